@@ -1,0 +1,177 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/help.h"
+#include "cli/nearest.h"
+#include "common/text.h"
+#include "farm/launcher.h"
+
+bool option_switch(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option, (void)text, (void)expected;
+    *(bool *)target = true;
+    return true;
+}
+
+bool option_text(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    *(const char **)target = text;
+    return *text || fail(expected, "a value that is not empty");
+}
+
+bool option_choice(const Option *option, const char *text, void *target, Error *expected) {
+    const int place = text_find(option->choices, text);
+    if (place >= 0) {
+        *(int *)target = place;
+        return true;
+    }
+    error_set(expected, "%s", option->choices[0]);
+    for (const char *const *choice = option->choices + 1; *choice; choice++)
+        error_set(expected, "%s%s%s", expected->message, choice[1] ? ", " : " or ", *choice);
+    return false;
+}
+
+static bool parse_integer(const char *text, int least, int *target, Error *expected) {
+    char *end;
+    errno = 0;
+    const long value = strtol(text, &end, 10);
+    if (end == text || *end || errno || value < least || value > INT_MAX)
+        return fail(expected, "a whole number from %d to %d", least, INT_MAX);
+    *target = (int)value;
+    return true;
+}
+
+bool option_count(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    return parse_integer(text, 1, target, expected);
+}
+
+bool option_whole(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    return parse_integer(text, 0, target, expected);
+}
+
+bool option_positive(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    char *end;
+    const double value = strtod(text, &end);
+    if (*end || !isfinite(value) || value <= 0)
+        return fail(expected, "a number above 0, such as 0.5 or 1e-4");
+    *(double *)target = value;
+    return true;
+}
+
+void command_misused(const Command *command, const char *format, ...) {
+    /* Every rank finds the same mistake. Were the others to fail too, the launcher might kill rank 0
+     * before it had spoken. */
+    if (launcher_rank() != 0)
+        exit(EXIT_DONE);
+    char mistake[ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(mistake, sizeof mistake, format, arguments);
+    va_end(arguments);
+    message("%s\nSee 'heatfarm %s%s--help'.", mistake, command ? command->name : "", command ? " " : "");
+    exit(EXIT_USAGE);
+}
+
+ExitCode command_failed(const Error *error) {
+    message("%s", error->message);
+    return EXIT_CANNOT_RUN;
+}
+
+/* Finds the option that `flag` ("-o" or "--output") names, and its target's place in the options. */
+static const Option *find_option(const Command *command, const char *flag, size_t *offset) {
+    const char *name = flag + strspn(flag, "-");
+    Nearest nearest = {.typed = name};
+    nearest_consider(&nearest, "help");
+    for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++) {
+        for (const Option *option = group->options; option && option->name; option++) {
+            *offset = group->offset + option->offset;
+            if (name == flag + 1 ? name[0] && name[0] == option->letter && !name[1]
+                                 : !strcmp(name, option->name))
+                return option;
+            nearest_consider(&nearest, option->name);
+        }
+    }
+    if (nearest.word)
+        command_misused(command, "%s has no option %s. Did you mean --%s?", command->name, flag,
+                        nearest.word);
+    command_misused(command, "%s has no option %s.", command->name, flag);
+}
+
+/* Parses the option at words[0], and returns how many words it took. */
+static int parse_option(const Command *command, char **words, void *options) {
+    char flag[80];
+    text_copy(flag, sizeof flag, words[0]);
+    flag[strcspn(flag, "=")] = '\0';
+    size_t offset;
+    const Option *option = find_option(command, flag, &offset);
+    const char *equals = strchr(words[0], '=');
+    const bool takes_value = option->parse != option_switch;
+    if (equals && !takes_value)
+        command_misused(command, "%s takes no value.", flag);
+    if (takes_value && !equals && (!words[1] || strncmp(words[1], "--", 2) == 0))
+        command_misused(command, "%s needs a value.", flag);
+    const char *value = equals ? equals + 1 : takes_value ? words[1] : "";
+    Error expected;
+    if (!option->parse(option, value, (char *)options + offset, &expected))
+        command_misused(command, "%s takes %s, not '%s'.", flag, expected.message, value);
+    return takes_value && !equals ? 2 : 1;
+}
+
+static void check_operands(const Command *command, Operands operands) {
+    if (operands.count < command->least_operands)
+        command_misused(command, "something is missing. Usage: heatfarm %s %s", command->name,
+                        command->usage);
+    if (operands.count > command->most_operands)
+        command_misused(command, "'%s' is one word too many. Usage: heatfarm %s %s",
+                        operands.word[command->most_operands], command->name, command->usage);
+    const Option first = {.choices = command->first_operand};
+    int place;
+    Error expected;
+    if (first.choices && operands.count > 0 && !option_choice(&first, operands.word[0], &place, &expected))
+        command_misused(command, "%s takes %s, not '%s'.", command->name, expected.message, operands.word[0]);
+}
+
+/* What command_parse() has handed out, kept reachable so that leak checkers stay quiet. */
+typedef struct OperandList {
+    struct OperandList *earlier;
+    char *word[];
+} OperandList;
+
+Operands command_parse(const Command *command, int argc, char **argv, void *options) {
+    static OperandList *volatile lists;
+    OperandList *list = calloc(1, sizeof *list + (size_t)argc * sizeof *list->word);
+    if (!list) {
+        message("out of memory.");
+        exit(EXIT_CANNOT_RUN);
+    }
+    list->earlier = lists;
+    lists = list;
+
+    Operands operands = {list->word, 0};
+    bool only_operands = false;
+    for (int at = 2; at < argc;) {
+        if (only_operands || argv[at][0] != '-' || argv[at][1] == '\0') {
+            operands.word[operands.count++] = argv[at++];
+        } else if (strcmp(argv[at], "--") == 0) {
+            only_operands = true;
+            at++;
+        } else if (help_asked(argv[at])) {
+            if (launcher_rank() == 0)
+                help_command(command, stdout);
+            exit(EXIT_DONE);
+        } else {
+            at += parse_option(command, argv + at, options);
+        }
+    }
+    check_operands(command, operands);
+    return operands;
+}

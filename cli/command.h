@@ -1,0 +1,77 @@
+/* Commands and their options, as tables. Parsing, --help, the man page and shell completion all
+ * read the same rows. */
+#pragma once
+
+#include <stddef.h>
+
+#include "common/error.h"
+
+typedef enum {
+    EXIT_DONE = 0,
+    EXIT_CANNOT_RUN = 1,
+    EXIT_USAGE = 2,
+    EXIT_SOME_FAILED = 3,
+    EXIT_PENDING = 4, /* outranks EXIT_SOME_FAILED */
+} ExitCode;
+
+typedef struct Option Option;
+
+/* Stores what `text` means at `target`, or says what was expected, as in "a whole number from 1". */
+typedef bool OptionParser(const Option *option, const char *text, void *target, Error *expected);
+
+struct Option {
+    const char *name;  /* without the dashes; NULL ends a table */
+    const char *value; /* what help calls its value: "N", "FILE", "DIR"; NULL for a switch or choices */
+    const char *help;
+    OptionParser *parse;
+    size_t offset;              /* of its target in the table's struct */
+    const char *const *choices; /* for option_choice(), NULL-terminated */
+    char letter;                /* its short form, or 0 */
+};
+
+OptionParser option_switch;   /* bool */
+OptionParser option_text;     /* const char *, not empty */
+OptionParser option_choice;   /* int or an enumeration: the place among the choices */
+OptionParser option_count;    /* int, 1 or more */
+OptionParser option_whole;    /* int, 0 or more */
+OptionParser option_positive; /* double, finite and above 0 */
+
+/* A table of options, whose struct lies at `offset` in the command's own. */
+typedef struct {
+    const Option *options;
+    size_t offset;
+} OptionGroup;
+
+enum { GROUP_LIMIT = 4 };
+
+typedef struct {
+    const char *name;
+    const char *usage;       /* what follows the name: "DATA -o OUT.h5 [options]" */
+    const char *summary;     /* one short line, for the list of commands */
+    const char *description; /* paragraphs, which help wraps */
+    const char *example;     /* whole command lines */
+    OptionGroup groups[GROUP_LIMIT];
+    int least_operands, most_operands;
+    const char *const *first_operand;        /* its choices, NULL-terminated, or NULL if it is a path */
+    ExitCode (*main)(int argc, char **argv); /* main()'s own arguments: argv[1] is the name */
+} Command;
+
+/* The words of a command line that are not options. All that follows "--" is among them. */
+typedef struct {
+    char **word;
+    int count;
+} Operands;
+
+/* Parses main()'s arguments into `options`, which holds the defaults. Does not return after --help or
+ * a usage error. `argv` keeps its order, and the operands live as long as the process. */
+Operands command_parse(const Command *command, int argc, char **argv, void *options);
+
+/* Says what is wrong with the command line and where to find help, once however many ranks were
+ * launched, and exits. */
+_Noreturn void command_misused(const Command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Prints the error and returns EXIT_CANNOT_RUN. */
+ExitCode command_failed(const Error *error);
+
+/* Every command, in the order of the help; NULL past the end. */
+const Command *command_at(int place);

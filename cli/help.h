@@ -1,0 +1,16 @@
+/* The text of --help, from the tables of commands and options. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "common/buffer.h"
+
+/* Whether `word` is -h or --help. */
+bool help_asked(const char *word);
+
+void help_overview(FILE *out);
+void help_command(const Command *command, FILE *out);
+
+/* Appends the option as it is typed: "-o, --output FILE" or "--stop change|residual|fixed". */
+void help_option_form(const Option *option, Buffer *form);

@@ -1,0 +1,66 @@
+/* The table of commands, and the way to one of them. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/nearest.h"
+#include "common/version.h"
+
+extern const Command command_run __attribute__((weak)), command_export __attribute__((weak)),
+    command_summary __attribute__((weak)), command_status __attribute__((weak)),
+    command_check __attribute__((weak)), command_generate __attribute__((weak)),
+    command_merge __attribute__((weak)), command_plot __attribute__((weak)),
+    command_scale __attribute__((weak)), command_report __attribute__((weak)),
+    command_script __attribute__((weak)), command_verify __attribute__((weak)),
+    command_info __attribute__((weak)), command_manual __attribute__((weak));
+
+static const Command *const commands[] = {
+    &command_run,      &command_export, &command_summary, &command_status, &command_check,
+    &command_generate, &command_merge,  &command_plot,    &command_scale,  &command_report,
+    &command_script,   &command_verify, &command_info,    &command_manual,
+};
+
+const Command *command_at(int place) {
+    for (size_t k = 0; k < COUNT_OF(commands); k++)
+        if (commands[k] && place-- == 0)
+            return commands[k];
+    return NULL;
+}
+
+static const Command *find_command(const char *name) {
+    Nearest nearest = {.typed = name};
+    for (int k = 0; command_at(k); k++) {
+        if (strcmp(command_at(k)->name, name) == 0)
+            return command_at(k);
+        nearest_consider(&nearest, command_at(k)->name);
+    }
+    if (nearest.word)
+        command_misused(NULL, "there is no command '%s'. Did you mean '%s'?", name, nearest.word);
+    command_misused(NULL, "there is no command '%s'.", name);
+}
+
+static ExitCode dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        help_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0)
+        puts("heatfarm " HEATFARM_VERSION);
+    else if (!help_asked(argv[1]) && strcmp(argv[1], "help") != 0)
+        return find_command(argv[1])->main(argc, argv);
+    else if (argc > 2)
+        help_command(find_command(argv[2]), stdout);
+    else
+        help_overview(stdout);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    const ExitCode code = dispatch(argc, argv);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return (int)code;
+    Error error;
+    error_set_errno(&error, "cannot write to standard output");
+    return (int)command_failed(&error);
+}

@@ -1,0 +1,30 @@
+/* How failure travels. A function that can fail returns false (or NULL) and leaves one sentence in
+ * an Error: what went wrong, with which file, and what to do about it. Only cli/ turns that into an
+ * exit code. */
+#pragma once
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+enum { ERROR_BYTES = 2048 };
+
+typedef struct {
+    char message[ERROR_BYTES];
+} Error;
+
+/* Sets the message, cut to fit. The arguments may include error->message, to add context. */
+void error_set(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* As error_set(), followed by ": ", what errno says, and the usual remedy if there is one. */
+void error_set_errno(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* `return fail(error, ...)`. These are macros so that compilers and analysers see the `false`. */
+#define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
+#define fail_memory(error) fail(error, "out of memory. Ask for more memory, or use fewer threads.")
+
+/* Prints "heatfarm: ..." as one flushed line on standard error, over any progress bar. Control
+ * characters other than line breaks are shown as '?', since users' text passes through here. */
+void message(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,0 +1,27 @@
+/* Paths and whole files. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+/* Fails if the path would be too long. */
+bool path_format(Path *path, Error *error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* The folder that holds `path`: "." for a bare name. */
+Path path_folder(const char *path);
+
+/* Makes the folder and its parents, and checks that it can be written to. */
+bool files_make_folder(const char *path, Error *error);
+
+/* Appends the file to `contents`. Fails if it holds more than `limit` bytes. Pipes work too. */
+bool files_read(const char *path, size_t limit, Buffer *contents, Error *error);
+
+/* Writes all of `bytes`, through short writes and signals. On failure errno says why. */
+bool files_write_all(int descriptor, const void *bytes, size_t size);

@@ -1,0 +1,40 @@
+/* A floorplan: DATA/{id}_domain.npy, the starting temperatures, and DATA/{id}_interior.npy, the
+ * cells to solve. Everything outside the grid reads as 0. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/settings.h"
+
+/* 16384 × 16384, in any shape. The exact sums of kernels/tally.h rely on this bound. */
+#define PLAN_CELL_LIMIT ((int64_t)1 << 28)
+
+/* A zeroed Plan is empty. Loading into one that was used before reuses its memory. */
+typedef struct {
+    int rows, cols;
+    double *field;     /* rows × cols, by rows. Cells that no room reads may hold anything, NaN too */
+    uint8_t *interior; /* rows × cols, each 0 or 1 */
+    int64_t cells;     /* in the interior; at least 1 */
+    double magnitude;  /* the largest that an interior cell holds or reads */
+    size_t capacity;   /* cells allocated */
+} Plan;
+
+/* Checks the ID, reads and checks both files, and gives the walls the temperatures in `settings`.
+ * The error names the file, the cause and the remedy. Blocks for as long as the files do. */
+bool plan_load(Plan *plan, const char *folder, const char *id, const Settings *settings, Error *error);
+
+/* To build a plan in memory: plan_resize(), fill both arrays, then plan_inspect(), which sets
+ * `cells` and `magnitude` or says why the plan, called `name` in the message, cannot be solved. */
+bool plan_resize(Plan *plan, int rows, int cols, Error *error);
+bool plan_inspect(Plan *plan, const char *name, Error *error);
+
+/* Writes folder/{id}_field.npy, whole or not at all, even if two workers write it at once. */
+bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error *error);
+
+/* A hash of both files' sizes and modification times, or 0 if either is missing. Take it before
+ * loading: a file that changes in between is then solved again on resuming. */
+uint64_t plan_stamp(const char *folder, const char *id);
+
+void plan_free(Plan *plan);

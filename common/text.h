@@ -1,0 +1,30 @@
+/* Small text tools: numbers that read back exactly, durations, and users' text made safe to show. */
+#pragma once
+
+#include <stddef.h>
+
+/* A short string returned by value, for use inside one printf: `text_number(x).text`. */
+typedef struct {
+    char text[40];
+} Short;
+
+/* The fewest digits that read back to the same bits, spelled as Python's repr() spells them. */
+Short text_number(double value);
+
+/* "850 ms", "12.3 s", "4 min 05 s" or "2 h 07 min". */
+Short text_duration(double seconds);
+
+/* "s" unless `count` is one. */
+const char *text_plural(size_t count);
+
+/* The bytes (1 to 4) in the valid UTF-8 character at `text`, or 0 if it is not one. */
+int text_character_bytes(const char *text);
+
+/* Copies what fits of `source`, never half a UTF-8 character, and always terminates. */
+void text_copy(char *target, size_t size, const char *source);
+
+/* Replaces invalid UTF-8, and control characters other than '\n', by '?'. */
+void text_make_printable(char *text);
+
+/* The place of `word` in the NULL-terminated `words`, or -1. */
+int text_find(const char *const *words, const char *word);

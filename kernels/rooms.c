@@ -1,0 +1,104 @@
+#include "kernels/rooms.h"
+
+#include <string.h>
+
+/* A span in a union-find forest. A parent always precedes its child, so a root is its room's first. */
+typedef struct {
+    Span span;
+    int32_t parent;
+} Node;
+
+static int32_t root_of(Node *nodes, int32_t at) {
+    while (nodes[at].parent != at)
+        at = nodes[at].parent = nodes[nodes[at].parent].parent;
+    return at;
+}
+
+static void join(Node *nodes, int32_t one, int32_t other) {
+    one = root_of(nodes, one);
+    other = root_of(nodes, other);
+    if (one < other)
+        nodes[other].parent = one;
+    else
+        nodes[one].parent = other;
+}
+
+static int32_t next_column(const uint8_t *line, int32_t from, int32_t cols, int value) {
+    const uint8_t *found = memchr(line + from, value, (size_t)(cols - from));
+    return found ? (int32_t)(found - line) : cols;
+}
+
+/* Lists the spans, joining each to those that it touches in the row above. Returns their count. */
+static int32_t link_spans(Buffer *scratch, const Plan *plan) {
+    int32_t count = 0, above = 0;
+    for (int32_t row = 0; row < plan->rows; row++) {
+        const uint8_t *line = plan->interior + (size_t)row * (size_t)plan->cols;
+        const int32_t first = count;
+        for (int32_t begin, end = 0; (begin = next_column(line, end, plan->cols, 1)) < plan->cols; count++) {
+            end = next_column(line, begin, plan->cols, 0);
+            if (!buffer_extend(scratch, sizeof(Node)))
+                return 0;
+            Node *nodes = (Node *)scratch->data;
+            nodes[count] = (Node){{row, begin, end}, count};
+            while (above < first && nodes[above].span.end <= begin)
+                above++;
+            for (int32_t k = above; k < first && nodes[k].span.begin < end; k++)
+                join(nodes, k, count);
+        }
+        above = first;
+    }
+    return count;
+}
+
+/* Overwrites each node's parent with its room's number. Returns the count of rooms. */
+static int32_t number_rooms(Node *nodes, int32_t count) {
+    int32_t rooms = 0;
+    for (int32_t k = 0; k < count; k++)
+        nodes[k].parent = nodes[k].parent == k ? rooms++ : nodes[nodes[k].parent].parent;
+    return rooms;
+}
+
+static void take_span(Room *room, Span *spans, Span span) {
+    if (room->span_count == 0)
+        *room = (Room){.spans = room->spans, .top = span.row, .left = span.begin};
+    const int32_t right = room->left + room->cols > span.end ? room->left + room->cols : span.end;
+    room->left = room->left < span.begin ? room->left : span.begin;
+    room->cols = right - room->left;
+    room->rows = span.row - room->top + 1;
+    room->cells += span.end - span.begin;
+    spans[room->spans - spans + room->span_count++] = span;
+}
+
+bool rooms_find(Rooms *rooms, const Plan *plan, Error *error) {
+    buffer_clear(&rooms->scratch);
+    buffer_clear(&rooms->spans);
+    buffer_clear(&rooms->rooms);
+    const int32_t span_count = link_spans(&rooms->scratch, plan);
+    Node *nodes = (Node *)rooms->scratch.data;
+    rooms->count = number_rooms(nodes, span_count);
+    Span *spans = buffer_extend(&rooms->spans, (size_t)span_count * sizeof *spans);
+    Room *room = rooms->room = buffer_extend(&rooms->rooms, (size_t)rooms->count * sizeof *room);
+    if (rooms->scratch.failed || !spans || !room) {
+        rooms_free(rooms);
+        return fail_memory(error);
+    }
+
+    memset(room, 0, rooms->rooms.size);
+    for (int32_t k = 0; k < span_count; k++)
+        room[nodes[k].parent].span_count++;
+    for (int32_t k = 0, used = 0; k < rooms->count; k++) {
+        room[k].spans = spans + used;
+        used += room[k].span_count;
+        room[k].span_count = 0;
+    }
+    for (int32_t k = 0; k < span_count; k++)
+        take_span(&room[nodes[k].parent], spans, nodes[k].span);
+    return true;
+}
+
+void rooms_free(Rooms *rooms) {
+    buffer_free(&rooms->rooms);
+    buffer_free(&rooms->spans);
+    buffer_free(&rooms->scratch);
+    *rooms = (Rooms){0};
+}

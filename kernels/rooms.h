@@ -1,0 +1,28 @@
+/* Splits a plan's interior into rooms: its 4-connected parts. No room reads a cell of another, so
+ * each can run all of its sweeps alone, in cache or in registers. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/plan.h"
+
+/* Interior cells side by side: columns `begin` up to but not including `end`. */
+typedef struct {
+    int32_t row, begin, end;
+} Span;
+
+typedef struct {
+    const Span *spans; /* top to bottom, then left to right */
+    int32_t span_count;
+    int32_t top, left, rows, cols; /* the box around its cells, which may hold other rooms' too */
+    int64_t cells;
+} Room;
+
+/* Zeroed is empty. Finding the rooms of another plan reuses the memory. */
+typedef struct {
+    Room *room; /* in the order of their first cells; callers may reorder them */
+    int32_t count;
+    Buffer rooms, spans, scratch;
+} Rooms;
+
+bool rooms_find(Rooms *rooms, const Plan *plan, Error *error);
+void rooms_free(Rooms *rooms);

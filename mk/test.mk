@@ -1,0 +1,26 @@
+# Tests. pytest runs them all, the C unit programs too. PYTEST_ARGS narrows a run: PYTEST_ARGS='-k resume'.
+
+# The first Python with the tests' packages: the one on the path, or the system's.
+PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
+              $$python -c 'import h5py, numpy, pytest, scipy' 2>/dev/null && echo $$python && exit; done; echo python3)
+PYTEST  = HEATFARM_BUILD=$(abspath $(BUILD)) MPIRUN='$(MPIRUN)' $(PYTHON) -m pytest $(PYTEST_ARGS)
+UNITS  := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(LIBRARY)
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBS)
+
+.PHONY: units asan tsan test test-gpu
+units: $(PROGRAM) $(UNITS)
+
+asan:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CUDA=0 CFLAGS='-O2 -g' SANITIZE=address,undefined units
+
+tsan:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan CUDA=0 CFLAGS='-O2 -g' SANITIZE=thread units
+
+test: units asan tsan ## Run the tests; HEATFARM_DATA=folder adds real plans
+	$(PYTEST)
+
+test-gpu: units ## Run the tests that need a GPU, and fail on any skip
+	$(PYTEST) -m gpu --fail-on-skip

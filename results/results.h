@@ -1,0 +1,66 @@
+/* A result in memory, and the one way to read one. docs/result-file.md describes it on disk. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/row.h"
+#include "common/settings.h"
+#include "common/worker_info.h"
+
+/* One start, resume or merged shard. */
+typedef struct {
+    double start_time;      /* of the first assignment, since 1970: the zero of the run's timeline */
+    double seconds;         /* from the first assignment to the last row */
+    double startup_seconds; /* from the start of the process to the first assignment */
+    double process_seconds; /* everything, up to publishing; NaN if the run never ended */
+    int32_t ranks;
+    const char *command, *version, *build, *data, *schedule, *job_id;
+} Run;
+
+/* One worker in one run. */
+typedef struct {
+    int32_t run;
+    WorkerInfo info;
+    int64_t buildings;
+    double busy_seconds; /* the time that it had a building loading or solving: overlaps count once */
+    int64_t peak_memory; /* of its whole rank, in bytes; 0 if the run never ended */
+} WorkerRecord;
+
+/* Which buildings of which list a result is for. */
+typedef struct {
+    int32_t shard, shards;  /* from 1; 1 of 1 is the whole list */
+    int64_t list_length;    /* after --first, before --shard */
+    uint32_t list_checksum; /* see ids_checksum() */
+    int64_t source_length;  /* before --first */
+} Listing;
+
+/* Zeroed is empty. It owns every string that its rows and runs point to. */
+typedef struct {
+    Settings settings;
+    Listing listing;
+    Row *rows; /* one for each listed ID, in list order */
+    Run *runs;
+    WorkerRecord *workers;
+    size_t row_count, run_count, worker_count;
+    struct ResultsStore *store;
+} Results;
+
+/* Reads the file at `path` with its journal laid over it; either may be missing. Safe during a run.
+ * Reports damaged journal records with message(). Refuses a foreign, damaged or newer file. */
+bool results_load(Results *results, const char *path, Error *error);
+
+/* Each of these copies the strings that it is given. */
+bool results_add_row(Results *results, const Row *row, Error *error);
+bool results_set_row(Results *results, size_t place, const Row *row, Error *error);
+bool results_add_run(Results *results, const Run *run, Error *error);
+bool results_add_worker(Results *results, const WorkerRecord *worker, Error *error);
+
+typedef struct {
+    size_t solved, capped, failed, pending; /* the capped are among the solved */
+} Counts;
+
+Counts results_count(const Results *results);
+
+void results_free(Results *results);

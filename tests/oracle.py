@@ -1,0 +1,61 @@
+"""The independent judge: the problem as NumPy states it, and plans to judge with."""
+
+from pathlib import Path
+
+import numpy as np
+
+STATISTICS = ["mean_temp", "std_temp", "pct_above_18", "pct_below_15"]
+
+
+def neighbours(u):
+    return ((u[1:-1, :-2] + u[1:-1, 2:]) + u[:-2, 1:-1]) + u[2:, 1:-1]
+
+
+def solve(domain, interior, stop="change", tol=None, max_sweeps=20000, check_every=500):
+    """Returns the field, the sweeps done and what stopped them."""
+    tol = tol or (1e-2 if stop == "residual" else 1e-4)
+    u = np.pad(np.asarray(domain, np.float64), 1)
+    field = u[1:-1, 1:-1]
+    for sweep in range(1, max_sweeps + 1):
+        new = 0.25 * neighbours(u)[interior]
+        change = np.abs(new - field[interior]).max()
+        field[interior] = new
+        if stop == "change" and change < tol:
+            return field, sweep, "tolerance"
+        tested = stop == "residual" and sweep % check_every == 0
+        if tested and np.linalg.norm((neighbours(u) - 4 * field)[interior]) < tol:
+            return field, sweep, "tolerance"
+    return field, max_sweeps, "count" if stop == "fixed" else "cap"
+
+
+def statistics(field, interior):
+    values = field[interior]
+    shares = [np.sum(side) / values.size * 100 for side in (values > 18, values < 15)]
+    return dict(zip(STATISTICS, [values.mean(), values.std(), *shares], strict=True))
+
+
+def histogram(field, interior):
+    return np.bincount(np.clip(np.floor(field[interior] * 2), 0, 79).astype(int), minlength=80)
+
+
+def small_plan(seed, rows=12, cols=14):
+    """Random walls at 5 and 25 around rooms at 0."""
+    random = np.random.default_rng(seed)
+    interior = random.random((rows, cols)) < 0.8
+    interior[rows // 2, cols // 2] = True
+    return np.where(interior, 0.0, random.choice([5.0, 25.0], interior.shape)), interior
+
+
+def write_plans(folder, plans):
+    """Writes {id: (domain, interior)} and its ID list, and returns the folder."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for building, (domain, interior) in plans.items():
+        np.save(folder / f"{building}_domain.npy", domain)
+        np.save(folder / f"{building}_interior.npy", interior)
+    (folder / "building_ids.txt").write_text("".join(f"{building}\n" for building in plans), encoding="utf-8")
+    return folder
+
+
+def write_small_plans(folder, count, **shape):
+    return write_plans(folder, {f"b{k}": small_plan(k, **shape) for k in range(count)})

@@ -1,0 +1,95 @@
+"""Runs the program as a user would, alone or under mpirun, and reads what it wrote."""
+
+import ctypes
+import functools
+import json
+import os
+import shlex
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("HEATFARM_BUILD", ROOT / "build"))
+PROGRAM = Path(os.environ.get("HEATFARM_PROGRAM", BUILD / "heatfarm"))
+MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
+DEADLINE = 300  # seconds; only there to catch a hang
+
+# Any rank count on any machine, as any user, and nothing but loopback.
+LOCAL_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "HYDRA_IFACE": "lo",
+}
+
+
+def command_line(*arguments, ranks=None, program=PROGRAM):
+    launcher = [*MPIRUN, "-np", str(ranks)] if ranks else []
+    return [*launcher, str(program), *map(str, arguments)]
+
+
+def environment(extra=None):
+    return {**os.environ, **LOCAL_MPI, **(extra or {})}
+
+
+def start(*arguments, ranks=None, program=PROGRAM, env=None, **options):
+    """Starts the program in the background. Hand the process to finish()."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    line = command_line(*arguments, ranks=ranks, program=program)
+    return subprocess.Popen(line, env=environment(env), encoding="utf-8", **{**streams, **options})
+
+
+def finish(process, code=0):
+    """Waits for the process and checks its exit code, unless `code` is None."""
+    try:
+        out, err = process.communicate(timeout=DEADLINE)
+    except subprocess.TimeoutExpired:
+        process.terminate()
+        raise
+    assert code is None or process.returncode == code, f"exit {process.returncode}, not {code}:\n{err}"
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def heatfarm(*arguments, code=0, **options):
+    """Runs the program to its end. `ranks=N` puts it under mpirun."""
+    return finish(start(*arguments, **options), code)
+
+
+def heatfarm_json(*arguments, **options):
+    return json.loads(heatfarm(*arguments, "--json", **options).stdout)
+
+
+@functools.cache
+def usable_kernels():
+    return heatfarm_json("info")["kernels"]
+
+
+def read_group(path, group="buildings"):
+    """A result file's group as a dictionary of columns: arrays of numbers, or lists of text."""
+    with h5py.File(path) as file:
+        return {k: list(v.asstr()[:]) if v.dtype.kind == "S" else v[:] for k, v in file[group].items()}
+
+
+def read_attributes(path):
+    with h5py.File(path) as file:
+        return {k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + DEADLINE
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited condition never held"
+        time.sleep(0.01)
+
+
+def without_address_randomisation():
+    """A preexec_fn for sanitised programs, whose older runtimes crash under recent kernels' wide ASLR."""
+    addr_no_randomize = 0x0040000
+    ctypes.CDLL(None).personality(addr_no_randomize)
