@@ -1,0 +1,29 @@
+/* The study's answers over the solved buildings of a result, as figures. */
+#pragma once
+
+#include "analysis/stats.h"
+#include "results/results.h"
+
+enum { EXTREME_COUNT = 5 };
+
+/* Solved buildings, binned by one of their properties. */
+typedef struct {
+    Bins bins; /* none if nothing is solved */
+    size_t buildings[BIN_LIMIT];
+    double average_mean_temp[BIN_LIMIT]; /* NaN in an empty bin */
+} Binned;
+
+typedef struct {
+    Counts counts;
+    Spread mean_temp, std_temp;
+    size_t mostly_above, mostly_below; /* at least half of the area above 18 °C, or below 15 °C */
+    Binned by_temperature, by_area;
+    const Row *coldest[EXTREME_COUNT], *warmest[EXTREME_COUNT]; /* the result's own, the most extreme first */
+    size_t extreme_count;
+} Answers;
+
+/* `temperature_bins` is the most that `by_temperature` may have. */
+bool answers_find(Answers *answers, const Results *results, int temperature_bins, Error *error);
+
+/* Whether the answers leave out buildings of the ID list: pending, failed, or in other shards. */
+bool answers_partial(const Results *results);
