@@ -27,5 +27,8 @@ typedef struct {
     int32_t appetite; /* buildings that it should hold, started or not, to stay busy: at least `width` */
 } WorkerInfo;
 
+/* A CPU worker holds the building that it solves, and the next. */
+enum { CPU_APPETITE = 2 };
+
 /* NULL-terminated, in the order of the enumeration. */
 extern const char *const device_names[];

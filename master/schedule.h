@@ -1,7 +1,60 @@
-/* Decides which worker solves which building. Knows nothing of MPI, clocks or files. */
+/* Decides which worker solves which building. Knows nothing of MPI, clocks or files: events go in
+ * and assignments come out, so the tests and the forecast drive the very code that runs a job.
+ *
+ * Static gives worker k the k-th contiguous block. Dynamic hands out on demand. Under both, a worker
+ * holds a little more than it works on, so that it never waits for a message. Dynamic shrinks that
+ * reserve toward the end and recalls it once another worker is idle; so no worker is idle while a
+ * task waits anywhere, and the run ends within one task of ideal. */
 #pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/worker_info.h"
 
 typedef enum { SCHEDULE_DYNAMIC, SCHEDULE_STATIC } ScheduleKind;
 
 /* NULL-terminated, in the order of the enumeration. */
 extern const char *const schedule_names[];
+
+enum { PIECE_LIMIT = 1024 }; /* tasks in one assignment or recall */
+#define NO_TASK UINT32_MAX
+
+typedef struct Schedule Schedule;
+
+/* Tasks are numbered from 0. Of the workers, only `width` and `appetite` are read. NULL if memory
+ * runs out. */
+Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *workers, int worker_count);
+void schedule_free(Schedule *schedule);
+
+/* Reserves tasks for `worker` and returns how many. None means "none now": a lost worker's share may
+ * still come back. Idle workers are served first, so ask for every worker until none gets any. */
+size_t schedule_take(Schedule *schedule, int worker, uint32_t tasks[PIECE_LIMIT]);
+
+/* A row arrived, which took `seconds`. False if it is a late duplicate. */
+bool schedule_done(Schedule *schedule, int worker, uint32_t task, double seconds);
+
+/* A worker to ask for `count` unstarted tasks back, or -1. Its answer, even an empty one, goes to
+ * schedule_returned(), with the last-queued task first. */
+int schedule_recall(Schedule *schedule, size_t *count);
+void schedule_returned(Schedule *schedule, int worker, const uint32_t *tasks, size_t count);
+
+/* The worker is overdue with its oldest task. All its work goes to others, and it gets no more until
+ * it is back. That task is tried again by itself, and by another worker if there is one. */
+void schedule_lost(Schedule *schedule, int worker);
+
+/* A lost worker has dropped its work and answers again; so it was alive, and the task was to blame.
+ * Returns that task if this makes twice that it timed out on its own, and counts it as done.
+ * Otherwise returns NO_TASK. */
+uint32_t schedule_back(Schedule *schedule, int worker);
+
+/* The task that the worker has held longest, or NO_TASK. */
+uint32_t schedule_oldest(const Schedule *schedule, int worker);
+
+/* The workers that are not lost, and the tasks that are not done. */
+int schedule_present(const Schedule *schedule);
+size_t schedule_remaining(const Schedule *schedule);
+
+/* Whether the counts agree with the lists and no unfinished task has gone missing. For tests. */
+bool schedule_is_sound(const Schedule *schedule);

@@ -1,0 +1,24 @@
+/* What this process runs on. */
+#pragma once
+
+#include <sched.h>
+#include <stddef.h>
+#include <stdint.h>
+
+void machine_host(char *name, size_t size);
+
+/* The processor's marketing name, or its architecture where the system gives none. */
+void machine_processor(char *name, size_t size);
+
+/* The CPUs that this process is bound to. */
+cpu_set_t machine_affinity(void);
+
+/* How many CPUs this process may use: those that it is bound to, but no more than Slurm or LSF gave
+ * it, since not every site binds its jobs. */
+int machine_cpus(void);
+
+/* The most memory that this process has held, in bytes. */
+int64_t machine_peak_memory(void);
+
+/* The whole number in an environment variable, or `otherwise` if it holds none. */
+int machine_setting(const char *variable, int otherwise);

@@ -1,0 +1,138 @@
+#include "master/replay.h"
+
+#include <stdlib.h>
+
+/* A worker finishing its oldest task. */
+typedef struct {
+    double time;
+    int worker;
+} Event;
+
+typedef struct {
+    Schedule *schedule;
+    const double *seconds;
+    int workers;
+    double now;
+    Event *heap; /* the earliest first; one for each busy worker */
+    int busy;
+    int *idle; /* a stack */
+    int idle_count;
+    /* The scheduler knows what each worker holds, but a worker's own queue decides what it gives back. */
+    uint32_t *newest; /* by worker */
+    uint32_t *before; /* by task: the one queued before it */
+} Replay;
+
+static bool earlier(Event one, Event other) {
+    return one.time < other.time || (one.time == other.time && one.worker < other.worker);
+}
+
+static void push_event(Replay *replay, Event event) {
+    int at = replay->busy++;
+    for (; at > 0 && earlier(event, replay->heap[(at - 1) / 2]); at = (at - 1) / 2)
+        replay->heap[at] = replay->heap[(at - 1) / 2];
+    replay->heap[at] = event;
+}
+
+static Event pop_event(Replay *replay) {
+    const Event first = replay->heap[0], last = replay->heap[--replay->busy];
+    int at = 0;
+    for (int child = 1; child < replay->busy; at = child, child = 2 * at + 1) {
+        child += child + 1 < replay->busy && earlier(replay->heap[child + 1], replay->heap[child]);
+        if (!earlier(replay->heap[child], last))
+            break;
+        replay->heap[at] = replay->heap[child];
+    }
+    replay->heap[at] = last;
+    return first;
+}
+
+static bool feed(Replay *replay, int worker) {
+    uint32_t tasks[PIECE_LIMIT];
+    const size_t count = schedule_take(replay->schedule, worker, tasks);
+    for (size_t k = 0; k < count; k++) {
+        replay->before[tasks[k]] = replay->newest[worker];
+        replay->newest[worker] = tasks[k];
+    }
+    return count > 0;
+}
+
+/* Has the worker begin its oldest task, or go idle. */
+static void start(Replay *replay, int worker) {
+    const uint32_t task = schedule_oldest(replay->schedule, worker);
+    if (task == NO_TASK)
+        replay->idle[replay->idle_count++] = worker;
+    else
+        push_event(replay, (Event){replay->now + replay->seconds[task], worker});
+}
+
+static bool recall(Replay *replay) {
+    size_t count;
+    const int worker = schedule_recall(replay->schedule, &count);
+    if (worker < 0)
+        return false;
+    uint32_t tasks[PIECE_LIMIT];
+    for (size_t k = 0; k < count; k++) {
+        tasks[k] = replay->newest[worker];
+        replay->newest[worker] = replay->before[tasks[k]];
+    }
+    schedule_returned(replay->schedule, worker, tasks, count);
+    return true;
+}
+
+static void feed_idle(Replay *replay) {
+    while (replay->idle_count > 0) {
+        const int worker = replay->idle[replay->idle_count - 1];
+        if (feed(replay, worker)) {
+            replay->idle_count--;
+            start(replay, worker);
+        } else if (!recall(replay)) {
+            return;
+        }
+    }
+}
+
+static void play(Replay *replay) {
+    for (int worker = 0; worker < replay->workers; worker++)
+        feed(replay, worker);
+    for (int worker = 0; worker < replay->workers; worker++) {
+        feed(replay, worker);
+        start(replay, worker);
+    }
+    while (replay->busy > 0) {
+        const Event event = pop_event(replay);
+        const uint32_t task = schedule_oldest(replay->schedule, event.worker);
+        replay->now = event.time;
+        schedule_done(replay->schedule, event.worker, task, replay->seconds[task]);
+        while (feed(replay, event.worker))
+            continue;
+        start(replay, event.worker);
+        feed_idle(replay);
+    }
+}
+
+bool replay(ScheduleKind kind, const double *seconds, size_t count, int workers, double *wall, Error *error) {
+    const size_t many = (size_t)workers;
+    WorkerInfo *shapes = calloc(many, sizeof *shapes);
+    for (size_t k = 0; shapes && k < many; k++)
+        shapes[k] = (WorkerInfo){.width = 1, .appetite = CPU_APPETITE};
+    Replay state = {
+        .schedule = shapes ? schedule_create(kind, count, shapes, workers) : NULL,
+        .seconds = seconds,
+        .workers = workers,
+        .heap = calloc(many, sizeof(Event)),
+        .idle = calloc(many, sizeof(int)),
+        .newest = calloc(many, sizeof(uint32_t)),
+        .before = calloc(count + 1, sizeof(uint32_t)),
+    };
+    const bool ok = state.schedule && state.heap && state.idle && state.newest && state.before;
+    if (ok)
+        play(&state);
+    *wall = state.now;
+    schedule_free(state.schedule);
+    free(state.heap);
+    free(state.idle);
+    free(state.newest);
+    free(state.before);
+    free(shapes);
+    return ok || fail_memory(error);
+}

@@ -1,0 +1,289 @@
+#include "master/schedule.h"
+
+#include <stdlib.h>
+
+const char *const schedule_names[] = {"dynamic", "static", NULL};
+
+/* A worker holds this much work, to cover a round trip to a master that sleeps between polls. */
+static const double RESERVE_SECONDS = 0.02;
+
+/* Tasks in a doubly linked list, so that any one can leave in constant time. */
+typedef struct {
+    uint32_t first, last, count;
+} Line;
+
+typedef struct {
+    Line *line; /* NULL once it is done and nobody holds it */
+    uint32_t next, previous;
+    int32_t overdue_on; /* the worker that it last timed out on, or -1 */
+    uint8_t strikes;    /* time-outs on its own */
+    bool done;
+} Task;
+
+typedef struct {
+    Line block; /* its static share, not yet sent */
+    Line held;
+    uint32_t width, appetite;
+    double pace; /* seconds a task, lately; 0 before its first */
+    bool lost;
+    bool recalling;  /* it has not yet answered a recall */
+    bool refused;    /* it had nothing to give back, and has finished nothing since */
+    uint32_t blamed; /* while lost: the task that was overdue on its own, or NO_TASK */
+} Worker;
+
+struct Schedule {
+    ScheduleKind kind;
+    Task *tasks;
+    size_t task_count, remaining;
+    Worker *workers;
+    int worker_count;
+    Line pool;                    /* for anybody */
+    Line suspects;                /* timed out before, so each runs by itself */
+    int present, idle, recalling; /* counts of workers */
+    uint64_t present_width;
+};
+
+static const Line EMPTY = {NO_TASK, NO_TASK, 0};
+
+static void unlink_task(Schedule *schedule, uint32_t number) {
+    Task *task = &schedule->tasks[number];
+    Line *line = task->line;
+    if (!line)
+        return;
+    *(task->previous == NO_TASK ? &line->first : &schedule->tasks[task->previous].next) = task->next;
+    *(task->next == NO_TASK ? &line->last : &schedule->tasks[task->next].previous) = task->previous;
+    line->count--;
+    task->line = NULL;
+}
+
+typedef enum { FRONT, BACK } End;
+
+static void move_task(Schedule *schedule, uint32_t number, Line *line, End end) {
+    unlink_task(schedule, number);
+    Task *task = &schedule->tasks[number];
+    if (task->done)
+        return;
+    task->line = line;
+    task->previous = end == FRONT ? NO_TASK : line->last;
+    task->next = end == FRONT ? line->first : NO_TASK;
+    *(task->previous == NO_TASK ? &line->first : &schedule->tasks[task->previous].next) = number;
+    *(task->next == NO_TASK ? &line->last : &schedule->tasks[task->next].previous) = number;
+    line->count++;
+}
+
+/* Adds (+1) or removes (-1) a worker's part in the totals. Every change to a worker lies between the two. */
+static void count_worker(Schedule *schedule, const Worker *worker, int sign) {
+    if (worker->lost)
+        return;
+    schedule->present += sign;
+    schedule->present_width += (uint64_t)(sign * (int64_t)worker->width);
+    schedule->idle += sign * (worker->held.count == 0);
+    schedule->recalling += sign * worker->recalling;
+}
+
+Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *workers, int worker_count) {
+    Schedule *schedule = malloc(sizeof *schedule);
+    if (!schedule)
+        return NULL;
+    *schedule = (Schedule){kind,
+                           calloc(tasks + 1, sizeof(Task)),
+                           tasks,
+                           tasks,
+                           calloc((size_t)worker_count, sizeof(Worker)),
+                           worker_count,
+                           EMPTY,
+                           EMPTY};
+    if (!schedule->tasks || !schedule->workers) {
+        schedule_free(schedule);
+        return NULL;
+    }
+    const size_t each = tasks / (size_t)worker_count, larger = tasks % (size_t)worker_count;
+    uint32_t number = 0;
+    for (int k = 0; k < worker_count; k++) {
+        Worker *worker = &schedule->workers[k];
+        *worker = (Worker){EMPTY, EMPTY, (uint32_t)workers[k].width, (uint32_t)workers[k].appetite};
+        count_worker(schedule, worker, +1);
+        for (size_t left = each + ((size_t)k < larger); left > 0; left--, number++) {
+            schedule->tasks[number].overdue_on = -1;
+            move_task(schedule, number, kind == SCHEDULE_STATIC ? &worker->block : &schedule->pool, BACK);
+        }
+    }
+    return schedule;
+}
+
+void schedule_free(Schedule *schedule) {
+    if (!schedule)
+        return;
+    free(schedule->tasks);
+    free(schedule->workers);
+    free(schedule);
+}
+
+static uint64_t smaller(uint64_t one, uint64_t other) {
+    return one < other ? one : other;
+}
+
+/* How many tasks the worker should hold now, of its own block or else of the pool. */
+static uint64_t fill_level(const Schedule *schedule, const Worker *worker) {
+    uint64_t level = worker->appetite;
+    if (worker->pace > 0 && worker->pace * (double)level < RESERVE_SECONDS && level < PIECE_LIMIT)
+        level = worker->pace * PIECE_LIMIT < RESERVE_SECONDS ? PIECE_LIMIT
+                                                             : (uint64_t)(RESERVE_SECONDS / worker->pace);
+    if (worker->block.count > 0)
+        return level;
+    if (schedule->idle > 0)
+        level = worker->held.count == 0 ? worker->width : 0;
+    const uint64_t share = schedule->remaining * worker->width / schedule->present_width;
+    return smaller(level, share > 1 ? share : 1);
+}
+
+static uint32_t suspect_for(const Schedule *schedule, int worker) {
+    uint32_t number = schedule->suspects.first;
+    while (number != NO_TASK && schedule->tasks[number].overdue_on == worker && schedule->present > 1)
+        number = schedule->tasks[number].next;
+    return number;
+}
+
+size_t schedule_take(Schedule *schedule, int worker_number, uint32_t tasks[PIECE_LIMIT]) {
+    Worker *worker = &schedule->workers[worker_number];
+    const bool idle = worker->held.count == 0;
+    if (worker->lost || (!idle && schedule->tasks[worker->held.first].overdue_on >= 0))
+        return 0;
+    size_t count = 0;
+    if (idle && (tasks[0] = suspect_for(schedule, worker_number)) != NO_TASK) {
+        count = 1;
+    } else {
+        const uint64_t level = fill_level(schedule, worker);
+        uint32_t next = worker->block.count > 0 ? worker->block.first : schedule->pool.first;
+        for (; next != NO_TASK && count < PIECE_LIMIT && worker->held.count + count < level; count++) {
+            tasks[count] = next;
+            next = schedule->tasks[next].next;
+        }
+    }
+    count_worker(schedule, worker, -1);
+    for (size_t k = 0; k < count; k++)
+        move_task(schedule, tasks[k], &worker->held, BACK);
+    count_worker(schedule, worker, +1);
+    return count;
+}
+
+/* Marks a task done. A worker that holds a second copy keeps it until it answers for it. */
+static bool finish(Schedule *schedule, uint32_t number) {
+    Task *task = &schedule->tasks[number];
+    if (task->done)
+        return false;
+    if (task->line == &schedule->pool || task->line == &schedule->suspects)
+        unlink_task(schedule, number);
+    task->done = true;
+    schedule->remaining--;
+    return true;
+}
+
+bool schedule_done(Schedule *schedule, int worker_number, uint32_t task, double seconds) {
+    Worker *worker = &schedule->workers[worker_number];
+    count_worker(schedule, worker, -1);
+    if (schedule->tasks[task].line == &worker->held)
+        unlink_task(schedule, task);
+    worker->pace = worker->pace > 0 ? 0.75 * worker->pace + 0.25 * seconds : seconds;
+    worker->refused = false;
+    count_worker(schedule, worker, +1);
+    return finish(schedule, task);
+}
+
+int schedule_recall(Schedule *schedule, size_t *count) {
+    if (schedule->kind == SCHEDULE_STATIC || schedule->pool.count > 0 ||
+        schedule->idle <= schedule->recalling)
+        return -1;
+    int fullest = -1;
+    uint32_t most = 0;
+    for (int k = 0; k < schedule->worker_count; k++) {
+        const Worker *worker = &schedule->workers[k];
+        if (worker->held.count > worker->width + most && !worker->recalling && !worker->refused) {
+            most = worker->held.count - worker->width;
+            fullest = k;
+        }
+    }
+    if (fullest >= 0) {
+        schedule->workers[fullest].recalling = true;
+        schedule->recalling++;
+        *count = smaller((most + 1) / 2, PIECE_LIMIT);
+    }
+    return fullest;
+}
+
+void schedule_returned(Schedule *schedule, int worker_number, const uint32_t *tasks, size_t count) {
+    Worker *worker = &schedule->workers[worker_number];
+    count_worker(schedule, worker, -1);
+    for (size_t k = 0; k < count; k++)
+        if (schedule->tasks[tasks[k]].line == &worker->held)
+            move_task(schedule, tasks[k],
+                      schedule->tasks[tasks[k]].overdue_on < 0 ? &schedule->pool : &schedule->suspects,
+                      FRONT);
+    worker->recalling = false;
+    worker->refused = count == 0;
+    count_worker(schedule, worker, +1);
+}
+
+void schedule_lost(Schedule *schedule, int worker_number) {
+    Worker *worker = &schedule->workers[worker_number];
+    count_worker(schedule, worker, -1);
+    const uint32_t oldest = worker->held.first;
+    worker->lost = true;
+    worker->blamed = worker->width == 1 || worker->held.count == 1 ? oldest : NO_TASK;
+    if (oldest != NO_TASK) {
+        schedule->tasks[oldest].overdue_on = worker_number;
+        move_task(schedule, oldest, &schedule->suspects, BACK);
+    }
+    while (worker->block.count > 0)
+        move_task(schedule, worker->block.last, &schedule->pool, FRONT);
+    while (worker->held.count > 0)
+        move_task(schedule, worker->held.last, &schedule->pool, FRONT);
+}
+
+uint32_t schedule_back(Schedule *schedule, int worker_number) {
+    Worker *worker = &schedule->workers[worker_number];
+    worker->lost = false;
+    count_worker(schedule, worker, +1);
+    const uint32_t task = worker->blamed;
+    return task != NO_TASK && ++schedule->tasks[task].strikes >= 2 && finish(schedule, task) ? task : NO_TASK;
+}
+
+uint32_t schedule_oldest(const Schedule *schedule, int worker) {
+    return schedule->workers[worker].held.first;
+}
+
+int schedule_present(const Schedule *schedule) {
+    return schedule->present;
+}
+
+size_t schedule_remaining(const Schedule *schedule) {
+    return schedule->remaining;
+}
+
+/* Walks a line, and adds its unfinished tasks to `open`. */
+static bool line_is_sound(const Schedule *schedule, const Line *line, size_t *open) {
+    uint32_t count = 0, previous = NO_TASK;
+    for (uint32_t at = line->first; at != NO_TASK; previous = at, at = schedule->tasks[at].next, count++) {
+        if (schedule->tasks[at].line != line || schedule->tasks[at].previous != previous)
+            return false;
+        *open += !schedule->tasks[at].done;
+    }
+    return count == line->count && previous == line->last;
+}
+
+bool schedule_is_sound(const Schedule *schedule) {
+    Schedule totals = {0};
+    size_t open = 0;
+    bool sound = line_is_sound(schedule, &schedule->pool, &open) &&
+                 line_is_sound(schedule, &schedule->suspects, &open);
+    for (int k = 0; k < schedule->worker_count; k++) {
+        const Worker *worker = &schedule->workers[k];
+        count_worker(&totals, worker, +1);
+        sound = sound && line_is_sound(schedule, &worker->block, &open) &&
+                line_is_sound(schedule, &worker->held, &open) &&
+                !(worker->lost && worker->block.count + worker->held.count > 0);
+    }
+    return sound && open == schedule->remaining && totals.present == schedule->present &&
+           totals.idle == schedule->idle && totals.recalling == schedule->recalling &&
+           totals.present_width == schedule->present_width;
+}
