@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/files.h"
 #include "common/settings.h"
 
 /* 16384 × 16384, in any shape. The exact sums of kernels/tally.h rely on this bound. */
@@ -21,6 +22,16 @@ typedef struct {
     size_t capacity;   /* cells allocated */
 } Plan;
 
+#define PLAN_DOMAIN_SUFFIX "_domain.npy"
+#define PLAN_INTERIOR_SUFFIX "_interior.npy"
+
+typedef struct {
+    Path domain, interior;
+} PlanPaths;
+
+/* Fails if the ID can name no plan. */
+bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *error);
+
 /* Checks the ID, reads and checks both files, and gives the walls the temperatures in `settings`.
  * The error names the file, the cause and the remedy. Blocks for as long as the files do. */
 bool plan_load(Plan *plan, const char *folder, const char *id, const Settings *settings, Error *error);
@@ -29,6 +40,10 @@ bool plan_load(Plan *plan, const char *folder, const char *id, const Settings *s
  * `cells` and `magnitude` or says why the plan, called `name` in the message, cannot be solved. */
 bool plan_resize(Plan *plan, int rows, int cols, Error *error);
 bool plan_inspect(Plan *plan, const char *name, Error *error);
+
+/* The two halves of plan_inspect(), for when mask and field go by different names. */
+bool plan_count_cells(Plan *plan, const char *name, Error *error);
+bool plan_find_magnitude(Plan *plan, const char *name, Error *error);
 
 /* Writes folder/{id}_field.npy, whole or not at all, even if two workers write it at once. */
 bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error *error);

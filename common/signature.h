@@ -1,0 +1,10 @@
+/* Tells from its first bytes what a file is, to explain why it is not what was asked for. */
+#pragma once
+
+#include <stddef.h>
+
+/* As in "a Git LFS pointer", or NULL if the bytes start no known format. Plain text is none. */
+const char *signature_describe(const void *bytes, size_t size);
+
+/* A sentence on how to get at the file's real contents, or `otherwise` if it is no mere wrapper. */
+const char *signature_remedy(const void *bytes, size_t size, const char *otherwise);
