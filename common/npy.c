@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/npy_items.h"
 #include "common/text.h"
 
 static size_t cells_of(const NpyHeader *header) {
@@ -94,61 +94,60 @@ void npy_close(NpyFile *file) {
     file->descriptor = -1;
 }
 
-static double from_half(uint64_t bits) {
-    const int exponent = (int)(bits >> 10 & 0x1f), fraction = (int)(bits & 0x3ff);
-    const double size = exponent == 0x1f ? (fraction ? NAN : INFINITY)
-                        : exponent == 0  ? fraction * 0x1p-24
-                                         : (0x400 + fraction) * 0x1p-25 * (1 << exponent);
-    return bits >> 15 ? -size : size;
-}
-
-static double to_double(const NpyHeader *header, const uint8_t *item) {
-    const int bytes = header->item_bytes;
-    const bool negative = header->kind == NPY_SIGNED && item[header->big_endian ? 0 : bytes - 1] >= 0x80;
-    uint64_t bits = negative ? UINT64_MAX : 0;
-    for (int k = 0; k < bytes; k++)
-        bits = bits << 8 | item[header->big_endian ? k : bytes - 1 - k];
-    if (header->kind != NPY_FLOAT)
-        return negative ? (double)(int64_t)bits : (double)bits;
-    const union {
-        uint32_t bits;
-        float value;
-    } single = {(uint32_t)bits};
-    const union {
-        uint64_t bits;
-        double value;
-    } full = {bits};
-    return bytes == 2 ? from_half(bits) : bytes == 4 ? single.value : full.value;
-}
-
 static bool refuse_in_mask(const NpyFile *file, size_t cell, double value, Error *error) {
     const size_t cols = (size_t)file->header.cols;
     return fail(error, "%s holds %s at row %zu, column %zu; a mask holds only 0 and 1. Save it as booleans.",
                 file->path, text_number(value).text, cell / cols, cell % cols);
 }
 
+/* Consecutive items of a file. */
+typedef struct {
+    size_t first, count;
+    double values[8192];
+} Batch;
+
+static size_t cell_of_item(const NpyHeader *header, size_t item) {
+    const size_t rows = (size_t)header->rows, cols = (size_t)header->cols;
+    return header->fortran_order ? item % rows * cols + item / rows : item;
+}
+
+/* Goes along the grid's rows even where the file goes down its columns, to fill whole cache lines. */
+static void store_batch(const NpyHeader *header, const Batch *batch, double *values, uint8_t *mask) {
+    const size_t step = header->fortran_order ? (size_t)header->rows : 1;
+    for (size_t start = 0; start < step && start < batch->count; start++) {
+        size_t cell = cell_of_item(header, batch->first + start);
+        if (values)
+            for (size_t k = start; k < batch->count; k += step)
+                values[cell++] = batch->values[k];
+        else
+            for (size_t k = start; k < batch->count; k += step)
+                mask[cell++] = (uint8_t)batch->values[k];
+    }
+}
+
+static bool check_mask_batch(const NpyFile *file, const Batch *batch, Error *error) {
+    for (size_t k = 0; k < batch->count; k++)
+        if (batch->values[k] != 0 && batch->values[k] != 1)
+            return refuse_in_mask(file, cell_of_item(&file->header, batch->first + k), batch->values[k],
+                                  error);
+    return true;
+}
+
 /* The way for any type and order, into either `values` or `mask`. It needs no second copy of the grid. */
 static bool read_converting(NpyFile *file, double *values, uint8_t *mask, Error *error) {
     const NpyHeader *header = &file->header;
-    const size_t cells = cells_of(header), item_bytes = (size_t)header->item_bytes;
-    const size_t step = header->fortran_order ? (size_t)header->cols : 1;
-    uint8_t block[8 * NPY_BLOCK_BYTES];
-    for (size_t left = cells * item_bytes, cell = 0, size; left > 0; left -= size) {
-        size = left < sizeof block ? left : sizeof block;
-        if (!take(file, block, size, error))
+    const size_t cells = cells_of(header);
+    Batch batch;
+    uint8_t items[sizeof batch.values];
+    for (batch.first = 0; batch.first < cells; batch.first += batch.count) {
+        const size_t left = cells - batch.first;
+        batch.count = left < COUNT_OF(batch.values) ? left : COUNT_OF(batch.values);
+        if (!take(file, items, batch.count * (size_t)header->item_bytes, error))
             return false;
-        for (size_t at = 0; at < size; at += item_bytes) {
-            const double value = to_double(header, block + at);
-            if (values)
-                values[cell] = value;
-            else if (value == 0 || value == 1)
-                mask[cell] = value == 1;
-            else
-                return refuse_in_mask(file, cell, value, error);
-            cell += step;
-            if (cell >= cells) /* off the bottom of a column, to the top of the next */
-                cell -= cells - 1;
-        }
+        npy_items_convert(header, items, batch.count, batch.values);
+        if (!values && !check_mask_batch(file, &batch, error))
+            return false;
+        store_batch(header, &batch, values, mask);
     }
     return true;
 }
@@ -170,10 +169,14 @@ bool npy_read_mask(NpyFile *file, uint8_t *mask, Error *error) {
     uint8_t all_bits = 0;
     for (size_t cell = 0; cell < cells; cell++)
         all_bits |= mask[cell];
-    for (size_t cell = 0; all_bits > 1 && cell < cells; cell++)
-        if (mask[cell] > 1)
-            return refuse_in_mask(file, cell, to_double(&file->header, mask + cell), error);
-    return true;
+    if (all_bits <= 1)
+        return true;
+    size_t cell = 0;
+    while (mask[cell] <= 1)
+        cell++;
+    double value;
+    npy_items_convert(&file->header, mask + cell, 1, &value);
+    return refuse_in_mask(file, cell, value, error);
 }
 
 static bool write_grid(int descriptor, const char *descr, const void *items, size_t item_bytes, int rows,
