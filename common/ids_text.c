@@ -160,7 +160,7 @@ static Table find_table(const IdDraft *draft, Slice whole) {
     for (Slice text = whole; slice_size(text) > 0 && title.count <= TITLE_LINE_LIMIT;) {
         const Slice from_here = text, line = slice_trim(slice_take_line(&text));
         const Table table = is_comment(line) ? read_commented_header(line, text) : read_header(from_here);
-        if (table.rank > 0 && !title_names_plan) {
+        if (table.rank > 0 && (!title_names_plan || (table.columns > 1 && !names_plan(draft, line)))) {
             warn(draft, whole, title, "skipped as a title above the header.");
             return table;
         }
@@ -172,11 +172,17 @@ static Table find_table(const IdDraft *draft, Slice whole) {
     return (Table){0};
 }
 
+/* `heatfarm export` puts a ' before what a spreadsheet would take for a formula. Others' tables do not. */
+static bool is_guarded(const IdDraft *draft, Slice id) {
+    return slice_size(id) >= 2 && id.begin[0] == '\'' && id.begin[1] != '\0' &&
+           strchr("=+-@'", id.begin[1]) &&
+           (!names_plan(draft, id) || names_plan(draft, (Slice){id.begin + 1, id.end}));
+}
+
 /* The ID that a cell stands for. It may be put together in `scratch`. */
 static Slice id_in_cell(const IdDraft *draft, Cell cell, Buffer *scratch) {
     Slice id = cell.text;
-    /* `heatfarm export` guards what a spreadsheet would take for a formula. */
-    if (slice_size(id) >= 2 && id.begin[0] == '\'' && id.begin[1] != '\0' && strchr("=+-@'", id.begin[1]))
+    if (is_guarded(draft, id))
         id.begin++;
     if (!cell.quoted)
         return without_comment(draft, id);
@@ -192,7 +198,7 @@ static bool repeats_header(const Table *table, Slice line) {
 }
 
 static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *error) {
-    Oddity nameless = {0}, overfull = {0};
+    Oddity nameless = {0}, overfull = {0}, commented = {0};
     Buffer scratch = {0};
     bool ok = true;
     for (Slice text = table->body; ok && slice_size(text) > 0;) {
@@ -203,8 +209,12 @@ static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *e
         const Record record = take_record(table, is_comment(line) ? &comment : &after_record);
         const Slice id = id_in_cell(draft, record.id, &scratch);
         text = is_comment(line) ? after_line : after_record;
-        if (is_comment(line) && !(table->id_column == 0 && names_plan(draft, id)))
+        if (is_comment(line) && !(table->id_column == 0 && names_plan(draft, id))) {
+            /* Its first cell may be a number, as in "#12". */
+            if (table->id_column > 0 && record.cells == table->columns && slice_size(id) > 0)
+                note(&commented, line.begin);
             continue;
+        }
         if (repeats_header(table, line) && !(table->columns == 1 && names_plan(draft, id)))
             continue;
         if (record.unclosed)
@@ -220,6 +230,7 @@ static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *e
             note(&overfull, line.begin);
     }
     warn(draft, whole, nameless, "skipped, with nothing in the ID column.");
+    warn(draft, whole, commented, "skipped as a comment. If it is a row, put quotes around its first cell.");
     warn(draft, whole, overfull,
          "more cells than the header has. Put quotes around cells that hold the delimiter.");
     buffer_free(&scratch);
