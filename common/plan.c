@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/headroom.h"
 #include "common/text.h"
 
 enum {
@@ -20,12 +21,17 @@ bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
     if (cells > plan->capacity || (plan->capacity > KEPT_CELLS && cells < plan->capacity / 4)) {
         plan_free(plan);
         const size_t capacity = (cells + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-        plan->field = aligned_alloc(CACHE_LINE, capacity * sizeof *plan->field);
-        plan->interior = aligned_alloc(CACHE_LINE, capacity);
+        const size_t bytes = capacity * (sizeof *plan->field + sizeof *plan->interior);
+        if (headroom_allows(bytes)) {
+            plan->field = aligned_alloc(CACHE_LINE, capacity * sizeof *plan->field);
+            plan->interior = aligned_alloc(CACHE_LINE, capacity);
+        }
         if (!plan->field || !plan->interior) {
             plan_free(plan);
-            return fail(error, "out of memory for %d x %d cells. Ask for more memory, or use fewer threads.",
-                        rows, cols);
+            return fail(
+                error,
+                "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.", rows,
+                cols, ceil((double)bytes / 1e6));
         }
         plan->capacity = capacity;
     }
@@ -83,6 +89,22 @@ static bool block_exceeds(const double *values, double magnitude) {
     for (int k = 0; k < BLOCK; k += 2)
         signs |= bound - (load_words(values + k) & (UINT64_MAX >> 1));
     return (signs[0] | signs[1]) >> 63;
+}
+
+void plan_set_walls(Plan *plan, double warm, double cold) {
+    if (warm == WARM_WALL && cold == COLD_WALL)
+        return;
+    const size_t size = (size_t)plan->rows * (size_t)plan->cols;
+    for (size_t at = 0; at < size; at += BLOCK) {
+        const size_t end = at + BLOCK < size ? at + BLOCK : size;
+        if (end < size && !block_exceeds(plan->field + at, 0))
+            continue;
+        for (size_t cell = at; cell < end; cell++) {
+            const double value = plan->field[cell];
+            if ((value == WARM_WALL || value == COLD_WALL) && !plan->interior[cell])
+                plan->field[cell] = value == WARM_WALL ? warm : cold;
+        }
+    }
 }
 
 static bool cell_is_read(const Plan *plan, size_t cell) {

@@ -36,10 +36,16 @@ bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *err
  * The error names the file, the cause and the remedy. Blocks for as long as the files do. */
 bool plan_load(Plan *plan, const char *folder, const char *id, const Settings *settings, Error *error);
 
+/* Fails if either file is a pipe or a device, on which plan_load() could wait for ever. */
+bool plan_check_files(const char *folder, const char *id, Error *error);
+
 /* To build a plan in memory: plan_resize(), fill both arrays, then plan_inspect(), which sets
  * `cells` and `magnitude` or says why the plan, called `name` in the message, cannot be solved. */
 bool plan_resize(Plan *plan, int rows, int cols, Error *error);
 bool plan_inspect(Plan *plan, const char *name, Error *error);
+
+/* Gives the cells outside the interior that hold WARM_WALL or COLD_WALL these temperatures instead. */
+void plan_set_walls(Plan *plan, double warm, double cold);
 
 /* The two halves of plan_inspect(), for when mask and field go by different names. */
 bool plan_count_cells(Plan *plan, const char *name, Error *error);

@@ -44,25 +44,34 @@ static bool read_file(Plan *plan, const Path *path, bool (*reader)(Plan *, NpyFi
     return ok;
 }
 
-static void set_walls(Plan *plan, double warm, double cold) {
-    if (warm == WARM_WALL && cold == COLD_WALL)
-        return;
-    const size_t size = (size_t)plan->rows * (size_t)plan->cols;
-    for (size_t cell = 0; cell < size; cell++) {
-        const double value = plan->field[cell];
-        if ((value == WARM_WALL || value == COLD_WALL) && !plan->interior[cell])
-            plan->field[cell] = value == WARM_WALL ? warm : cold;
-    }
-}
-
 bool plan_load(Plan *plan, const char *folder, const char *id, const Settings *settings, Error *error) {
     PlanPaths paths;
     if (!plan_paths(&paths, folder, id, error) || !read_file(plan, &paths.domain, read_domain, error) ||
         !read_file(plan, &paths.interior, read_interior, error))
         return false;
-    set_walls(plan, settings->warm_wall, settings->cold_wall);
+    plan_set_walls(plan, settings->warm_wall, settings->cold_wall);
     return plan_count_cells(plan, paths.interior.text, error) &&
            plan_find_magnitude(plan, paths.domain.text, error);
+}
+
+/* What is missing, or a folder, is left for plan_load() to explain. */
+static bool check_file(const Path *path, Error *error) {
+    struct stat about;
+    if (stat(path->text, &about) != 0 || S_ISREG(about.st_mode) || S_ISDIR(about.st_mode))
+        return true;
+    return fail(
+        error,
+        "%s is a %s, not a regular file, so a run could wait on it for ever. Put the file in its place.",
+        path->text,
+        S_ISFIFO(about.st_mode)   ? "pipe"
+        : S_ISSOCK(about.st_mode) ? "socket"
+                                  : "device");
+}
+
+bool plan_check_files(const char *folder, const char *id, Error *error) {
+    PlanPaths paths;
+    return plan_paths(&paths, folder, id, error) && check_file(&paths.domain, error) &&
+           check_file(&paths.interior, error);
 }
 
 /* Synced before it is renamed, because the journal will soon say that this building is done. */
