@@ -1,0 +1,91 @@
+#include "analysis/scaling.h"
+
+#include <math.h>
+
+static void add_half(Point *point, const Trial *trial) {
+    double busiest = 0;
+    for (const Lane *lane = trial->lanes; lane < trial->lanes + trial->workers; lane++) {
+        point->busy += lane->worker->busy_seconds / 2;
+        point->loading += lane->loading / 2;
+        busiest = fmax(busiest, lane->worker->busy_seconds);
+    }
+    point->busiest += busiest / 2;
+    point->seconds += trial->run->seconds / 2;
+    point->startup += trial->run->startup_seconds / 2;
+}
+
+Point point_of(const Trial *const *repeats, size_t count) {
+    Point point = {
+        .trial = repeats[(count - 1) / 2],
+        .workers = repeats[0]->workers,
+        .repeats = (int)count,
+        .fastest = repeats[0]->run->seconds,
+        .slowest = repeats[count - 1]->run->seconds,
+    };
+    add_half(&point, repeats[(count - 1) / 2]);
+    add_half(&point, repeats[count / 2]);
+    return point;
+}
+
+void point_compare(Point *point, const Point *reference) {
+    const Point nothing = {.seconds = NAN, .busy = NAN};
+    reference = reference ? reference : &nothing;
+    const double share = 1.0 / point->workers;
+    point->speedup = reference->workers == 1 ? reference->seconds / point->seconds : NAN;
+    point->karp_flatt = point->workers > 1 ? (1 / point->speedup - share) / (1 - share) : NAN;
+    point->load_balance = point->busy / point->workers / point->busiest;
+    point->communication_efficiency = point->busiest / point->seconds;
+    point->parallel_efficiency = point->load_balance * point->communication_efficiency;
+    point->computation_scaling = reference->busy / point->busy;
+    point->global_efficiency = point->parallel_efficiency * point->computation_scaling;
+    point->solve_scaling = (reference->busy - reference->loading) / (point->busy - point->loading);
+}
+
+double point_efficiency(const Point *point, const Point *base) {
+    return base->workers * base->seconds / (point->workers * point->seconds);
+}
+
+const Point *series_top(const Series *series) {
+    return series->count ? &series->points[series->count - 1] : NULL;
+}
+
+int series_most_workers(const Series *series, double least) {
+    if (series->count == 0 || series_top(series) == series->reference)
+        return 0;
+    int most = series->reference->workers;
+    for (const Point *point = series->points; point < series->points + series->count; point++)
+        if (point_efficiency(point, series->reference) >= least - 1e-12)
+            most = point->workers;
+    return most;
+}
+
+double amdahl_speedup(double parallel_fraction, double workers) {
+    const double time = 1 - parallel_fraction + parallel_fraction / workers;
+    return time > 0 ? 1 / time : INFINITY;
+}
+
+/* Amdahl's law is the line y = F x through the origin, with x = 1 - 1/p and y = 1 - 1/S. */
+void series_fit(Series *series, const Point *reference) {
+    const Point *end = series->points + series->count;
+    /* Against itself, a lone run on several workers would score 1 and pass for good news. */
+    const bool alone = series_top(series) == reference && reference->workers > 1;
+    double xy = 0, xx = 0;
+    int fitted = 0;
+    for (Point *point = series->points; point < end; point++) {
+        point_compare(point, alone ? NULL : reference);
+        const double x = 1 - 1.0 / point->workers, y = 1 - 1 / point->speedup;
+        xy += x * y;
+        xx += x * x;
+        fitted += point->workers > 1;
+    }
+    const double fraction = fitted ? xy / xx : NAN;
+    series->reference = reference;
+    series->parallel_fraction = fraction;
+    series->speedup_limit = fraction >= 1 - 1e-12 ? INFINITY : 1 / (1 - fraction);
+    series->fit_error = NAN;
+    if (fitted < 2 || isnan(fraction))
+        return; /* one point is always fitted exactly, which says nothing */
+    for (const Point *point = series->points; point < end; point++)
+        series->fit_error =
+            fmax(series->fit_error, fabs(amdahl_speedup(fraction, point->workers) / point->speedup - 1));
+}

@@ -1,0 +1,51 @@
+/* How the time of one piece of work falls with the number of workers. docs/report.md has the formulas.
+ * NaN stands for whatever is unmeasured or undefined. */
+#pragma once
+
+#include "analysis/trial.h"
+
+/* The repeats at one worker count. Times are those of the median run, or the mean of the middle two, so
+ * that the efficiencies multiply out exactly. */
+typedef struct {
+    const Trial *trial; /* the median run, or the faster of the middle two */
+    int workers, repeats;
+    double seconds, fastest, slowest, startup;
+    double busy, loading; /* summed over the workers; the second is part of the first */
+    double busiest;       /* one worker's */
+
+    double speedup, karp_flatt; /* these need a run on one worker */
+    double load_balance, communication_efficiency, parallel_efficiency;
+    double computation_scaling, global_efficiency;
+    double solve_scaling; /* computation scaling without the loading */
+} Point;
+
+/* One schedule on one kind of worker. */
+typedef struct {
+    ScheduleKind schedule;
+    Point *points; /* by rising worker count */
+    size_t count;
+    const Point *reference; /* the fewest workers; a run on one may be the other schedule's */
+    double parallel_fraction, speedup_limit;
+    double fit_error; /* the furthest that Amdahl's curve is from a speedup, as a share of that speedup */
+} Series;
+
+/* `repeats` have one worker count, and are in order of their seconds. */
+Point point_of(const Trial *const *repeats, size_t count);
+
+/* Works out the point's speedup and efficiencies against `reference`, the point with the fewest workers.
+ * If that is NULL, all that needs a second run is NaN. */
+void point_compare(Point *point, const Point *reference);
+
+/* The share of the ideal gain from `base` to `point` that was reached: speedup / workers, from one worker. */
+double point_efficiency(const Point *point, const Point *base);
+
+/* Compares every point with `reference`, and fits Amdahl's law. */
+void series_fit(Series *series, const Point *reference);
+
+/* The point with the most workers, or NULL. */
+const Point *series_top(const Series *series);
+
+/* The most workers whose efficiency is `least` or more, or 0 if nothing was compared. */
+int series_most_workers(const Series *series, double least);
+
+double amdahl_speedup(double parallel_fraction, double workers);

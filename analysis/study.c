@@ -1,0 +1,199 @@
+/* From a study's files to its machines, series and points. */
+#include "analysis/study.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/figure.h"
+#include "analysis/texts.h"
+
+/* Below this a time slice of the operating system, or one slow message, shows in the speedup. */
+#define TRUSTED_SECONDS 1.0
+/* Repeats whose range is more than this share of their median were disturbed by something. */
+#define TRUSTED_RANGE 0.1
+
+static bool find_trials(Study *study, Error *error) {
+    size_t runs = 0;
+    for (size_t k = 0; k < study->file_count; k++)
+        runs += study->files[k].results.run_count;
+    study->trials = calloc(runs + 1, sizeof *study->trials);
+    study->machines = calloc(runs + 1, sizeof *study->machines);
+    if (!study->trials || !study->machines)
+        return fail_memory(error);
+    for (const StudyFile *file = study->files; file < study->files + study->file_count; file++) {
+        for (int32_t run = 0; (size_t)run < file->results.run_count; run++) {
+            Trial *trial = &study->trials[study->trial_count];
+            if (!trial_measure(trial, file->path, &file->results, run, error))
+                return false;
+            study->trial_count += trial->workers > 0;
+        }
+    }
+    return study->trial_count > 0 ||
+           fail(error, "%s has no finished building, so there is no timeline to assess.",
+                study->file_count ? study->files->path : "the study");
+}
+
+static const WorkerInfo *kind_of(const Trial *trial) {
+    return &trial->lanes->worker->info;
+}
+
+static int by_workers_then_seconds(const void *this, const void *that) {
+    const Trial *a = *(const Trial *const *)this, *b = *(const Trial *const *)that;
+    return a->workers != b->workers
+               ? a->workers - b->workers
+               : (a->run->seconds > b->run->seconds) - (a->run->seconds < b->run->seconds);
+}
+
+static bool find_points(const Study *study, const WorkerInfo *kind, Series *series, Error *error) {
+    const Trial **trials = calloc(study->trial_count, sizeof(const Trial *));
+    series->points = calloc(study->trial_count, sizeof *series->points);
+    if (!trials || !series->points) {
+        free(trials);
+        return fail_memory(error);
+    }
+    size_t count = 0;
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
+        if (trial->whole && trial->schedule == series->schedule && workers_alike(kind_of(trial), kind))
+            trials[count++] = trial;
+    qsort(trials, count, sizeof(const Trial *), by_workers_then_seconds);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && trials[end]->workers == trials[first]->workers)
+            end++;
+        series->points[series->count++] = point_of(trials + first, end - first);
+    }
+    free(trials);
+    return true;
+}
+
+static Point largest_part(const Study *study, const Trial *largest) {
+    for (const Trial *trial = largest; trial < study->trials + study->trial_count; trial++)
+        if (trial->row_count > largest->row_count && workers_alike(kind_of(trial), kind_of(largest)))
+            largest = trial;
+    Point point = point_of(&largest, 1);
+    point_compare(&point, NULL);
+    return point;
+}
+
+static bool add_machine(Study *study, const Trial *first, Error *error) {
+    Machine *machine = &study->machines[study->machine_count++];
+    machine->info = kind_of(first);
+    for (int k = 0; k < SCHEDULE_COUNT; k++) {
+        machine->series[k] =
+            (Series){(ScheduleKind)k, .parallel_fraction = NAN, .speedup_limit = NAN, .fit_error = NAN};
+        if (!find_points(study, machine->info, &machine->series[k], error))
+            return false;
+    }
+    for (int k = 0; k < SCHEDULE_COUNT; k++) {
+        Series *series = &machine->series[k];
+        if (series->count == 0)
+            continue;
+        /* One worker has no schedule to speak of, so its run can serve both. */
+        const Point *other = machine->series[1 - k].points;
+        series_fit(series, series->points->workers > 1 && other->workers == 1 ? other : series->points);
+        if (series_top(series)->workers > machine->focus.workers)
+            machine->focus = *series_top(series);
+    }
+    if (!machine->focus.trial)
+        machine->focus = largest_part(study, first);
+    return true;
+}
+
+static size_t point_count(const Machine *machine) {
+    return machine->series[SCHEDULE_DYNAMIC].count + machine->series[SCHEDULE_STATIC].count;
+}
+
+static bool find_machines(Study *study, Error *error) {
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
+        size_t place = 0;
+        while (place < study->machine_count && !workers_alike(study->machines[place].info, kind_of(trial)))
+            place++;
+        if (place < study->machine_count)
+            continue;
+        if (!add_machine(study, trial, error))
+            return false;
+        const Machine added = study->machines[place];
+        for (; place > 0 && point_count(&study->machines[place - 1]) < point_count(&added); place--)
+            study->machines[place] = study->machines[place - 1];
+        study->machines[place] = added;
+    }
+    return true;
+}
+
+static void doubt_files(Study *study) {
+    for (const StudyFile *file = study->files; file < study->files + study->file_count; file++) {
+        bool whole = false;
+        for (size_t k = 0; k < study->trial_count; k++)
+            whole |= study->trials[k].results == &file->results && study->trials[k].whole;
+        if (whole)
+            continue;
+        texts_add(&study->warnings,
+                  "%s %s, so it gives no scaling figures: those need files of one whole run each.",
+                  file->path,
+                  results_count(&file->results).pending ? "is unfinished" : "was resumed or merged");
+    }
+    if (study->machine_count > 1)
+        texts_add(&study->warnings,
+                  "The runs used %zu kinds of processor or kernel. Speedup is measured within "
+                  "each kind, never across them.",
+                  study->machine_count);
+    for (size_t k = 0; k < study->trial_count; k++) {
+        if (study->trials[k].mixed) {
+            texts_add(&study->warnings,
+                      "The workers of %s are not all alike, but the efficiencies count them as equals.",
+                      study->trials[k].path);
+            break;
+        }
+    }
+}
+
+static double range_of(const Point *point) {
+    return (point->slowest - point->fastest) / point->seconds;
+}
+
+static void doubt_times(Study *study, const Machine *machine) {
+    const Point *shortest = &machine->focus, *widest = &machine->focus;
+    for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
+        for (const Point *point = series->points; point < series->points + series->count; point++) {
+            shortest = point->seconds < shortest->seconds ? point : shortest;
+            widest = range_of(point) > range_of(widest) ? point : widest;
+        }
+    }
+    if (shortest->seconds < TRUSTED_SECONDS)
+        texts_add(&study->warnings,
+                  "A run of %s (%s, %d worker%s) is too short to trust. Use enough buildings for "
+                  "every run to take a second or more.",
+                  figure_seconds(shortest->seconds).text, schedule_names[shortest->trial->schedule],
+                  shortest->workers, text_plural((size_t)shortest->workers));
+    else if (range_of(widest) > TRUSTED_RANGE)
+        texts_add(&study->warnings,
+                  "The repeats of one run (%s, %d worker%s) differ by %s. Something else may have "
+                  "been using the machine: ask for whole nodes, or use more --repeats.",
+                  schedule_names[widest->trial->schedule], widest->workers,
+                  text_plural((size_t)widest->workers), figure_percent(range_of(widest)).text);
+}
+
+bool study_measure(Study *study, Error *error) {
+    if (!find_trials(study, error) || !find_machines(study, error))
+        return false;
+    doubt_files(study);
+    for (size_t k = 0; k < study->machine_count; k++)
+        doubt_times(study, &study->machines[k]);
+    return !study->warnings.failed || fail_memory(error);
+}
+
+void study_free(Study *study) {
+    for (size_t k = 0; k < study->machine_count; k++)
+        for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+            free(study->machines[k].series[schedule].points);
+    for (size_t k = 0; k < study->trial_count; k++)
+        trial_free(&study->trials[k]);
+    for (size_t k = 0; k < study->file_count; k++) {
+        free(study->files[k].path);
+        results_free(&study->files[k].results);
+    }
+    free(study->machines);
+    free(study->trials);
+    free(study->files);
+    buffer_free(&study->warnings);
+    *study = (Study){0};
+}

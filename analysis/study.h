@@ -1,0 +1,62 @@
+/* A scaling study: result files of the same work, grouped by machine, schedule and worker count. The
+ * groups come from what the files hold, never from their names. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/scaling.h"
+#include "common/buffer.h"
+#include "common/json.h"
+
+enum { SCHEDULE_COUNT = 2 };
+
+/* The runs on one kind of worker: processor or card, and kernel. Speedup is measured within a machine.
+ * A run on several kinds belongs with its first worker's. */
+typedef struct {
+    const WorkerInfo *info;
+    Series series[SCHEDULE_COUNT]; /* by ScheduleKind; either may have no points */
+    /* The run to describe in detail: that with the most workers, dynamic before static. Without any whole
+     * run, the part that finished most buildings. */
+    Point focus;
+} Machine;
+
+typedef struct {
+    char *path;
+    Results results;
+} StudyFile;
+
+/* Zeroed is empty. */
+typedef struct {
+    StudyFile *files;
+    Trial *trials;     /* every run that finished a building, in the order of the files */
+    Machine *machines; /* that with the most points first: it is the one that `schedules` describes */
+    size_t file_count, trial_count, machine_count;
+    Buffer warnings; /* reasons to doubt the figures; see texts.h */
+} Study;
+
+/* Each path is a result file, or a folder whose *.h5 are taken. Refuses files of different work, and
+ * fails if no building was finished. Call study_free() either way. */
+bool study_load(Study *study, char *const *paths, size_t count, Error *error);
+
+/* The two steps of study_load(). The study takes `results` over and leaves it zeroed, on failure too. */
+bool study_add(Study *study, const char *path, Results *results, Error *error);
+bool study_measure(Study *study, Error *error);
+
+void study_free(Study *study);
+
+/* Gives each warning to message(): runs too short to trust, repeats that disagree, files left out. */
+void study_warn(const Study *study);
+
+/* For each schedule: medians with their spread, start-up, speedup, Karp–Flatt and Amdahl's fit. */
+bool study_print(const Study *study, FILE *out, Error *error);
+
+/* The members `schedules` and `warnings`, as a whole object or into an open one. */
+void study_print_json(const Study *study, FILE *out);
+void study_write_json(const Study *study, Json *json);
+
+/* Whether both hold the same rows with the same answers, bit for bit. If not, the error says where they
+ * first differ, as in "building 17 has mean_temp 14.1, not 14.2"; it names neither file. */
+bool study_same_table(const Results *these, const Results *those, Error *error);
+
+/* Whether the two were given the same buildings and settings, so that their times compare. */
+bool study_same_work(const Results *these, const Results *those, Error *error);

@@ -1,0 +1,73 @@
+/* One run of a result file, seen as a measurement: what each worker did, and when. */
+#pragma once
+
+#include "analysis/stats.h"
+#include "master/schedule.h"
+#include "results/results.h"
+
+typedef struct {
+    double from, to;
+} Interval;
+
+/* A GPU's building may queue between the two. */
+Interval row_loading(const Row *row);
+Interval row_solving(const Row *row);
+
+/* A GPU loads some buildings while it solves others. Only loading that nothing hides costs time, so a
+ * worker counts as solving whenever it has anything to solve. */
+typedef enum { ACTIVITY_SOLVING, ACTIVITY_LOADING, ACTIVITY_COUNT } Activity;
+
+typedef struct {
+    Interval when;
+    Activity activity;
+} Span;
+
+/* One worker's part in a run. */
+typedef struct {
+    const WorkerRecord *worker;
+    const Row *const *rows; /* in the order that they started */
+    const Span *spans;      /* in order, without overlaps; it was idle between them */
+    size_t row_count, span_count;
+    double updates, cells;
+    double loading, solving; /* its busy time, split */
+    bool overlaps;           /* it had several buildings under way at once */
+} Lane;
+
+typedef struct {
+    const char *path;
+    const Results *results;
+    const Run *run;
+    ScheduleKind schedule;
+    Lane *lanes;      /* one for each worker, idle ones too */
+    const Row **rows; /* that this run finished, lane by lane */
+    Span *spans;      /* of all lanes */
+    size_t row_count;
+    int workers, hosts;
+    bool whole; /* it did all of its file's work, so its time compares with other runs' */
+    bool mixed; /* its workers are not all alike */
+} Trial;
+
+/* Borrows `path` and `results`. A run that finished no building gets no lanes. */
+bool trial_measure(Trial *trial, const char *path, const Results *results, int32_t run, Error *error);
+
+/* Whether two workers have the same hardware and kernel. */
+bool workers_alike(const WorkerInfo *this, const WorkerInfo *that);
+
+/* From the last row to the end of the process, or NaN. */
+double trial_finishing(const Trial *trial);
+
+/* Over the run's buildings, in seconds. Latency is from the start of loading to the finished row. */
+typedef struct {
+    Spread load, solve, latency;
+} BuildingTimes;
+
+bool trial_building_times(const Trial *trial, BuildingTimes *times, Error *error);
+
+/* In bytes, or NaN if it was not recorded. */
+typedef struct {
+    double largest_rank, all_ranks;
+} Memory;
+
+Memory trial_memory(const Trial *trial);
+
+void trial_free(Trial *trial);
