@@ -1,0 +1,38 @@
+# libFuzzer targets for the readers, under ASan and UBSan. They need clang. A finding is kept in
+# build/fuzz/, and `build/fuzz/fuzz_NAME FILE` replays it.
+
+FUZZ_CC      ?= clang
+FUZZ_SECONDS ?= 600
+FUZZ_RUNS    ?= 20000
+FUZZERS      ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+
+FUZZ       := $(BUILD)/fuzz
+FUZZ_FLAGS := -O2 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+$(FUZZ)/obj/%.c.o: %.c
+	@command -v $(FUZZ_CC) >/dev/null || \
+	    { echo "$(FUZZ_CC) not found. Install clang and libclang-rt-dev, or set FUZZ_CC." >&2; exit 1; }
+	@echo "  cc   $< (to fuzz)"
+	@mkdir -p $(@D)
+	@$(FUZZ_CC) $(REQUIRED) $(HDF5_CFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(FUZZ)/libreaders.a: $(patsubst %,$(FUZZ)/obj/%.o,$(filter common/% results/%,$(SOURCES)))
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(FUZZ)/fuzz_%: $(FUZZ)/obj/tests/fuzz/fuzz_%.c.o $(FUZZ)/libreaders.a
+	@$(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer -Wl,--as-needed -pthread -o $@ $^ $(HDF5_LIBS) -lz -lm
+
+-include $(wildcard $(FUZZ)/obj/*/*.d $(FUZZ)/obj/*/*/*.d)
+
+.PHONY: fuzz fuzz-short fuzz-seeds
+fuzz-seeds:
+	@$(PYTHON) tests/fuzz/seeds.py $(FUZZ)
+
+# What these learn is kept for the next time.
+fuzz: $(FUZZERS:%=$(FUZZ)/fuzz_%) fuzz-seeds ## Fuzz each reader for ten minutes; FUZZERS=npy picks one
+	@for name in $(FUZZERS); do \
+	    tests/fuzz/run.sh $(FUZZ) $$name $$name-corpus -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+fuzz-short: $(FUZZERS:%=$(FUZZ)/fuzz_%) fuzz-seeds ## Fuzz each reader for a few seconds, from a fixed seed
+	@for name in $(FUZZERS); do rm -rf $(FUZZ)/$$name-short; \
+	    tests/fuzz/run.sh $(FUZZ) $$name $$name-short -seed=1 -runs=$(FUZZ_RUNS) || exit; done

@@ -1,0 +1,67 @@
+"""usage: seeds.py FOLDER. Writes each fuzzer's first inputs into FOLDER/NAME-seeds."""
+
+import io
+import itertools
+import pickle
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+
+# The IDs that have a plan while fuzz_ids runs, since that decides how some lines are read.
+PLANS = ["1", "id", "#2", "a #3", "'=4", "b,id"]
+
+
+def npy(array, version=None):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, version)
+    return file.getvalue()
+
+
+def npy_seeds():
+    grid = np.arange(63).reshape(7, 9)
+    types = ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+    for kind, ends, order in itertools.product(types, "<>", "CF"):
+        yield npy(np.array(grid % 2, ends + kind, order=order))
+    for version in [(1, 0), (2, 0), (3, 0)]:
+        yield npy(grid * 0.5, version)
+    yield npy(np.arange(9000).reshape(90, 100).T % 7 < 3)
+    yield from map(npy, [grid * 1e99, np.where(grid == 40, np.nan, grid), grid[0], grid[None], grid[:0]])
+    yield from (npy(grid.astype(kind)) for kind in ["c8", "O", "S2", "M8[s]", "f4,f4"])
+    yield from [pickle.dumps(grid), b"PK\3\4", b"version https://git-lfs.github.com/spec/v1\n"]
+
+
+def ids_seeds():
+    texts = [
+        "\n".join(PLANS) + "\n",
+        "# chosen\r\n 007 # first\r\n\r\næøå\r\n007\r\nx/y\r\n" + "z" * 300,
+        'Title\n\nname;Building_ID;note\n"a;b";"q""r";"two\nlines"\n#c;7;\nd;;\n',
+        "building_id,mean_temp\n'=1+1,14.5\n\"a,b\",3\n'=4,1\n#2,0,0\n",
+        "# area\tid\r1\t2\r3\t🏠\r",
+    ]
+    for text, encoding in itertools.product(texts, ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"]):
+        yield text.encode(encoding)
+    yield texts[1].encode("cp1252")
+
+
+def journal_seeds():
+    for path in sorted(FIXTURES.rglob("*.journal")):
+        yield path.read_bytes()
+
+
+def write(folder, files):
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name, contents in files:
+        (folder / str(name)).write_bytes(contents)
+
+
+if __name__ == "__main__":
+    root = Path(sys.argv[1])
+    write(root / "npy-seeds", enumerate(npy_seeds()))
+    write(root / "ids-seeds", enumerate(ids_seeds()))
+    write(root / "journal-seeds", enumerate(journal_seeds()))
+    write(root / "plans", [(f"{building}_domain.npy", b"") for building in PLANS])
