@@ -20,7 +20,7 @@
 
 enum {
     FLAT_LIMIT = 8,
-    SMALLEST_BUILDING = 32, /* cells a side; a smaller grid holds a cabin */
+    CELLS_A_FLAT = 16, /* at least, along the grid's side; a grid too small for two holds a cabin */
 };
 
 static const double DOOR_WIDTH = 0.9;
@@ -92,11 +92,12 @@ static void paint_box(const Building *building, const Flat *flat, Box box, Paint
     canvas_paint(&building->canvas, sheared(flat, box_quad(box)), paint);
 }
 
-static void choose_flats(Building *building) {
-    static const int counts[] = {2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 6};
-    building->flat_count = counts[random_below(&building->random, COUNT_OF(counts))];
+static void choose_flats(Building *building, int most) {
+    static const int counts[] = {2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 6, 8};
+    const int count = counts[random_below(&building->random, COUNT_OF(counts))];
+    building->flat_count = count < most ? count : most;
     const double width = between(building, 7, 10.5);
-    const double depth = between(building, 10, 16) + 0.5 * building->flat_count;
+    const double depth = between(building, 9.5, 15.5);
     const double stagger = chance(building, 0.25) ? between(building, -2.5, 2.5) : 0;
     const double steps = chance(building, 0.7) ? 1.2 : 0;
     Flat flat = {0};
@@ -121,14 +122,16 @@ static void fit_to_grid(Building *building, Plan *plan) {
         outline[k] =
             sheared(&building->flats[k], box_quad(box_grown(building->flats[k].floor, building->shell)));
     const double half_turn = between(building, -1, 1);
-    const double fill = chance(building, 0.5) ? 1.01 : between(building, 0.85, 1);
+    /* As in the real plans, the grid's edge often cuts through a room. */
+    const double fill =
+        chance(building, 0.35) ? between(building, 1.04, 1.08) : between(building, 0.86, 1.01);
     building->canvas = canvas_fit(plan, half_turn, outline, building->flat_count, fill);
 }
 
 /* A wall across `room`, at `place` along `axis`. */
 static void paint_partition(Building *building, const Flat *flat, Box room, int axis, double place) {
     const bool bears_load = chance(building, 0.2);
-    const double thickness = chance(building, 0.08) ? 0.4 : bears_load ? 0.22 : 0.12;
+    const double thickness = chance(building, 0.08) ? 0.4 : bears_load ? 0.22 : 0.15;
     const double half = at_least(building, thickness, THINNEST_WALL_CELLS) / 2;
     const Box wall = box_part(room, axis, place - half, place + half);
     const Paint paint = bears_load ? PAINT_COLD_WALL : PAINT_WARM_WALL;
@@ -170,13 +173,19 @@ static void divide(Building *building, const Flat *flat, Box space) {
     paint_partition(building, flat, space, axis, place);
 }
 
-/* Rooms on both sides of a corridor. */
+/* Rooms on both sides of a corridor, which may end in a bathroom or two. */
 static void paint_rooms(Building *building, const Flat *flat) {
     const Box floor = flat->floor;
     const double middle = floor.low[Y] + box_length(floor, Y) * between(building, 0.4, 0.6);
     const double half = at_least(building, between(building, 1.3, 2.4), NARROWEST_ROOM_CELLS) / 2;
     divide(building, flat, box_part(floor, Y, floor.low[Y], middle - half));
     divide(building, flat, box_part(floor, Y, middle + half, floor.high[Y]));
+    const Box corridor = box_part(floor, Y, middle - half, middle + half);
+    double place = floor.high[X];
+    for (int baths = random_below(&building->random, 3); baths > 0 && place > floor.low[X] + 5; baths--) {
+        place -= at_least(building, between(building, 1.2, 2.4), NARROWEST_ROOM_CELLS);
+        paint_partition(building, flat, corridor, X, place < floor.low[X] ? floor.low[X] : place);
+    }
     paint_partition(building, flat, floor, Y, middle - half);
     paint_partition(building, flat, floor, Y, middle + half);
 }
@@ -203,8 +212,8 @@ static void paint_stairwell(Building *building, const Flat *flat) {
 static void paint_building(Plan *plan, Random random) {
     Building building = {.random = random};
     building.shell = between(&building, 0.15, 0.45);
-    building.room_area = between(&building, 20, 34);
-    choose_flats(&building);
+    choose_flats(&building, plan->rows / CELLS_A_FLAT);
+    building.room_area = between(&building, 14, 30) + 2.5 * building.flat_count;
     fit_to_grid(&building, plan);
     const Flat *first = building.flats, *end = first + building.flat_count;
     for (const Flat *flat = first; flat < end; flat++)
@@ -242,7 +251,7 @@ bool generate_plan(Plan *plan, uint64_t seed, int number, int size, Error *error
     for (int row = 0; row < size; row++)
         canvas_paint_cells(plan, row, 0, size, PAINT_OUTSIDE);
     const Random random = {random_mix(random_mix(seed) + (uint64_t)number)};
-    if (size < SMALLEST_BUILDING)
+    if (size < 2 * CELLS_A_FLAT)
         paint_cabin(plan, random);
     else
         paint_building(plan, random);
