@@ -1,6 +1,7 @@
 /* The life of a run's output: claim it, begin, record rows in the journal, publish. A kill between
  * any two instructions leaves files that results_load() reads with no recorded row missing.
- * One thread at a time uses an Output, and these calls wait for the disk. */
+ * One thread at a time uses an Output, except for output_sync(). The process should ignore SIGXFSZ,
+ * so that a limit on file sizes is an error like a full disk. */
 #pragma once
 
 #include "results/results.h"
@@ -11,7 +12,7 @@ typedef struct Output Output;
 
 /* Locks the output against other runs and checks that it can be written, changing nothing that
  * exists. `wanted` has the settings, the listing and a pending row for each ID; the Output takes it
- * over and leaves it zeroed, on failure too.
+ * over and leaves it zeroed, on failure too. The lock keeps its own heartbeat until output_close().
  *
  * OUTPUT_RESUME carries over earlier runs, workers and solved rows, matched by ID, but not failed
  * rows nor those whose plan in the folder `data` has changed. It refuses other settings, and a list
@@ -21,16 +22,20 @@ Output *output_claim(const char *path, OutputMode mode, Results *wanted, const c
 /* The result so far. Rows do not move, and their IDs stay valid, until output_close(). */
 const Results *output_results(const Output *output);
 
-/* Starts a run and its journal. This is where OUTPUT_OVERWRITE gives up the earlier result. */
+/* Starts a run and its journal. From here on, results_load() no longer sees what OUTPUT_OVERWRITE
+ * replaces, though the earlier HDF5 file stays until output_publish(). */
 bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, size_t count, Error *error);
 
-/* Sets the row at `place`. `row->worker` is a place among output_begin()'s workers, or -1; the ID,
- * the list index and the run are filled in here. The row reaches the journal at the next flush. */
+/* Sets the row at `place`, even a solved one. `row->worker` is a place among output_begin()'s workers, or -1;
+ * the ID, the list index and the run are filled in here. The row reaches the journal at the next flush. */
 bool output_record(Output *output, size_t place, const Row *row, Error *error);
 
-/* Hands the recorded rows to the operating system, and with `sync` waits until the disk has them.
- * Call it at least once a second, rows or not: it is the lock's heartbeat where fcntl() has no locks. */
-bool output_flush(Output *output, bool sync, Error *error);
+/* Hands the recorded rows to the operating system. After a failure they are kept for another try. */
+bool output_flush(Output *output, Error *error);
+
+/* Waits until the disk has the flushed rows, and fails if another run has taken the output over.
+ * A second thread may call it while the first records and flushes, but not during any other call. */
+bool output_sync(Output *output, Error *error);
 
 /* Ends the run: works out its `seconds` and its workers' totals from the rows, and writes the HDF5
  * file whole, synced and renamed. Only then does it remove the journal. `peak_memory` has an entry

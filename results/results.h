@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/row.h"
 #include "common/settings.h"
+#include "common/text.h"
 #include "common/worker_info.h"
 
 /* One start, resume or merged shard. */
@@ -40,10 +41,11 @@ typedef struct {
 typedef struct {
     Settings settings;
     Listing listing;
-    Row *rows; /* one for each listed ID, in list order */
+    Row *rows; /* one for each listed ID, in list order. The ID is "" in a missing shard's rows */
     Run *runs;
     WorkerRecord *workers;
     size_t row_count, run_count, worker_count;
+    bool unpublished; /* it was read from a journal: its run is still going, or never ended */
     struct ResultsStore *store;
 } Results;
 
@@ -63,4 +65,10 @@ typedef struct {
 
 Counts results_count(const Results *results);
 
+/* Works out a run's `seconds`, and its workers' `buildings` and `busy_seconds`, from the rows. */
+bool results_total_run(Results *results, int32_t run, Error *error);
+
 void results_free(Results *results);
+
+/* The library in use, as in "HDF5 1.10.8". */
+Short results_library(void);

@@ -1,0 +1,11 @@
+/* The HDF5 file. One thread at a time may use these. */
+#pragma once
+
+#include "results/paths.h"
+#include "results/results.h"
+
+/* Writes the file whole under another name, syncs it and renames it. A failure changes nothing. */
+bool h5_write(const Results *results, const ResultPaths *paths, Error *error);
+
+/* Reads the file into the empty `results`, which stays empty on failure. */
+bool h5_read(Results *results, const char *path, Error *error);

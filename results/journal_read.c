@@ -1,0 +1,261 @@
+/* Each record names its own place, so none depends on another having survived. */
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/ids.h"
+#include "results/journal.h"
+#include "results/record.h"
+#include "results/store.h"
+
+enum { MAGIC_BYTES = sizeof JOURNAL_MAGIC - 1, PIECE_BYTES = 1 << 20 };
+
+typedef struct {
+    Results *results;
+    JournalReport *report;
+    const char *name;
+    Error *error;
+    size_t size, offset; /* of the journal, and of the next byte to read */
+    bool has_magic, has_records, has_heading;
+    int64_t row_count;  /* that the heading gives */
+    size_t lost_bytes;  /* since the last good record */
+    bool lost_from_cut; /* they began as a record that the journal's end cuts short */
+} Reader;
+
+/* Every row, run and worker takes some bytes, so a small journal cannot ask for much memory. */
+static bool is_place(const Reader *reader, int64_t place) {
+    return place >= 0 && place < ID_LIMIT && (size_t)place < reader->size / 2;
+}
+
+static size_t take_place(const Reader *reader, Record *record) {
+    const int64_t place = record_take_integer(record);
+    record->failed |= !is_place(reader, place);
+    return record->failed ? 0 : (size_t)place;
+}
+
+/* Makes sure of a run that something refers to, in case its own record is lost. -1 is no run. */
+static bool expect_run(Reader *reader, Record *record, int32_t run) {
+    record->failed |= run != -1 && !is_place(reader, run);
+    return record->failed || run < 0 || results_grow_runs(reader->results, (size_t)run + 1, reader->error);
+}
+
+static bool expect_worker(Reader *reader, Record *record, int32_t worker, int32_t run) {
+    Results *results = reader->results;
+    record->failed |= worker != -1 && (!is_place(reader, worker) || run < 0);
+    if (record->failed || worker < 0)
+        return true;
+    if (!results_grow_workers(results, (size_t)worker + 1, reader->error))
+        return false;
+    results->workers[worker].run = run;
+    return true;
+}
+
+/* The readers of each kind set record->failed for a bad record, and return false only to give up. */
+
+static bool read_heading(Reader *reader, Record *record) {
+    Heading heading = {0};
+    const int64_t row_count = record_take_integer(record);
+    const double origin = record_take_real(record);
+    record_take_columns(record, &heading_table, &heading);
+    if (!heading_check_version(&heading, reader->name, reader->error))
+        return false;
+    record->failed |= row_count < 0 || heading.listing.shard < 1 || heading.listing.shards < 1;
+    if (!record->failed) {
+        reader->has_heading = true;
+        reader->row_count = row_count;
+        reader->report->origin = origin;
+        reader->results->settings = heading.settings;
+        reader->results->listing = heading.listing;
+    }
+    return true;
+}
+
+static bool read_ids(Reader *reader, Record *record) {
+    Results *results = reader->results;
+    const size_t first = take_place(reader, record), count = take_place(reader, record);
+    for (size_t place = first; place < first + count; place++) {
+        const int64_t list_index = record_take_integer(record);
+        const Row row = row_pending(record_take_text(record), list_index);
+        if (record->failed)
+            break;
+        if (!results_grow_rows(results, place + 1, reader->error))
+            return false;
+        if (!*results->rows[place].id && !results_set_row(results, place, &row, reader->error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_run(Reader *reader, Record *record) {
+    const size_t place = take_place(reader, record);
+    Run run = {.startup_seconds = NAN};
+    record_take_columns(record, &run_table, &run);
+    return record->failed || (results_grow_runs(reader->results, place + 1, reader->error) &&
+                              results_set_run(reader->results, place, &run, reader->error));
+}
+
+static bool read_worker(Reader *reader, Record *record) {
+    const size_t place = take_place(reader, record);
+    WorkerRecord worker = {.info.ceilings = {NAN, NAN, NAN}};
+    record_take_columns(record, &worker_table, &worker);
+    if (!expect_run(reader, record, worker.run) || !expect_worker(reader, record, (int32_t)place, worker.run))
+        return false;
+    if (!record->failed)
+        reader->results->workers[place] = worker;
+    return true;
+}
+
+static bool read_building(Reader *reader, Record *record) {
+    const size_t place = take_place(reader, record);
+    Row row = row_pending("", 0);
+    record_take_columns(record, &histogram_table, &row);
+    record_take_columns(record, &building_table, &row);
+    if (!expect_run(reader, record, row.run) || !expect_worker(reader, record, row.worker, row.run))
+        return false;
+    return record->failed || (results_grow_rows(reader->results, place + 1, reader->error) &&
+                              results_set_row(reader->results, place, &row, reader->error));
+}
+
+static bool read_record(Reader *reader, Record *record) {
+    switch (record->kind) {
+    case RECORD_HEADING:
+        return read_heading(reader, record);
+    case RECORD_IDS:
+        return read_ids(reader, record);
+    case RECORD_RUN:
+        return read_run(reader, record);
+    case RECORD_WORKER:
+        return read_worker(reader, record);
+    case RECORD_BUILDING:
+        return read_building(reader, record);
+    case RECORD_START:
+        reader->report->started = true;
+        return true;
+    default: /* a later version's */
+        return true;
+    }
+}
+
+static void report_lost_bytes(Reader *reader) {
+    reader->report->damaged += reader->lost_bytes > 0;
+    reader->report->damaged_bytes += reader->lost_bytes;
+    reader->lost_bytes = 0;
+}
+
+/* Reads the `size` bytes from reader->offset on, and moves that past them, short of any record that
+ * goes on in the next piece. */
+static bool read_piece(Reader *reader, const uint8_t *bytes, size_t size) {
+    const bool last = reader->offset + size == reader->size;
+    size_t at = 0;
+    if (reader->offset == 0) {
+        const size_t present = size < MAGIC_BYTES ? size : MAGIC_BYTES;
+        reader->has_magic = size == 0 || memcmp(bytes, JOURNAL_MAGIC, present) == 0;
+        at = reader->has_magic ? present : 0;
+    }
+    while (at < size) {
+        Record record;
+        const Frame frame = record_frame(bytes + at, size - at, &record);
+        if (frame == FRAME_CUT && !last)
+            break;
+        if (frame == FRAME_WHOLE && !read_record(reader, &record))
+            return false;
+        const size_t step =
+            frame == FRAME_WHOLE ? (size_t)(record.end - (bytes + at)) : record_skip(bytes + at, size - at);
+        if (frame == FRAME_WHOLE && !record.failed) {
+            reader->has_records = true;
+            report_lost_bytes(reader);
+        } else {
+            if (reader->lost_bytes == 0)
+                reader->lost_from_cut = frame == FRAME_CUT;
+            reader->lost_bytes += step;
+        }
+        at += step;
+    }
+    reader->offset += at;
+    return true;
+}
+
+/* Fills in what follows from the records: the rows that none names, and the totals of a run that
+ * never got to note its own. */
+static bool complete(Reader *reader) {
+    Results *results = reader->results;
+    if (!results_grow_rows(results, (size_t)reader->row_count, reader->error))
+        return false;
+    for (size_t k = 0; k < results->row_count; k++)
+        if (!*results->rows[k].id)
+            results->rows[k].list_index = results->listing.shard - 1 + (int64_t)k * results->listing.shards;
+    if (!results_check(results, reader->error))
+        return fail(reader->error, "%s is damaged: %s. Remove it to give up its rows.", reader->name,
+                    reader->error->message);
+    results->unpublished = true;
+    const size_t runs = results->run_count;
+    return runs == 0 || !isnan(results->runs[runs - 1].process_seconds) ||
+           results_total_run(results, (int32_t)runs - 1, reader->error);
+}
+
+static bool conclude(Reader *reader) {
+    if (!reader->has_magic && !reader->has_records)
+        return fail(reader->error, "%s is not a heatfarm journal, or is wholly damaged. Move it away.",
+                    reader->name);
+    if (!reader->lost_from_cut)
+        report_lost_bytes(reader);
+    if (reader->has_heading && (reader->row_count == 0 || is_place(reader, reader->row_count - 1)))
+        return complete(reader);
+    const Counts counts = results_count(reader->results);
+    if (counts.solved > 0)
+        return fail(reader->error, "%s is damaged: its settings are lost. Remove it to give up its rows.",
+                    reader->name);
+    reader->report->empty = true;
+    results_free(reader->results);
+    return true;
+}
+
+bool journal_parse(Results *results, JournalReport *report, const void *bytes, size_t size, const char *name,
+                   Error *error) {
+    *report = (JournalReport){0};
+    Reader reader = {results, report, name, error, size};
+    const bool ok = read_piece(&reader, bytes, size) && conclude(&reader);
+    if (!ok)
+        results_free(results);
+    return ok;
+}
+
+/* Fills `piece` from reader->offset on, with more than any one record takes. */
+static bool fetch_piece(Reader *reader, int descriptor, Buffer *piece) {
+    const size_t rest = reader->size - reader->offset, most = PIECE_BYTES + RECORD_LIMIT;
+    buffer_clear(piece);
+    if (!buffer_extend(piece, rest < most ? rest : most))
+        return fail_memory(reader->error);
+    for (size_t done = 0; done < piece->size;) {
+        const ssize_t got =
+            pread(descriptor, piece->data + done, piece->size - done, (off_t)(reader->offset + done));
+        if (got < 0 && errno != EINTR)
+            return fail_errno(reader->error, "cannot read %s", reader->name);
+        if (got == 0) { /* it has shrunk */
+            piece->size = done;
+            reader->size = reader->offset + done;
+        }
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool journal_read(Results *results, JournalReport *report, int descriptor, const char *name, Error *error) {
+    *report = (JournalReport){0};
+    struct stat about;
+    if (fstat(descriptor, &about) != 0)
+        return fail_errno(error, "cannot read %s", name);
+    Reader reader = {results, report, name, error, (size_t)about.st_size};
+    Buffer piece = {0};
+    bool ok;
+    do
+        ok = fetch_piece(&reader, descriptor, &piece) && read_piece(&reader, (void *)piece.data, piece.size);
+    while (ok && reader.offset < reader.size);
+    buffer_free(&piece);
+    ok = ok && conclude(&reader);
+    if (!ok)
+        results_free(results);
+    return ok;
+}

@@ -1,0 +1,111 @@
+/* A journal holds all that the file before it did, so where there is one it is the result. It is tried
+ * first because a run removes it only once the new file is in place: a reader never falls between them. */
+#include "results/load.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "results/h5.h"
+#include "results/journal.h"
+#include "results/store.h"
+
+bool results_index(const Results *results, IdIndex *index, Error *error) {
+    for (size_t k = 0; k < results->row_count; k++) {
+        const char *id = results->rows[k].id;
+        if (*id && id_index_find(index, id) < 0 && !id_index_add(index, id, k, error))
+            return false;
+    }
+    return true;
+}
+
+static bool restore_runs(Results *results, const Results *file, Error *error) {
+    if (!results_grow_runs(results, file->run_count, error) ||
+        !results_grow_workers(results, file->worker_count, error))
+        return false;
+    for (size_t k = 0; k < file->run_count; k++)
+        if (!results_set_run(results, k, &file->runs[k], error))
+            return false;
+    for (size_t k = 0; k < file->worker_count; k++)
+        results->workers[k] = file->workers[k];
+    return true;
+}
+
+static bool restore_rows(Results *results, const Results *file, Error *error) {
+    IdIndex index = {0};
+    bool ok = results_index(results, &index, error);
+    for (size_t k = 0; ok && k < file->row_count; k++) {
+        Row row = file->rows[k];
+        int64_t place = id_index_find(&index, row.id);
+        if (place < 0 && k < results->row_count && !*results->rows[k].id)
+            place = (int64_t)k;
+        if (place < 0 || row.status != STATUS_SOLVED || results->rows[place].status != STATUS_PENDING)
+            continue;
+        row.list_index = results->rows[place].list_index;
+        ok = results_set_row(results, (size_t)place, &row, error);
+    }
+    id_index_free(&index);
+    return ok;
+}
+
+/* Takes what a hurt journal has lost of its inheritance from the file, if that is where it came from. */
+static bool restore_from_file(Results *results, const JournalReport *report, const char *path, Error *error) {
+    Results file = {0};
+    Error ignored;
+    const bool related = h5_read(&file, path, &ignored) && file.run_count > 0 &&
+                         file.runs[0].start_time == report->origin &&
+                         settings_agree(&file.settings, &results->settings, &ignored);
+    const bool ok = !related || (restore_runs(results, &file, error) && restore_rows(results, &file, error));
+    results_free(&file);
+    return ok;
+}
+
+static bool load_journal(Results *results, const ResultPaths *paths, bool *found, Error *error) {
+    const char *path = paths->journal.text;
+    *found = false;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == ENOENT || fail_errno(error, "cannot read %s", path);
+    JournalReport report;
+    const bool ok = journal_read(results, &report, descriptor, path, error);
+    /* On NFS, a file that another node removes can no longer be read. The run has published. */
+    const bool removed = !ok && errno == ESTALE;
+    close(descriptor);
+    if (!ok)
+        return removed;
+    if (report.empty) {
+        message("warning: %s is damaged or cut short, and holds no rows.", path);
+        return true;
+    }
+    *found = true;
+    if (report.damaged > 0)
+        message(
+            "warning: %s is damaged in %zu place%s (%zu bytes). Any rows that were there are pending again, "
+            "and --resume solves them.",
+            path, report.damaged, text_plural(report.damaged), report.damaged_bytes);
+    return (report.started && report.damaged == 0) ||
+           restore_from_file(results, &report, paths->file.text, error);
+}
+
+bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Error *error) {
+    *results = (Results){0};
+    if (!load_journal(results, paths, found, error)) {
+        results_free(results);
+        return false;
+    }
+    if (*found || (access(paths->file.text, F_OK) != 0 && errno == ENOENT))
+        return true;
+    *found = true;
+    return h5_read(results, paths->file.text, error);
+}
+
+bool results_load(Results *results, const char *path, Error *error) {
+    ResultPaths paths;
+    bool found;
+    *results = (Results){0};
+    if (!result_paths(&paths, path, error) || !results_load_any(results, &paths, &found, error))
+        return false;
+    errno = ENOENT;
+    return found || fail_errno(error, "cannot read %s", path);
+}

@@ -1,0 +1,253 @@
+#include "results/lock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/machine.h"
+
+/* In seconds. */
+#define BEAT 1.0
+#define SILENCE 6.0    /* without a beat, after which the holder is taken for dead */
+#define LONG_DEAD 600. /* an age of the file that no difference between clocks explains */
+#define GRACE 0.5      /* for a killed holder to finish dying */
+#define SETTLE 0.2     /* for a rival's claim to show, where nothing makes a claim atomic */
+#define GLANCE 0.05
+
+/* The file's one line, as in "heatfarm fcntl 4242 node17 1790000000.123456 0000000012". */
+typedef struct {
+    char how[16]; /* "fcntl" or "heartbeat"; "" if nobody holds the lock */
+    char pid[16], host[72];
+    char since[32]; /* tells apart holders that are otherwise alike */
+    char beats[16];
+} Holder;
+
+struct Lock {
+    ResultPaths paths;
+    int descriptor;
+    Holder self;
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    bool releasing;
+};
+
+/* Opens the file anew each time, which is when NFS looks for changes. */
+static Holder read_holder(const Path *path) {
+    Holder holder = {0};
+    Buffer line = {0};
+    Error ignored;
+    if (!files_read(path->text, 4096, &line, &ignored) ||
+        sscanf(buffer_text(&line), "heatfarm %15s %15s %71s %31s %15s", holder.how, holder.pid, holder.host,
+               holder.since, holder.beats) != 5)
+        holder = (Holder){0};
+    buffer_free(&line);
+    return holder;
+}
+
+static bool write_holder(const Lock *lock, unsigned beats) {
+    const Holder *self = &lock->self;
+    char line[sizeof(Holder) + 32];
+    const int size = snprintf(line, sizeof line, "heatfarm %s %s %s %s %010u\n", self->how, self->pid,
+                              self->host, self->since, beats);
+    return lseek(lock->descriptor, 0, SEEK_SET) == 0 && files_write_all(lock->descriptor, line, (size_t)size);
+}
+
+static bool same_holder(const Holder *a, const Holder *b) {
+    return strcmp(a->pid, b->pid) == 0 && strcmp(a->host, b->host) == 0 && strcmp(a->since, b->since) == 0;
+}
+
+static bool heart_beats(const Path *path, const Holder *holder) {
+    struct stat about;
+    if (stat(path->text, &about) != 0 || clock_unix() - (double)about.st_mtime > LONG_DEAD)
+        return false;
+    for (const double deadline = clock_now() + SILENCE; clock_now() < deadline; clock_sleep(GLANCE)) {
+        const Holder now = read_holder(path);
+        if (!same_holder(&now, holder) || strcmp(now.beats, holder->beats) != 0)
+            return *now.how != '\0';
+    }
+    return false;
+}
+
+/* Whether the holder that the file names is alive, although fcntl() shows none. */
+static bool holder_lives(const Path *path, bool fcntl_works) {
+    const Holder holder = read_holder(path);
+    if (!*holder.how)
+        return false;
+    char host[sizeof holder.host];
+    machine_host(host, sizeof host);
+    if (strcmp(host, holder.host) == 0) {
+        const pid_t pid = (pid_t)strtol(holder.pid, NULL, 10);
+        if (fcntl_works && strcmp(holder.how, "fcntl") == 0)
+            return false;
+        if (pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH))
+            return false;
+    }
+    return heart_beats(path, &holder);
+}
+
+bool lock_is_held(const ResultPaths *paths) {
+    const int descriptor = open(paths->lock.text, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    struct flock range = {.l_type = F_WRLCK};
+    const bool fcntl_works = fcntl(descriptor, F_OFD_GETLK, &range) == 0;
+    close(descriptor);
+    return (fcntl_works && range.l_type != F_UNLCK) || holder_lives(&paths->lock, fcntl_works);
+}
+
+static bool refuse(const Lock *lock, Error *error) {
+    const Holder holder = read_holder(&lock->paths.lock);
+    char who[sizeof(Holder)] = "";
+    if (*holder.how)
+        snprintf(who, sizeof who, " (process %s on %s)", holder.pid, holder.host);
+    return fail(error, "%s is in use by another run%s. Wait for it to end, or choose another output.",
+                lock->paths.file.text, who);
+}
+
+static int open_lock_file(const ResultPaths *paths) {
+    const int flags = O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
+    const int descriptor = open(paths->lock.text, flags, 0666);
+    if (descriptor >= 0 || errno != EACCES)
+        return descriptor;
+    /* In a shared folder, it may be left from another user's run. */
+    if (!lock_is_held(paths) && unlink(paths->lock.text) == 0)
+        return open(paths->lock.text, flags, 0666);
+    errno = EACCES;
+    return -1;
+}
+
+/* A holder removes the file as it leaves, and a lock on a removed file keeps nobody out. */
+static bool still_at_path(const Lock *lock) {
+    struct stat opened, named;
+    return fstat(lock->descriptor, &opened) == 0 && stat(lock->paths.lock.text, &named) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
+/* Opens the file, and returns once neither fcntl() nor a heartbeat shows a holder. The lock belongs
+ * to the descriptor (OFD), because a classic one would go when read_holder() closes its own. */
+static bool find_vacant(Lock *lock, bool *fcntl_works, Error *error) {
+    for (const double deadline = clock_now() + GRACE;; clock_sleep(GLANCE)) {
+        lock->descriptor = open_lock_file(&lock->paths);
+        if (lock->descriptor < 0)
+            return fail_errno(error, "cannot write %s", lock->paths.lock.text);
+        *fcntl_works = fcntl(lock->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
+        const bool taken = !*fcntl_works && (errno == EAGAIN || errno == EACCES);
+        if (!taken && holder_lives(&lock->paths.lock, *fcntl_works))
+            return refuse(lock, error);
+        if (!taken && still_at_path(lock))
+            return true;
+        if (taken && clock_now() > deadline)
+            return refuse(lock, error);
+        close(lock->descriptor);
+    }
+}
+
+static bool sign(Lock *lock, bool fcntl_works, Error *error) {
+    Holder *self = &lock->self;
+    snprintf(self->how, sizeof self->how, "%s", fcntl_works ? "fcntl" : "heartbeat");
+    snprintf(self->pid, sizeof self->pid, "%d", (int)getpid());
+    snprintf(self->since, sizeof self->since, "%.6f", clock_unix());
+    machine_host(self->host, sizeof self->host);
+    if (!write_holder(lock, 0) || (!fcntl_works && !descriptor_sync(lock->descriptor))) {
+        error_set_errno(error, "cannot write %s", lock->paths.lock.text);
+        unlink(lock->paths.lock.text);
+        return false;
+    }
+    if (!fcntl_works)
+        clock_sleep(SETTLE);
+    return lock_check(lock, error) || refuse(lock, error);
+}
+
+bool lock_check(const Lock *lock, Error *error) {
+    const Holder holder = read_holder(&lock->paths.lock);
+    if (!*holder.how || same_holder(&holder, &lock->self))
+        return true;
+    return fail(error, "another run (process %s on %s) has taken over %s. Let that one finish it.",
+                holder.pid, holder.host, lock->paths.file.text);
+}
+
+/* Sleeps until the next beat is due, and says whether to give it. */
+static bool await_beat(Lock *lock) {
+    const struct timespec due = clock_timespec(clock_now() + BEAT);
+    pthread_mutex_lock(&lock->mutex);
+    while (!lock->releasing && pthread_cond_timedwait(&lock->wake, &lock->mutex, &due) == 0)
+        continue;
+    const bool wanted = !lock->releasing;
+    pthread_mutex_unlock(&lock->mutex);
+    return wanted;
+}
+
+/* A beat that cannot be written is let go: the journal is on the same disk, and will report it. */
+static void *beat(void *argument) {
+    Lock *lock = argument;
+    Error ignored;
+    for (unsigned beats = 1; await_beat(lock) && lock_check(lock, &ignored); beats++)
+        if (write_holder(lock, beats))
+            descriptor_sync(lock->descriptor);
+    return NULL;
+}
+
+static bool start_beating(Lock *lock, Error *error) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int code = pthread_create(&lock->thread, NULL, beat, lock);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (code == 0)
+        return true;
+    unlink(lock->paths.lock.text);
+    errno = code;
+    return fail_errno(error, "cannot start a thread");
+}
+
+static void destroy(Lock *lock) {
+    if (lock->descriptor >= 0)
+        close(lock->descriptor);
+    pthread_cond_destroy(&lock->wake);
+    pthread_mutex_destroy(&lock->mutex);
+    free(lock);
+}
+
+Lock *lock_acquire(const ResultPaths *paths, Error *error) {
+    Lock *lock = calloc(1, sizeof *lock);
+    if (!lock) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    lock->paths = *paths;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&lock->wake, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&lock->mutex, NULL);
+
+    bool fcntl_works;
+    if (find_vacant(lock, &fcntl_works, error) && sign(lock, fcntl_works, error) &&
+        start_beating(lock, error))
+        return lock;
+    destroy(lock);
+    return NULL;
+}
+
+void lock_release(Lock *lock) {
+    if (!lock)
+        return;
+    pthread_mutex_lock(&lock->mutex);
+    lock->releasing = true;
+    pthread_cond_signal(&lock->wake);
+    pthread_mutex_unlock(&lock->mutex);
+    pthread_join(lock->thread, NULL);
+    Error ignored;
+    if (lock_check(lock, &ignored))
+        unlink(lock->paths.lock.text);
+    destroy(lock);
+}

@@ -1,0 +1,21 @@
+/* Keeps two runs off one output. The lock is an fcntl() lock on a small file, which the kernel
+ * releases however its holder dies. Some file systems have no such locks, and on some they reach only
+ * one node, so the holder also rewrites the file every second: a heartbeat that anyone can watch,
+ * without comparing clocks. */
+#pragma once
+
+#include "results/paths.h"
+
+typedef struct Lock Lock;
+
+/* Fails if a live run holds the lock. It may take a few seconds to tell that a holder is dead. */
+Lock *lock_acquire(const ResultPaths *paths, Error *error);
+
+/* Fails if another run has taken this one for dead, and the lock from it. Any thread may ask. */
+bool lock_check(const Lock *lock, Error *error);
+
+/* NULL is fine. */
+void lock_release(Lock *lock);
+
+/* Whether a live run holds the lock. Changes nothing, and never gets in a run's way. */
+bool lock_is_held(const ResultPaths *paths);

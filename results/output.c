@@ -1,0 +1,151 @@
+#include "results/output.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "results/h5.h"
+#include "results/journal.h"
+#include "results/load.h"
+#include "results/lock.h"
+#include "results/resume.h"
+
+struct Output {
+    ResultPaths paths;
+    Lock *lock;
+    Results results;
+    Journal *journal;    /* from output_begin() on */
+    size_t first_worker; /* of this run, among the result's */
+};
+
+static bool check_unused(const ResultPaths *paths, Error *error) {
+    if (access(paths->journal.text, F_OK) == 0)
+        return fail(error,
+                    "%s already exists, from a run that did not end. Add --resume to finish it, or "
+                    "--overwrite to start again.",
+                    paths->journal.text);
+    if (access(paths->file.text, F_OK) == 0)
+        return fail(error, "%s already exists. Add --resume to finish it, or --overwrite to start again.",
+                    paths->file.text);
+    return true;
+}
+
+static bool resume(Output *output, const char *data, Error *error) {
+    Results earlier;
+    bool found;
+    const bool ok =
+        results_load_any(&earlier, &output->paths, &found, error) &&
+        (!found || resume_carry_over(&output->results, &earlier, data, output->paths.file.text, error));
+    results_free(&earlier);
+    return ok;
+}
+
+static bool claim(Output *output, const char *path, OutputMode mode, const char *data, Error *error) {
+    if (!result_paths(&output->paths, path, error) || !result_paths_check_writable(&output->paths, error))
+        return false;
+    output->lock = lock_acquire(&output->paths, error);
+    if (!output->lock)
+        return false;
+    if (mode == OUTPUT_RESUME)
+        return resume(output, data, error);
+    return mode == OUTPUT_OVERWRITE || check_unused(&output->paths, error);
+}
+
+Output *output_claim(const char *path, OutputMode mode, Results *wanted, const char *data, Error *error) {
+    Output *output = calloc(1, sizeof *output);
+    if (!output) {
+        results_free(wanted);
+        (void)fail_memory(error);
+        return NULL;
+    }
+    output->results = *wanted;
+    *wanted = (Results){0};
+    if (claim(output, path, mode, data, error))
+        return output;
+    output_close(output);
+    return NULL;
+}
+
+const Results *output_results(const Output *output) {
+    return &output->results;
+}
+
+static int32_t this_run(const Output *output) {
+    return (int32_t)output->results.run_count - 1;
+}
+
+bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, size_t count, Error *error) {
+    Results *results = &output->results;
+    Run started = *run;
+    started.seconds = 0;
+    started.process_seconds = NAN;
+    if (!results_add_run(results, &started, error))
+        return false;
+    output->first_worker = results->worker_count;
+    for (size_t k = 0; k < count; k++)
+        if (!results_add_worker(results, &(WorkerRecord){this_run(output), workers[k]}, error))
+            return false;
+    if (!lock_check(output->lock, error))
+        return false;
+    output->journal = journal_create(&output->paths, results, error);
+    return output->journal != NULL;
+}
+
+bool output_record(Output *output, size_t place, const Row *row, Error *error) {
+    Results *results = &output->results;
+    Row entry = *row;
+    if (row->status != STATUS_SOLVED)
+        entry.answer = row_pending("", 0).answer;
+    entry.id = results->rows[place].id;
+    entry.list_index = results->rows[place].list_index;
+    entry.run = this_run(output);
+    entry.worker = row->worker < 0 ? -1 : (int32_t)output->first_worker + row->worker;
+    if (!results_set_row(results, place, &entry, error))
+        return false;
+    journal_add_row(output->journal, results, place);
+    return true;
+}
+
+bool output_flush(Output *output, Error *error) {
+    return !output->journal || journal_flush(output->journal, error);
+}
+
+bool output_sync(Output *output, Error *error) {
+    return (!output->journal || journal_sync(output->journal, error)) && lock_check(output->lock, error);
+}
+
+bool output_publish(Output *output, double process_seconds, const int64_t *peak_memory, Error *error) {
+    Results *results = &output->results;
+    results->runs[this_run(output)].process_seconds = process_seconds;
+    for (size_t k = output->first_worker; k < results->worker_count; k++)
+        results->workers[k].peak_memory = peak_memory[k - output->first_worker];
+    if (!results_total_run(results, this_run(output), error))
+        return false;
+
+    /* Should the file fail, the journal has it all. Should the journal fail, the file may yet work. */
+    Error ignored;
+    journal_add_last_run(output->journal, results);
+    journal_flush(output->journal, &ignored);
+
+    if (!lock_check(output->lock, error))
+        return false;
+    if (!h5_write(results, &output->paths, error)) {
+        journal_sync(output->journal, &ignored);
+        return fail(error, "%s The journal is kept, and --resume goes on from it.", error->message);
+    }
+    /* Closed first, since NFS keeps an open file under another name. */
+    journal_close(output->journal);
+    output->journal = NULL;
+    return unlink(output->paths.journal.text) == 0 || errno == ENOENT ||
+           fail_errno(error, "cannot remove %s", output->paths.journal.text);
+}
+
+void output_close(Output *output) {
+    if (!output)
+        return;
+    journal_close(output->journal);
+    lock_release(output->lock);
+    results_free(&output->results);
+    free(output);
+}

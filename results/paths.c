@@ -1,0 +1,95 @@
+#include "results/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LINK_LIMIT = 40 };
+
+/* Unlike realpath(), this follows a link to a file that does not exist yet. */
+static bool follow_links(Path *file, Error *error) {
+    for (int k = 0; k < LINK_LIMIT; k++) {
+        Path target = {""};
+        if (readlink(file->text, target.text, sizeof target.text - 1) < 0)
+            return true;
+        if (target.text[0] == '/')
+            *file = target;
+        else if (!path_format(file, error, "%s/%s", path_folder(file->text).text, target.text))
+            return false;
+    }
+    return fail(error, "%s is a loop of symbolic links. Choose another name.", file->text);
+}
+
+static bool check_plain(const char *path, Error *error) {
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return errno == ENOENT || fail_errno(error, "cannot use %s", path);
+    if (S_ISDIR(about.st_mode))
+        return fail(error, "%s is a folder. Name a result file, such as results.h5.", path);
+    if (!S_ISREG(about.st_mode))
+        return fail(error, "%s is a device, a pipe or a socket. Name a result file, such as results.h5.",
+                    path);
+    return true;
+}
+
+static bool name_beside(Path *path, const Path *file, const char *suffix, Error *error) {
+    return path_format(path, error, "%s%s", file->text, suffix) && check_plain(path->text, error);
+}
+
+bool result_paths(ResultPaths *paths, const char *path, Error *error) {
+    if (!*path)
+        return fail(error, "the result file's name is empty. Name one, such as results.h5.");
+    return check_plain(path, error) && path_format(&paths->file, error, "%s", path) &&
+           follow_links(&paths->file, error) &&
+           name_beside(&paths->journal, &paths->file, ".journal", error) &&
+           name_beside(&paths->lock, &paths->file, ".lock", error) &&
+           name_beside(&paths->file_draft, &paths->file, ".draft", error) &&
+           name_beside(&paths->journal_draft, &paths->file, ".journal.draft", error);
+}
+
+bool result_paths_exist(const ResultPaths *paths) {
+    /* The journal first: when it goes, the file is there already. */
+    return access(paths->journal.text, F_OK) == 0 || access(paths->file.text, F_OK) == 0;
+}
+
+bool result_paths_check_writable(const ResultPaths *paths, Error *error) {
+    const Path folder = path_folder(paths->file.text);
+    if (access(folder.text, W_OK | X_OK) != 0)
+        return fail_errno(error, "cannot write %s in the folder %s", paths->file.text, folder.text);
+    /* A rename would replace a read-only file, but its owner has asked that it stay. */
+    if (access(paths->file.text, W_OK) != 0 && errno != ENOENT)
+        return fail_errno(error, "cannot write %s", paths->file.text);
+    return true;
+}
+
+bool descriptor_sync(int descriptor) {
+    while (fdatasync(descriptor) != 0)
+        if (errno != EINTR)
+            return errno == EINVAL || errno == ENOSYS;
+    return true;
+}
+
+static bool sync_path(const char *path) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    const bool ok = descriptor_sync(descriptor);
+    const int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return ok;
+}
+
+bool draft_commit(const Path *draft, const Path *target) {
+    if (!sync_path(draft->text))
+        return false;
+    struct stat earlier;
+    if (stat(target->text, &earlier) == 0)
+        chmod(draft->text, earlier.st_mode & 0777); /* not every file system has permissions */
+    if (rename(draft->text, target->text) != 0)
+        return false;
+    /* A folder that may be written but not read cannot be synced. */
+    return sync_path(path_folder(target->text).text) || errno == EACCES;
+}

@@ -1,0 +1,26 @@
+/* The files of one result, and how one of them is replaced without a gap. */
+#pragma once
+
+#include "common/files.h"
+
+typedef struct {
+    Path file;          /* OUT.h5, or where it leads if it is a symbolic link */
+    Path journal, lock; /* beside that, so that two names for one result share them */
+    Path file_draft, journal_draft;
+} ResultPaths;
+
+/* Fails if `path` is a folder, a device or the like. It need not exist. */
+bool result_paths(ResultPaths *paths, const char *path, Error *error);
+
+/* Whether there is a file or a journal. */
+bool result_paths_exist(const ResultPaths *paths);
+
+/* Fails unless the file can be made or replaced. */
+bool result_paths_check_writable(const ResultPaths *paths, Error *error);
+
+/* Syncs `draft`, renames it to `target`, whose permissions it inherits, and syncs their folder.
+ * On failure errno says why. */
+bool draft_commit(const Path *draft, const Path *target);
+
+/* fdatasync(), except that a file system without it is no failure. */
+bool descriptor_sync(int descriptor);

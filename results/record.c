@@ -1,0 +1,173 @@
+#include "results/record.h"
+
+#include <string.h>
+#include <zlib.h>
+
+/* No UTF-8 text holds its first byte. */
+static const uint8_t mark[] = {0xf7, 'H', 'F', 'J'};
+enum { CHECKSUM_AT = 4, SIZE_AT = 8, INTEGER_BYTES = 10 };
+
+static void store_little(uint8_t *target, uint64_t value, int bytes) {
+    for (int k = 0; k < bytes; k++)
+        target[k] = (uint8_t)(value >> 8 * k);
+}
+
+static uint64_t load_little(const uint8_t *source, int bytes) {
+    uint64_t value = 0;
+    for (int k = 0; k < bytes; k++)
+        value |= (uint64_t)source[k] << 8 * k;
+    return value;
+}
+
+static uint64_t checksum(const uint8_t *record, size_t size) {
+    return crc32(0, record + SIZE_AT, (uInt)(size - SIZE_AT));
+}
+
+size_t record_open(Buffer *out, RecordKind kind) {
+    const size_t start = out->size;
+    const uint8_t frame[] = {[RECORD_FRAME_BYTES] = (uint8_t)kind};
+    buffer_append(out, frame, sizeof frame);
+    return start;
+}
+
+/* Zigzag, then seven bits a byte with the lowest first: small numbers of either sign take one byte. */
+static uint8_t *encode_integer(uint8_t *at, int64_t value) {
+    uint64_t rest = value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1;
+    for (; rest >= 0x80; rest >>= 7)
+        *at++ = (uint8_t)(rest | 0x80);
+    *at++ = (uint8_t)rest;
+    return at;
+}
+
+void record_put_integer(Buffer *out, int64_t value) {
+    uint8_t bytes[INTEGER_BYTES];
+    buffer_append(out, bytes, (size_t)(encode_integer(bytes, value) - bytes));
+}
+
+void record_put_real(Buffer *out, double value) {
+    uint64_t bits;
+    uint8_t bytes[sizeof bits];
+    memcpy(&bits, &value, sizeof bits);
+    store_little(bytes, bits, sizeof bytes);
+    buffer_append(out, bytes, sizeof bytes);
+}
+
+void record_put_text(Buffer *out, const char *text) {
+    buffer_append(out, text, strlen(text) + 1);
+}
+
+static void put_bins(Buffer *out, const uint32_t *bins) {
+    uint8_t bytes[HISTOGRAM_BINS * INTEGER_BYTES], *at = bytes;
+    for (int k = 0; k < HISTOGRAM_BINS; k++)
+        at = encode_integer(at, bins[k]);
+    buffer_append(out, bytes, (size_t)(at - bytes));
+}
+
+void record_put_columns(Buffer *out, const ColumnTable *table, const void *item) {
+    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
+        if (column_is_text(column))
+            record_put_text(out, column_text(column, item));
+        else if (column->type == COLUMN_REAL)
+            record_put_real(out, column_real(column, item));
+        else if (column->type == COLUMN_BINS)
+            put_bins(out, (const void *)((const char *)item + column->offset));
+        else
+            record_put_integer(out, column_integer(column, item));
+    }
+}
+
+void record_seal(void *record, size_t size) {
+    uint8_t *bytes = record;
+    memcpy(bytes, mark, sizeof mark);
+    store_little(bytes + SIZE_AT, size - RECORD_FRAME_BYTES, 4);
+    store_little(bytes + CHECKSUM_AT, checksum(bytes, size), 4);
+}
+
+void record_close(Buffer *out, size_t start) {
+    if (!out->failed)
+        record_seal(out->data + start, out->size - start);
+}
+
+Frame record_frame(const uint8_t *bytes, size_t size, Record *record) {
+    if (memcmp(bytes, mark, size < sizeof mark ? size : sizeof mark) != 0)
+        return FRAME_BAD;
+    if (size < RECORD_FRAME_BYTES)
+        return FRAME_CUT;
+    const size_t body = load_little(bytes + SIZE_AT, 4), whole = RECORD_FRAME_BYTES + body;
+    if (body == 0 || body > RECORD_LIMIT)
+        return FRAME_BAD;
+    if (size < whole)
+        return FRAME_CUT;
+    if (load_little(bytes + CHECKSUM_AT, 4) != checksum(bytes, whole))
+        return FRAME_BAD;
+    *record = (Record){bytes[RECORD_FRAME_BYTES], bytes + RECORD_FRAME_BYTES + 1, bytes + whole};
+    return FRAME_WHOLE;
+}
+
+size_t record_skip(const uint8_t *bytes, size_t size) {
+    const uint8_t *next = memchr(bytes + 1, mark[0], size - 1);
+    return next ? (size_t)(next - bytes) : size;
+}
+
+int64_t record_take_integer(Record *record) {
+    uint64_t bits = 0;
+    for (int k = 0; k < INTEGER_BYTES && record->at < record->end; k++) {
+        const uint8_t byte = *record->at++;
+        bits |= (uint64_t)(byte & 0x7f) << 7 * k;
+        if (byte < 0x80)
+            return (int64_t)(bits & 1 ? ~(bits >> 1) : bits >> 1);
+    }
+    record->failed = true;
+    return 0;
+}
+
+double record_take_real(Record *record) {
+    double value = 0;
+    record->failed |= (size_t)(record->end - record->at) < sizeof value;
+    if (!record->failed) {
+        const uint64_t bits = load_little(record->at, sizeof bits);
+        memcpy(&value, &bits, sizeof value);
+        record->at += sizeof value;
+    }
+    return value;
+}
+
+const char *record_take_text(Record *record) {
+    const uint8_t *text = record->at, *end = memchr(text, 0, (size_t)(record->end - text));
+    record->failed |= !end;
+    if (!end)
+        return "";
+    record->at = end + 1;
+    return (const char *)text;
+}
+
+static bool take_bins(Record *record, uint32_t *bins) {
+    for (int k = 0; k < HISTOGRAM_BINS; k++) {
+        const int64_t count = record_take_integer(record);
+        if (count < 0 || count > UINT32_MAX)
+            return false;
+        bins[k] = (uint32_t)count;
+    }
+    return true;
+}
+
+static bool take_column(Record *record, const Column *column, void *item) {
+    void *value = (char *)item + column->offset;
+    if (column_is_text(column))
+        return column_set_text(column, item, record_take_text(record));
+    if (column->type == COLUMN_BINS)
+        return take_bins(record, value);
+    if (column->type != COLUMN_REAL)
+        return column_set_integer(column, item, record_take_integer(record));
+    *(double *)value = record_take_real(record);
+    return true;
+}
+
+void record_take_columns(Record *record, const ColumnTable *table, void *item) {
+    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
+        if (record->failed || (column->optional && record->at == record->end))
+            return;
+        if (!take_column(record, column, item))
+            record->failed = true;
+    }
+}

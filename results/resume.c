@@ -1,0 +1,91 @@
+#include "results/resume.h"
+
+#include <stdio.h>
+
+#include "common/plan.h"
+#include "common/text.h"
+#include "results/load.h"
+
+/* Rows that the user must hear about. */
+typedef struct {
+    size_t count;
+    const char *first;
+} Mention;
+
+static void mention(Mention *rows, const char *id) {
+    if (rows->count++ == 0)
+        rows->first = id;
+}
+
+static bool check_none_dropped(const Results *wanted, const Results *earlier, const IdIndex *index,
+                               const char *path, Error *error) {
+    Mention dropped = {0};
+    for (size_t k = 0; k < earlier->row_count; k++)
+        if (earlier->rows[k].status == STATUS_SOLVED && id_index_find(index, earlier->rows[k].id) < 0)
+            mention(&dropped, earlier->rows[k].id);
+    if (dropped.count == 0)
+        return true;
+    const Listing *was = &earlier->listing, *is = &wanted->listing;
+    char shards[96] = "";
+    if (was->shard != is->shard || was->shards != is->shards)
+        snprintf(shards, sizeof shards, " It holds --shard %d/%d, not %d/%d.", was->shard, was->shards,
+                 is->shard, is->shards);
+    return fail(error,
+                "resuming %s would drop %zu solved building%s that this ID list lacks, such as '%s'.%s "
+                "Use the earlier list or a longer one, or choose another output.",
+                path, dropped.count, text_plural(dropped.count), dropped.first, shards);
+}
+
+static bool carry_runs(Results *wanted, const Results *earlier, Error *error) {
+    for (size_t k = 0; k < earlier->run_count; k++)
+        if (!results_add_run(wanted, &earlier->runs[k], error))
+            return false;
+    for (size_t k = 0; k < earlier->worker_count; k++)
+        if (!results_add_worker(wanted, &earlier->workers[k], error))
+            return false;
+    return true;
+}
+
+/* A row whose plan is gone is kept: solving it again could only trade an answer for a failure, and a
+ * mistyped folder would do that to every row. */
+static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const char *data,
+                       Error *error) {
+    Mention changed = {0}, gone = {0};
+    for (size_t k = 0; k < earlier->row_count; k++) {
+        Row row = earlier->rows[k];
+        if (row.status != STATUS_SOLVED)
+            continue;
+        const uint64_t stamp = plan_stamp(data, row.id);
+        if (stamp != 0 && stamp != row.input_stamp) {
+            mention(&changed, row.id);
+            continue;
+        }
+        if (stamp == 0)
+            mention(&gone, row.id);
+        const size_t place = (size_t)id_index_find(index, row.id);
+        row.list_index = wanted->rows[place].list_index;
+        if (!results_set_row(wanted, place, &row, error))
+            return false;
+    }
+    if (changed.count > 0)
+        message("solving again %zu building%s whose files have changed, such as '%s'.", changed.count,
+                text_plural(changed.count), changed.first);
+    if (gone.count > 0)
+        message("warning: keeping %zu solved building%s whose files are no longer in %s, such as '%s'.",
+                gone.count, text_plural(gone.count), data, gone.first);
+    return true;
+}
+
+bool resume_carry_over(Results *wanted, const Results *earlier, const char *data, const char *path,
+                       Error *error) {
+    if (!settings_agree(&earlier->settings, &wanted->settings, error))
+        return fail(error,
+                    "%s was made with %s. Resume it with the same settings, or start again with --overwrite.",
+                    path, error->message);
+    IdIndex index = {0};
+    const bool ok = results_index(wanted, &index, error) &&
+                    check_none_dropped(wanted, earlier, &index, path, error) &&
+                    carry_runs(wanted, earlier, error) && carry_rows(wanted, earlier, &index, data, error);
+    id_index_free(&index);
+    return ok;
+}

@@ -1,0 +1,140 @@
+/* Made-up results for the tests of results/. */
+#pragma once
+
+#include <ftw.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "results/columns.h"
+#include "results/output.h"
+#include "tests/unit/check.h"
+
+enum { SAMPLE_WORKERS = 2 };
+
+static inline int sample_remove(const char *path, const struct stat *about, int kind, struct FTW *walk) {
+    (void)about, (void)kind, (void)walk;
+    return remove(path);
+}
+
+/* Runs `test` in an empty folder, which it then removes. */
+static inline void sample_in_scratch(void (*test)(void)) {
+    char folder[] = "scratch-XXXXXX";
+    CHECK(mkdtemp(folder) && chdir(folder) == 0);
+    test();
+    CHECK(chdir("..") == 0 && nftw(folder, sample_remove, 4, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
+#define RUN_IN_SCRATCH(test) (sample_in_scratch(test), printf("ok %s\n", #test), fflush(stdout))
+
+/* `count` pending rows, called b0, b1 and so on. */
+static inline Results sample_list(size_t count) {
+    Results results = {settings_default(METHOD_JACOBI, STOP_CHANGE), {1, 1, (int64_t)count, 0xfedcba98, 99}};
+    Error error;
+    for (size_t k = 0; k < count; k++) {
+        char id[32];
+        snprintf(id, sizeof id, "b%zu", k);
+        const Row row = row_pending(id, (int64_t)k);
+        CHECK_OK(results_add_row(&results, &row, &error), error);
+    }
+    return results;
+}
+
+/* A solved row with a value of its own in every column. */
+static inline Row sample_row(size_t place) {
+    const double x = (double)place;
+    const int64_t n = (int64_t)place;
+    Row row = {"",
+               "",
+               0,
+               STATUS_SOLVED,
+               {14 + x / 7, 6 + x / 9, 30 + x / 11, 55 + x / 13, 3602 + n, 80000 + n, ((int64_t)1 << 40) + n,
+                n % 3, STOPPED_TOLERANCE},
+               UINT64_MAX - place,
+               0,
+               (int32_t)(place % SAMPLE_WORKERS),
+               x,
+               0.25,
+               0.5,
+               x + 0.75};
+    for (size_t k = 0; k < HISTOGRAM_BINS; k++)
+        row.answer.counts[k] = (uint32_t)(k * k + place);
+    return row;
+}
+
+static inline bool sample_try_begin(Output *output, double start_time, Error *error) {
+    const Run run = {start_time, 0,     0.125,      0,         2,   "heatfarm run 'my plans'",
+                     "0.1.0",    "gcc", "my plans", "dynamic", "42"};
+    const WorkerInfo workers[SAMPLE_WORKERS] = {
+        {0, DEVICE_CPU, "node-a", "avx2", "a processor", {1e9, 2e9, 3e9}},
+        {1, DEVICE_CUDA, "node-b", "cuda-tiles", "a card", {NAN, NAN, NAN}}};
+    return output_begin(output, &run, workers, SAMPLE_WORKERS, error);
+}
+
+/* Claims `path` for `count` buildings, and begins a run. */
+static inline Output *sample_begin(const char *path, OutputMode mode, size_t count, double start_time) {
+    Results wanted = sample_list(count);
+    Error error;
+    Output *output = output_claim(path, mode, &wanted, ".", &error);
+    CHECK_OK(output && sample_try_begin(output, start_time, &error), error);
+    return output;
+}
+
+static inline void sample_solve(Output *output, size_t from, size_t to) {
+    Error error;
+    for (size_t k = from; k < to; k++) {
+        const Row row = sample_row(k);
+        CHECK_OK(output_record(output, k, &row, &error), error);
+    }
+    CHECK_OK(output_flush(output, &error), error);
+}
+
+static inline bool sample_try_publish(Output *output, Error *error) {
+    return output_publish(output, 100.5, (int64_t[SAMPLE_WORKERS]){1 << 20, (int64_t)1 << 33}, error);
+}
+
+static inline void sample_publish(Output *output) {
+    Error error;
+    CHECK_OK(sample_try_publish(output, &error), error);
+}
+
+static inline Results sample_load(const char *path) {
+    Results results;
+    Error error;
+    CHECK_OK(results_load(&results, path, &error), error);
+    return results;
+}
+
+static inline size_t sample_solved(const char *path) {
+    Results results = sample_load(path);
+    const size_t solved = results_count(&results).solved;
+    results_free(&results);
+    return solved;
+}
+
+static inline bool sample_same_items(const ColumnTable *table, const void *these, const void *those,
+                                     size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        const char *a = (const char *)these + k * table->stride, *b = (const char *)those + k * table->stride;
+        for (const Column *column = table->columns; column < table->columns + table->count; column++)
+            if (column_is_text(column) ? strcmp(column_text(column, a), column_text(column, b)) != 0
+                                       : memcmp(a + column->offset, b + column->offset, column->size) != 0)
+                return false;
+    }
+    return true;
+}
+
+static inline bool sample_same_rows(const Row *these, const Row *those, size_t count) {
+    return sample_same_items(&building_table, these, those, count) &&
+           sample_same_items(&histogram_table, these, those, count);
+}
+
+/* Bit for bit, in every column. */
+static inline bool sample_same(const Results *a, const Results *b) {
+    const Heading heading_a = heading_of(a), heading_b = heading_of(b);
+    return a->row_count == b->row_count && a->run_count == b->run_count &&
+           a->worker_count == b->worker_count &&
+           sample_same_items(&heading_table, &heading_a, &heading_b, 1) &&
+           sample_same_rows(a->rows, b->rows, a->row_count) &&
+           sample_same_items(&run_table, a->runs, b->runs, a->run_count) &&
+           sample_same_items(&worker_table, a->workers, b->workers, a->worker_count);
+}
