@@ -3,13 +3,33 @@
 #include <string.h>
 
 #include "kernels/cards.h"
+#include "kernels/cpu/ceilings.h"
 #include "kernels/cpu/reference.h"
+#include "kernels/cpu/tuned.h"
 #include "kernels/tally.h"
 
 static bool always(Error *error) {
     (void)error;
     return true;
 }
+
+#ifdef __x86_64__
+/* These also ask whether the operating system saves the wider registers. */
+static bool has_avx2(Error *error) {
+    return (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) ||
+           fail(error, "this processor lacks AVX2 or FMA. Leave out --kernel to use the best that it has.");
+}
+
+static bool has_avx512(Error *error) {
+    return (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+            __builtin_cpu_supports("avx512vl")) ||
+           fail(error, "this processor lacks AVX-512. Leave out --kernel to use the best that it has.");
+}
+#else
+static bool needs_x86(Error *error) {
+    return fail(error, "this is not an x86 processor. Leave out --kernel to use the best that it has.");
+}
+#endif
 
 static bool has_card(Error *error) {
     Card cards[CARD_LIMIT];
@@ -19,6 +39,13 @@ static bool has_card(Error *error) {
 
 static const Kernel kernels[] = {
     {"reference", DEVICE_CPU, always},
+    {"portable", DEVICE_CPU, always, &portable_kernel},
+#ifdef __x86_64__
+    {"avx2", DEVICE_CPU, has_avx2, &avx2_kernel},
+    {"avx512", DEVICE_CPU, has_avx512, &avx512_kernel},
+#else
+    {"avx2", DEVICE_CPU, needs_x86},        {"avx512", DEVICE_CPU, needs_x86},
+#endif
     {"cuda-simple", DEVICE_CUDA, has_card},
     {"cuda-tiles", DEVICE_CUDA, has_card},
 };
@@ -70,14 +97,18 @@ static bool take_statistics(const Task *task) {
     return true;
 }
 
+static bool solve_field(const Kernel *kernel, const Task *task) {
+    return kernel->cpu ? tuned_solve(kernel->cpu, task) : reference_solve(task);
+}
+
 bool kernel_solve(const Kernel *kernel, Plan *plan, const Settings *settings, const atomic_bool *cancel,
                   Answer *answer, Error *error) {
     Task task = {plan, settings, cancel, answer, error};
     *answer = (Answer){0};
-    return kernel_offers(kernel, settings->method, error) && reference_solve(&task) && take_statistics(&task);
+    return kernel_offers(kernel, settings->method, error) && solve_field(kernel, &task) &&
+           take_statistics(&task);
 }
 
 Ceilings kernel_ceilings(const Kernel *kernel) {
-    (void)kernel;
-    return (Ceilings){NAN, NAN, NAN};
+    return ceilings_measure(kernel->cpu ? kernel->cpu : &portable_kernel);
 }

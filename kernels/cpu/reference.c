@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/headroom.h"
 #include "kernels/tally.h"
 
 /* The plan's field inside its ring of zeros, before and after a sweep. */
@@ -77,12 +78,12 @@ static bool iterate(Grids *grids) {
     return true;
 }
 
-bool reference_solve(Task *task) {
+bool reference_solve(const Task *task) {
     Plan *plan = task->plan;
     Grids grids = {task, plan->rows, plan->cols, plan->cols + 2};
     const size_t size = (size_t)((grids.rows + 2) * grids.pitch),
                  row_bytes = (size_t)grids.cols * sizeof(double);
-    double *memory = calloc(2 * size, sizeof *memory);
+    double *memory = headroom_allows(2 * size * sizeof(double)) ? calloc(2 * size, sizeof *memory) : NULL;
     if (!memory)
         return fail_memory(task->error);
     grids.now = memory;

@@ -4,4 +4,4 @@
 #include "kernels/cpu/task.h"
 
 /* Sweeps the task's plan until its stop rule holds, and sets `sweeps`, `updates` and `stopped_by`. */
-bool reference_solve(Task *task);
+bool reference_solve(const Task *task);

@@ -1,0 +1,30 @@
+/* Vectors of eight doubles: AVX-512. */
+#include "kernels/cpu/cpu_kernel.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+enum { LANES = 8, TILE_ROWS = 4 };
+typedef __m512d Vector;
+
+static inline Vector vector_spare_add(Vector a, Vector b) {
+    return a + b;
+}
+
+/* The last six lanes of `left` and the first two of `right`, or the last two and the first six. */
+#define STRADDLE(left, right, skipped)                                                                       \
+    _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(right), _mm512_castpd_si512(left), skipped))
+
+/* An unaligned load would cross a cache line every time. */
+static inline Vector vector_before(Vector vector, const double *at) {
+    return STRADDLE(_mm512_load_pd(at - LANES), vector, LANES - 2);
+}
+
+static inline Vector vector_after(Vector vector, const double *at) {
+    return STRADDLE(vector, _mm512_castpd128_pd512(_mm_load_pd(at + LANES)), 2);
+}
+
+#include "kernels/cpu/stencil.h"
+
+const CpuKernel avx512_kernel = STENCIL_KERNEL;
+#endif

@@ -1,0 +1,170 @@
+/* Lays out a grid: its lines, and the lists of its tiles and walls. */
+#include "kernels/cpu/grid.h"
+
+#include <stdlib.h>
+
+#include "common/headroom.h"
+
+enum {
+    CACHE_LINE = 8,    /* doubles */
+    BAND_CELLS = 1024, /* a band's two colours fill half of a first-level cache of 32 KB */
+};
+
+/* A bit for each cell of the grid, with an empty word at either end of a row. */
+typedef struct {
+    uint64_t *bits;
+    ptrdiff_t words; /* in a row, without those two */
+} Mask;
+
+static const uint64_t EVEN_COLUMNS = 0x5555555555555555;
+
+static uint64_t *mask_row(const Mask *mask, ptrdiff_t row) {
+    return mask->bits + row * (mask->words + 2) + 1;
+}
+
+static uint64_t columns_of_colour(ptrdiff_t row, int colour) {
+    return EVEN_COLUMNS << ((row + colour) & 1);
+}
+
+static int32_t grid_rows(const Grid *grid) {
+    return grid->shape.rows + 2 * grid->kernel->tile_rows;
+}
+
+static bool mask_fill(const Mask *mask, const Grid *grid, const Task *task) {
+    const Room *shape = &grid->shape;
+    for (const Span *span = shape->spans; span < shape->spans + shape->span_count; span++) {
+        uint64_t *row = mask_row(mask, span->row - shape->top + grid->kernel->tile_rows);
+        const int32_t first = span->begin - shape->left, last = span->end - 1 - shape->left;
+        for (int32_t word = first / 64; word <= last / 64; word++)
+            row[word] |= (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX) &
+                         (word == last / 64 ? UINT64_MAX >> (63 - last % 64) : UINT64_MAX);
+        if (!task_wanted(task))
+            return false;
+    }
+    return true;
+}
+
+static void list_tiles_of_row(Grid *grid, const Mask *mask, int32_t top) {
+    const int lanes = grid->kernel->lanes;
+    for (ptrdiff_t word = 0; word < mask->words; word++) {
+        uint64_t cells = 0;
+        for (int32_t row = top; row < top + grid->kernel->tile_rows; row++)
+            cells |= mask_row(mask, row)[word] & columns_of_colour(row, top % 2);
+        uint32_t tiles[32];
+        size_t count = 0;
+        while (cells) {
+            const int col = __builtin_ctzll(cells) & -lanes;
+            tiles[count++] = (uint32_t)(top * grid->stride + 64 * word + col);
+            cells &= ~((((uint64_t)1 << lanes) - 1) << col);
+        }
+        if (count > 0)
+            buffer_append(&grid->tile_list, tiles, count * sizeof *tiles);
+    }
+}
+
+static bool list_tiles(Grid *grid, const Mask *mask, const Task *task) {
+    const int height = grid->kernel->tile_rows;
+    for (int32_t first = 0; first < height; first++)
+        for (int32_t top = first; top < grid_rows(grid); top += height) {
+            grid->first_tile[top] = (uint32_t)(grid->tile_list.size / sizeof *grid->tiles);
+            if (top + height < grid_rows(grid))
+                list_tiles_of_row(grid, mask, top);
+            if (!task_wanted(task))
+                return false;
+        }
+    grid->tiles = (uint32_t *)grid->tile_list.data;
+    return !grid->tile_list.failed || fail_memory(task->error);
+}
+
+static void add_wall(Grid *grid, const Plan *plan, ptrdiff_t row, ptrdiff_t col) {
+    const ptrdiff_t plan_row = row - grid->kernel->tile_rows + grid->shape.top;
+    const ptrdiff_t plan_col = col + grid->shape.left;
+    const bool inside = plan_row >= 0 && plan_row < plan->rows && plan_col >= 0 && plan_col < plan->cols;
+    const double value = inside ? plan->field[plan_row * plan->cols + plan_col] : 0;
+    const ptrdiff_t at = grid_place(grid, row, col);
+    grid->data[at] = grid->data[at + 1] = value;
+    Wall *wall = buffer_extend(&grid->wall_list, sizeof *wall);
+    if (wall)
+        *wall = (Wall){value, (uint32_t)at};
+    grid->wall_count++;
+}
+
+static void list_walls_of_row(Grid *grid, const Mask *mask, const Plan *plan, int32_t row, int colour) {
+    const uint64_t *up = mask_row(mask, row - 1), *cells = mask_row(mask, row),
+                   *down = mask_row(mask, row + 1);
+    for (ptrdiff_t word = -1; word < mask->words; word++) {
+        /* Before a row's empty first word comes the empty last word of the row above. */
+        const uint64_t beside =
+            cells[word] << 1 | cells[word - 1] >> 63 | cells[word] >> 1 | cells[word + 1] << 63;
+        uint64_t walls = (beside | up[word] | down[word]) & ~cells[word] & columns_of_colour(row, colour);
+        for (; walls; walls &= walls - 1)
+            add_wall(grid, plan, row, 64 * word + __builtin_ctzll(walls));
+    }
+}
+
+static bool list_walls(Grid *grid, const Mask *mask, const Task *task) {
+    for (int colour = 0; colour < 2; colour++)
+        for (int32_t row = 0; row < grid_rows(grid); row++) {
+            grid->first_wall[colour][row] = (uint32_t)grid->wall_count;
+            if (row > 0 && row + 1 < grid_rows(grid))
+                list_walls_of_row(grid, mask, task->plan, row, colour);
+            if (!task_wanted(task))
+                return false;
+        }
+    grid->walls = (Wall *)grid->wall_list.data;
+    return !grid->wall_list.failed || fail_memory(task->error);
+}
+
+/* A line ends with a cache line that no tile covers, for its right wall and the next line's left wall.
+ * An odd count of cache lines spreads the rows over the cache's sets. */
+static ptrdiff_t pitch_for(int32_t cols) {
+    return (((cols + CACHE_LINE - 1) / CACHE_LINE + 1) | 1) * (ptrdiff_t)CACHE_LINE;
+}
+
+int64_t grid_footprint(const Room *shape) {
+    return 2 * pitch_for(shape->cols) * (shape->rows + 8);
+}
+
+static int32_t band_for(const Grid *grid) {
+    const int64_t height = grid->kernel->tile_rows;
+    const int64_t tiles_high = BAND_CELLS * (int64_t)grid->shape.rows / (grid->shape.cells * height);
+    const int64_t most = grid_rows(grid) / height + 1;
+    return (int32_t)(height * (tiles_high < 1 ? 1 : tiles_high < most ? tiles_high : most));
+}
+
+static bool allocate(Grid *grid) {
+    const size_t rows = (size_t)grid_rows(grid), doubles = rows * (size_t)grid->stride;
+    if (doubles > UINT32_MAX || !headroom_allows(doubles * sizeof(double)))
+        return false;
+    /* One cache line for alignment, and one for what a tile in row 0 may read to its left. */
+    grid->memory = calloc(doubles + 2 * (size_t)CACHE_LINE, sizeof(double));
+    grid->first_tile = malloc(3 * rows * sizeof *grid->first_tile);
+    if (!grid->memory || !grid->first_tile)
+        return false;
+    const size_t misalignment = (uintptr_t)grid->memory / sizeof(double) % CACHE_LINE;
+    grid->data = (double *)grid->memory + 2 * (size_t)CACHE_LINE - misalignment;
+    grid->first_wall[0] = grid->first_tile + rows;
+    grid->first_wall[1] = grid->first_tile + 2 * rows;
+    return true;
+}
+
+bool grid_open(Grid *grid, const CpuKernel *kernel, const Room *shape, bool summing, const Task *task) {
+    *grid = (Grid){.kernel = kernel, .shape = *shape, .pitch = pitch_for(shape->cols)};
+    grid->stride = (summing ? 3 : 2) * grid->pitch;
+    grid->band = band_for(grid);
+
+    Mask mask = {.words = shape->cols / 64 + 1};
+    mask.bits = calloc((size_t)(grid_rows(grid) * (mask.words + 2)), sizeof *mask.bits);
+    const bool opened = ((mask.bits && allocate(grid)) || fail_memory(task->error)) &&
+                        mask_fill(&mask, grid, task) && list_tiles(grid, &mask, task) &&
+                        list_walls(grid, &mask, task);
+    free(mask.bits);
+    return opened;
+}
+
+void grid_close(Grid *grid) {
+    free(grid->memory);
+    free(grid->first_tile);
+    buffer_free(&grid->tile_list);
+    buffer_free(&grid->wall_list);
+}

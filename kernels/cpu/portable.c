@@ -1,0 +1,23 @@
+/* Vectors of two doubles, in the compiler's own notation: SSE2 on x86, NEON on Arm, VSX on POWER.
+ * A vector is one cell's pair, so its neighbours need no shuffle. */
+
+enum { LANES = 2, TILE_ROWS = 4 };
+typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
+
+static inline Vector vector_spare_add(Vector a, Vector b) {
+    return a + b;
+}
+
+static inline Vector vector_before(Vector vector, const double *at) {
+    (void)vector;
+    return *(const Vector *)(at - LANES);
+}
+
+static inline Vector vector_after(Vector vector, const double *at) {
+    (void)vector;
+    return *(const Vector *)(at + LANES);
+}
+
+#include "kernels/cpu/stencil.h"
+
+const CpuKernel portable_kernel = STENCIL_KERNEL;

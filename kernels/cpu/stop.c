@@ -1,0 +1,212 @@
+/* Finds the first check at which the stop rule holds, while making hardly any of the checks.
+ *
+ * A rule that fails for one zone fails for the plan. So the slowest zone runs alone until it no longer
+ * fails; the next catches up, and runs on if it still does; and so on. Only then are all judged together.
+ *
+ * Neither the largest change nor the residual's norm can grow, except by rounding. So a zone that fails
+ * by more than rounding can explain has failed at every earlier check too. It therefore jumps to just
+ * short of where its rate of decay points, measures once, and goes back only if it has overshot. */
+#include "kernels/cpu/stop.h"
+
+#include "kernels/tally.h"
+
+enum {
+    FIRST_JUMP = 16, /* sweeps, made before any rate is known */
+    GROWTH = 16,     /* a jump is at most this many times the sweeps done */
+    CREEP = 12,      /* single sweeps on a witness's word cost less than a jump of this many */
+};
+
+/* The rule is checked at sweeps `at`, at + period, ... up to `last`. The change rule looks ahead: what
+ * it finds at sweep n is the change of sweep n + 1. */
+typedef struct {
+    const Task *task;
+    bool by_change;
+    double tol;
+    int64_t period, last;
+    int64_t at; /* the rule fails at every check before this one */
+} Search;
+
+/* Where the reference kernel's measure lies. */
+typedef struct {
+    double low, high;
+} Bounds;
+
+/* Converts what the change may be off by in each cell to what the zone's measure may be off by. */
+static double spread(const Search *search, const Zone *zone, double in_each_cell) {
+    return search->by_change ? in_each_cell : 4 * sqrt((double)zone->grid.shape.cells) * in_each_cell;
+}
+
+/* For a measured zone. `low` also holds for the last `sweeps_back` sweeps. */
+static Bounds zone_bounds(const Search *search, const Zone *zone, int64_t sweeps_back) {
+    const Progress *now = &zone->now;
+    const double value = search->by_change ? now->change.largest : 4 * now->change.norm;
+    double doubt = spread(search, zone, 2 * now->error);
+    if (!search->by_change) /* the reference sums the squares in another way */
+        doubt += 0x1p-24 * value + spread(search, zone, zone_rounding(zone));
+    const double drift = spread(search, zone, (double)sweeps_back * zone_rounding(zone));
+    return (Bounds){fmax(value - doubt - drift, 0), value + doubt};
+}
+
+static Bounds bounds_of(const Search *search, Zones zones, int64_t sweeps_back) {
+    Bounds all = {0, 0};
+    for (int32_t k = 0; k < zones.count; k++) {
+        const Bounds one = zone_bounds(search, &zones.zone[k], sweeps_back);
+        all.low = search->by_change ? fmax(all.low, one.low) : hypot(all.low, one.low);
+        all.high = search->by_change ? fmax(all.high, one.high) : hypot(all.high, one.high);
+    }
+    return all;
+}
+
+static bool for_each(Zones zones, bool (*verb)(Zone *, const Task *), const Task *task) {
+    for (int32_t k = 0; k < zones.count; k++)
+        if (!verb(&zones.zone[k], task))
+            return false;
+    return true;
+}
+
+static bool advance(Zones zones, int64_t sweep, const Task *task) {
+    for (int32_t k = 0; k < zones.count; k++)
+        if (!zone_advance(&zones.zone[k], sweep, task))
+            return false;
+    return true;
+}
+
+static bool measure_at(Zones zones, int64_t sweep, const Task *task) {
+    for (int32_t k = 0; k < zones.count; k++)
+        if (!zone_advance(&zones.zone[k], sweep, task) || !zone_measure(&zones.zone[k], task))
+            return false;
+    return true;
+}
+
+/* The measured zone that may be furthest from stopping; with `inexact`, of those that have leapt. */
+static Zone *worst_zone(const Search *search, Zones zones, bool inexact) {
+    Zone *worst = NULL;
+    for (Zone *zone = zones.zone; zone < zones.zone + zones.count; zone++)
+        if ((!inexact || zone->now.error > 0) &&
+            (!worst || zone_bounds(search, zone, 0).high > zone_bounds(search, worst, 0).high))
+            worst = zone;
+    return worst;
+}
+
+/* Goes to the next check, and a few further while the cell that changed most proves that they fail. */
+static bool creep(Search *search, Zones zones) {
+    Zone *zone = worst_zone(search, zones, false);
+    const Span witness = zone->now.change.witness;
+    search->at += search->period;
+    for (int step = 0; search->by_change && step < CREEP && search->at < search->last; step++, search->at++) {
+        if (!zone_advance(zone, search->at, search->task))
+            return false;
+        if (zone_change_at(zone, witness) - 2 * zone->now.error < search->tol)
+            break;
+    }
+    return measure_at(zones, search->at, search->task);
+}
+
+/* Goes `sweeps` on if the rule is sure to fail all the way there, and otherwise stays. */
+static bool jump(Search *search, Zones zones, int64_t sweeps) {
+    const Task *task = search->task;
+    if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
+        return false;
+    if (bounds_of(search, zones, sweeps).low < search->tol)
+        return for_each(zones, zone_restore, task);
+    search->at += sweeps;
+    return true;
+}
+
+/* What a search has learnt of how the measure falls. */
+typedef struct {
+    double rate;       /* of its logarithm, for each sweep; NaN if unknown */
+    int64_t overshoot; /* a sweep that a jump failed to reach, or 0 */
+} Trend;
+
+/* A jump that will probably succeed, in sweeps; or 0 if it is better to creep. Decay slows down as the
+ * fast modes die, so the last rate errs on the safe side. */
+static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
+    const double at = (double)search->at, low = bounds_of(search, zones, 0).low;
+    double sweeps = GROWTH * at + FIRST_JUMP;
+    if (isnan(trend.rate))
+        sweeps = FIRST_JUMP;
+    else if (trend.rate > 0)
+        sweeps = fmin(sweeps, 0.99 * (log(low) - log(search->tol)) / trend.rate - 2);
+    if (trend.overshoot > search->at)
+        sweeps = fmin(sweeps, ((double)trend.overshoot - at) / 2);
+    sweeps = fmin(sweeps, (double)(search->last - search->at));
+
+    /* Near the level of rounding, only a short jump can be proved, or none. */
+    const double halfway = (low + search->tol) / 2;
+    int64_t checks = (int64_t)sweeps / search->period;
+    while (checks > 1 && bounds_of(search, zones, checks * search->period).low < halfway)
+        checks /= 2;
+    return checks > (search->by_change ? CREEP : 1) ? checks * search->period : 0;
+}
+
+/* Advances the zones past the checks that they are sure to fail, and leaves them measured. */
+static bool skip_failures(Search *search, Zones zones) {
+    if (!measure_at(zones, search->at, search->task))
+        return false;
+    Trend trend = {NAN, 0};
+    while (search->at < search->last) {
+        const Bounds before = bounds_of(search, zones, 0);
+        if (before.low < search->tol)
+            break;
+        const int64_t from = search->at, sweeps = choose_jump(search, zones, trend);
+        if (!(sweeps > 0 ? jump(search, zones, sweeps) : creep(search, zones)))
+            return false;
+        if (search->at == from)
+            trend.overshoot = from + sweeps;
+        else
+            trend.rate = log(before.high / bounds_of(search, zones, 0).high) / (double)(search->at - from);
+    }
+    return true;
+}
+
+/* Decides the rule for measured zones. Where leaps have left it in doubt, their zones fall back. */
+static bool judge(const Search *search, Zones zones, bool *holds) {
+    const Task *task = search->task;
+    for (;;) {
+        const Bounds bounds = bounds_of(search, zones, 0);
+        *holds = bounds.high < search->tol;
+        if (*holds || bounds.low >= search->tol)
+            return true;
+        Zone *doubtful = worst_zone(search, zones, true);
+        if (!doubtful)
+            break;
+        if (!zone_fall_back(doubtful, task) || !zone_measure(doubtful, task))
+            return false;
+    }
+    uint64_t total = 0; /* with exact fields, only a residual can still be in doubt */
+    for (int32_t k = 0; k < zones.count; k++)
+        if (!zone_add_residual(&zones.zone[k], &total, task))
+            return false;
+    *holds = total < RESIDUAL_FULL;
+    return true;
+}
+
+static bool find_stop(Search *search, Zones zones, bool *held) {
+    for (int32_t k = 0; k < zones.count; k++)
+        if (!skip_failures(search, (Zones){&zones.zone[k], 1}))
+            return false;
+    for (; search->at <= search->last; search->at += search->period) {
+        if (!skip_failures(search, zones) || !judge(search, zones, held))
+            return false;
+        if (*held)
+            break;
+    }
+    return true;
+}
+
+bool stop_advance(Zones zones, const Task *task) {
+    const Settings *settings = task->settings;
+    const int64_t cap = settings->max_sweeps, every = settings->check_every;
+    Search search = {task, true, settings->tol, .period = 1, .last = cap - 1, .at = 0};
+    if (settings->stop == STOP_RESIDUAL)
+        search =
+            (Search){task, false, settings->tol, .period = every, .last = cap / every * every, .at = every};
+
+    bool held = false;
+    if (settings->stop != STOP_FIXED && search.at <= search.last && !find_stop(&search, zones, &held))
+        return false;
+    const int64_t sweeps = held ? search.at + search.by_change : cap;
+    task_stopped(task, sweeps, held);
+    return advance(zones, sweeps, task);
+}

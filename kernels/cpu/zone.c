@@ -1,0 +1,182 @@
+#include "kernels/cpu/zone.h"
+
+#include <float.h>
+#include <stdlib.h>
+
+#include "common/headroom.h"
+#include "kernels/cpu/leap.h"
+#include "kernels/tally.h"
+
+enum { FREEZE_TEST_EVERY = 128 }; /* sweeps */
+
+typedef enum { INTO_GRID, OUT_OF_GRID } Direction;
+
+/* Copies the cells to or from `packed`, span after span; or if that is NULL, the plan's field. */
+static bool copy_cells(Zone *zone, Direction direction, double *packed, const Task *task) {
+    const Plan *plan = task->plan;
+    for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
+        const Span span = zone->spans[k];
+        double *cells = packed ? packed : plan->field + (ptrdiff_t)span.row * plan->cols + span.begin;
+        for (int colour = 0; colour < 2; colour++) {
+            const Run run = grid_run(&zone->grid, span, colour);
+            double *to = direction == INTO_GRID ? run.cell : cells + run.skip;
+            const double *from = direction == INTO_GRID ? cells + run.skip : run.cell;
+            for (ptrdiff_t at = 0; at < run.length; at += 2)
+                to[at] = from[at];
+        }
+        packed = packed ? packed + (span.end - span.begin) : NULL;
+        if (!task_wanted(task))
+            return false;
+    }
+    return true;
+}
+
+/* The step fills in the later halves of the newer colour's pairs, and spoils the earlier. */
+static bool set_cells(Zone *zone, double *packed, const Task *task) {
+    return copy_cells(zone, INTO_GRID, packed, task) && grid_repeat_step(&zone->grid, task) &&
+           copy_cells(zone, INTO_GRID, packed, task);
+}
+
+bool zone_load(Zone *zone, const Task *task) {
+    zone->now = (Progress){0};
+    return set_cells(zone, NULL, task);
+}
+
+bool zone_store(Zone *zone, const Task *task) {
+    return copy_cells(zone, OUT_OF_GRID, NULL, task);
+}
+
+bool zone_save(Zone *zone, const Task *task) {
+    const size_t bytes = (size_t)zone->grid.shape.cells * sizeof *zone->saved_cells;
+    if (!zone->saved_cells && headroom_allows(bytes))
+        zone->saved_cells = malloc(bytes);
+    if (!zone->saved_cells)
+        return fail_memory(task->error);
+    zone->saved = zone->now;
+    return zone->now.frozen || copy_cells(zone, OUT_OF_GRID, zone->saved_cells, task);
+}
+
+bool zone_restore(Zone *zone, const Task *task) {
+    zone->now = zone->saved;
+    return zone->now.frozen || set_cells(zone, zone->saved_cells, task);
+}
+
+double zone_rounding(const Zone *zone) {
+    /* With u = 2^-53 and magnitude M, an update's three additions err by (2 + 3 + 4) uM / 4 at most,
+     * and a change is the difference of two updates. The last term is for underflow. */
+    return 0x1p-50 * zone->magnitude + 8 * DBL_TRUE_MIN;
+}
+
+/* Compares bits, since a sweep may still turn -0 into 0. Gives up if the task is cancelled. */
+static bool is_frozen(const Zone *zone, const Task *task) {
+    for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
+        for (int colour = 0; colour < 2; colour++) {
+            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
+            for (ptrdiff_t at = 0; at < run.length; at += 2) {
+                const double next = 0.25 * run_neighbours(&run, at);
+                if (next != run.cell[at] || !signbit(next) != !signbit(run.cell[at]))
+                    return false;
+            }
+        }
+        if (!task_wanted(task))
+            return false;
+    }
+    return true;
+}
+
+static bool sweep_plainly(Zone *zone, int64_t sweep, const Task *task) {
+    Progress *now = &zone->now;
+    while (now->sweeps < sweep && !now->frozen) {
+        const int64_t next_test = (now->sweeps / FREEZE_TEST_EVERY + 1) * FREEZE_TEST_EVERY;
+        const int64_t until = sweep < next_test ? sweep : next_test;
+        if (!grid_sweep(&zone->grid, until - now->sweeps, task))
+            return false;
+        now->sweeps = until;
+        now->frozen = until == next_test && is_frozen(zone, task);
+    }
+    return true;
+}
+
+bool zone_advance(Zone *zone, int64_t sweep, const Task *task) {
+    Progress *now = &zone->now;
+    if (sweep > now->sweeps && !now->frozen) {
+        now->change.valid = false;
+        if (!(zone->leaping ? leap_to(zone, sweep, task) : sweep_plainly(zone, sweep, task)))
+            return false;
+    }
+    now->sweeps = sweep;
+    return true;
+}
+
+bool zone_fall_back(Zone *zone, const Task *task) {
+    const int64_t sweep = zone->now.sweeps;
+    zone->leaping = false;
+    task->answer->fallbacks += zone->rooms;
+    return zone_load(zone, task) && zone_advance(zone, sweep, task);
+}
+
+static double run_change(const Run *run, ptrdiff_t at) {
+    return fabs(0.25 * run_neighbours(run, at) - run->cell[at]);
+}
+
+double zone_change_at(const Zone *zone, Span cell) {
+    Run run = grid_run(&zone->grid, cell, 0);
+    if (run.skip)
+        run = grid_run(&zone->grid, cell, 1);
+    return run_change(&run, 0);
+}
+
+static void find_largest(const Run *run, Span span, Change *change) {
+    for (ptrdiff_t at = 0; at < run->length; at += 2)
+        if (run_change(run, at) > change->largest) {
+            const int32_t col = span.begin + (int32_t)(run->skip + at);
+            change->largest = run_change(run, at);
+            change->witness = (Span){span.row, col, col + 1};
+        }
+}
+
+static double sum_squares(const Run *run, double scale) {
+    double sum = 0;
+    for (ptrdiff_t at = 0; at < run->length; at += 2) {
+        const double scaled = run_change(run, at) * scale;
+        sum += scaled * scaled;
+    }
+    return sum;
+}
+
+bool zone_measure(Zone *zone, const Task *task) {
+    if (zone->now.change.valid)
+        return true;
+    const double scale = tally_scale(zone->magnitude); /* keeps the squares that matter from underflowing */
+    double squares = 0;
+    Change change = {.witness = zone->spans[0], .valid = true};
+    for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
+        for (int colour = 0; colour < 2; colour++) {
+            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
+            if (task->settings->stop == STOP_CHANGE)
+                find_largest(&run, zone->spans[k], &change);
+            else
+                squares += sum_squares(&run, scale);
+        }
+        if (!task_wanted(task))
+            return false;
+    }
+    change.norm = sqrt(squares) / scale;
+    zone->now.change = change;
+    return true;
+}
+
+bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task) {
+    for (int32_t k = 0; k < zone->grid.shape.span_count && *total < RESIDUAL_FULL; k++) {
+        for (int colour = 0; colour < 2; colour++) {
+            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
+            for (ptrdiff_t at = 0; at < run.length; at += 2) {
+                const double residual = run_neighbours(&run, at) - 4 * run.cell[at];
+                *total = residual_add(*total, residual_term(residual, task->settings->tol));
+            }
+        }
+        if (!task_wanted(task))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,69 @@
+/* A zone is what the tuned kernels solve at a time: one room, or all of a plan's small rooms. The stop
+ * rules know two verbs, zone_advance() and zone_measure(), and nothing of layouts or methods. */
+#pragma once
+
+#include "kernels/cpu/grid.h"
+
+/* What the next sweep would change. The residual is four times the change. */
+typedef struct {
+    double largest;
+    double norm;  /* L2, over the zone; only under the residual rule */
+    Span witness; /* a cell that changes by `largest`; only under the change rule */
+    bool valid;
+} Change;
+
+/* How far a zone has come. */
+typedef struct {
+    int64_t sweeps;
+    double error; /* the most that a cell can differ from plain sweeps' value; 0 if it has their bits */
+    bool frozen;  /* it has reached its steady state, so all further sweeps are free */
+    Change change;
+} Progress;
+
+typedef struct {
+    Grid grid;
+    Span *spans; /* the grid's */
+    int32_t rooms;
+    double magnitude; /* the largest that it holds or reads */
+    double decay;     /* a sweep shrinks the L2 distance to the steady state by at least this factor */
+    bool leaping;
+    Progress now, saved;
+    double *saved_cells;
+} Zone;
+
+typedef struct {
+    Zone *zone; /* the slowest to converge first, by a guess */
+    int32_t count;
+} Zones;
+
+/* Splits the task's plan into zones at sweep 0. Call zones_close() whether or not it fails. */
+bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task);
+void zones_close(Zones *zones);
+
+/* Takes the zone on to that sweep, by leaps if it is `leaping`. */
+bool zone_advance(Zone *zone, int64_t sweep, const Task *task);
+
+/* Makes zone->now.change valid. */
+bool zone_measure(Zone *zone, const Task *task);
+
+/* What the next sweep would change in one cell. */
+double zone_change_at(const Zone *zone, Span cell);
+
+/* Adds the zone's terms to the residual rule's exact sum (see tally.h). */
+bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task);
+
+/* The most that rounding can add, in one sweep, to a cell's error or to the largest change. */
+double zone_rounding(const Zone *zone);
+
+/* Remembers the present state, and goes back to it. */
+bool zone_save(Zone *zone, const Task *task);
+bool zone_restore(Zone *zone, const Task *task);
+
+/* Goes to sweep 0, by reading the plan. */
+bool zone_load(Zone *zone, const Task *task);
+
+/* Redoes the zone's sweeps plainly, and leaps no more. */
+bool zone_fall_back(Zone *zone, const Task *task);
+
+/* Writes the zone's cells into the plan, after which it cannot be loaded or fall back. */
+bool zone_store(Zone *zone, const Task *task);

@@ -1,0 +1,138 @@
+/* Deals a plan's rooms to zones.
+ *
+ * A grid takes the memory of its bounding box, and has a margin. So rooms that are tiny, or whose boxes
+ * would take too much together (nested rings, diagonal stripes), share one last zone. That keeps time
+ * and memory linear in the plan's area, whatever its rooms look like. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/cpu/leap.h"
+#include "kernels/cpu/zone.h"
+
+enum {
+    SMALL_ROOM = 128,   /* cells */
+    BUDGET_A_CELL = 4,  /* doubles for the rooms that have zones of their own: twice the plan's own grid */
+    BUDGET_BASE = 4096, /* and this many more */
+};
+
+static int32_t least(int32_t one, int32_t other) {
+    return one < other ? one : other;
+}
+
+static int32_t most(int32_t one, int32_t other) {
+    return one > other ? one : other;
+}
+
+/* Moves to the front the rooms that get zones of their own, and returns their count. */
+static int32_t choose_lone_rooms(Rooms *rooms, const Plan *plan) {
+    int64_t budget = BUDGET_A_CELL * (int64_t)plan->rows * plan->cols + BUDGET_BASE;
+    int32_t count = 0;
+    for (int32_t k = 0; k < rooms->count; k++) {
+        const Room room = rooms->room[k];
+        if (room.cells < SMALL_ROOM || grid_footprint(&room) > budget)
+            continue;
+        budget -= grid_footprint(&room);
+        rooms->room[k] = rooms->room[count];
+        rooms->room[count++] = room;
+    }
+    return count;
+}
+
+/* The spectral radius of a sweep on a full box, which bounds that of any room inside it. */
+static double decay_of_box(int32_t rows, int32_t cols) {
+    return (cos(M_PI / (rows + 1)) + cos(M_PI / (cols + 1))) / 2;
+}
+
+/* Sets what the zone takes from its rooms. The grid holds only their joint shape, so far. */
+static bool take_rooms(Zone *zone, const Room *rooms, int32_t count, const Task *task) {
+    Room shape = {.top = rooms->top, .left = rooms->left};
+    int32_t bottom = 0, right = 0, highest = 0, widest = 0;
+    for (const Room *room = rooms; room < rooms + count; room++) {
+        shape.top = least(shape.top, room->top);
+        shape.left = least(shape.left, room->left);
+        bottom = most(bottom, room->top + room->rows);
+        right = most(right, room->left + room->cols);
+        highest = most(highest, room->rows);
+        widest = most(widest, room->cols);
+        shape.span_count += room->span_count;
+        shape.cells += room->cells;
+    }
+    shape.rows = bottom - shape.top;
+    shape.cols = right - shape.left;
+    Span *spans = malloc((size_t)shape.span_count * sizeof *spans);
+    if (!spans)
+        return fail_memory(task->error);
+    shape.spans = spans;
+    *zone =
+        (Zone){.grid.shape = shape, .spans = spans, .rooms = count, .decay = decay_of_box(highest, widest)};
+    for (const Room *room = rooms; room < rooms + count; spans += room++->span_count)
+        memcpy(spans, room->spans, (size_t)room->span_count * sizeof *spans);
+    return task_wanted(task);
+}
+
+static bool deal_rooms(Zones *zones, Rooms *rooms, const Task *task) {
+    const int32_t lone = choose_lone_rooms(rooms, task->plan), count = lone + (lone < rooms->count);
+    zones->zone = calloc((size_t)count, sizeof *zones->zone);
+    if (!zones->zone)
+        return fail_memory(task->error);
+    zones->count = count;
+    for (int32_t k = 0; k < count; k++)
+        if (!take_rooms(&zones->zone[k], &rooms->room[k], k < lone ? 1 : rooms->count - lone, task))
+            return false;
+    return true;
+}
+
+static bool find_magnitude(Zone *zone, const Task *task) {
+    double largest = 0;
+    for (const Wall *wall = zone->grid.walls; wall < zone->grid.walls + zone->grid.wall_count; wall++)
+        if (fabs(wall->value) > largest)
+            largest = fabs(wall->value);
+    for (const Span *span = zone->spans; span < zone->spans + zone->grid.shape.span_count; span++) {
+        const double *row = task->plan->field + (ptrdiff_t)span->row * task->plan->cols;
+        for (int32_t col = span->begin; col < span->end; col++)
+            if (fabs(row[col]) > largest)
+                largest = fabs(row[col]);
+        if (!task_wanted(task))
+            return false;
+    }
+    zone->magnitude = largest;
+    return true;
+}
+
+static bool open_zone(Zone *zone, const CpuKernel *kernel, const Task *task) {
+    const Room shape = zone->grid.shape;
+    zone->leaping = task->settings->method == METHOD_LEAP && leap_pays(zone);
+    return grid_open(&zone->grid, kernel, &shape, zone->leaping, task) && find_magnitude(zone, task) &&
+           zone_load(zone, task);
+}
+
+/* Area over perimeter tells how far heat has to travel. Ties go by place, whatever the C library. */
+static int slowest_first(const void *one, const void *other) {
+    const Grid *a = &((const Zone *)one)->grid, *b = &((const Zone *)other)->grid;
+    int64_t order = b->shape.cells * a->wall_count - a->shape.cells * b->wall_count;
+    order = order ? order : a->shape.spans->row - b->shape.spans->row;
+    order = order ? order : a->shape.spans->begin - b->shape.spans->begin;
+    return (order > 0) - (order < 0);
+}
+
+bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task) {
+    *zones = (Zones){0};
+    Rooms rooms = {0};
+    bool ok = rooms_find(&rooms, task->plan, task->error) && deal_rooms(zones, &rooms, task);
+    rooms_free(&rooms);
+    for (int32_t k = 0; ok && k < zones->count; k++)
+        ok = open_zone(&zones->zone[k], kernel, task);
+    if (ok)
+        qsort(zones->zone, (size_t)zones->count, sizeof *zones->zone, slowest_first);
+    return ok;
+}
+
+void zones_close(Zones *zones) {
+    for (int32_t k = 0; k < zones->count; k++) {
+        grid_close(&zones->zone[k].grid);
+        free(zones->zone[k].spans);
+        free(zones->zone[k].saved_cells);
+    }
+    free(zones->zone);
+}
