@@ -44,9 +44,24 @@ static Slice without_comment(const IdDraft *draft, Slice trimmed) {
     return id;
 }
 
+/* As in "Building ID", or a row of cells. */
+static bool looks_like_table(Slice line) {
+    static const char start[] = "building";
+    const size_t size = slice_size(line);
+    return memchr(line.begin, ',', size) || memchr(line.begin, ';', size) || memchr(line.begin, '\t', size) ||
+           (size > strlen(start) && strncasecmp(line.begin, start, strlen(start)) == 0 &&
+            strncasecmp(line.end - 2, "id", 2) == 0);
+}
+
 static bool read_lines(IdDraft *draft, Slice text, Error *error) {
     while (slice_size(text) > 0) {
         const Slice id = without_comment(draft, slice_trim(slice_take_line(&text)));
+        if (draft->count == 0 && draft->folder && looks_like_table(id) && !names_plan(draft, id))
+            buffer_printf(
+                draft->warnings,
+                "%s has no header field building_id or id, so each whole line is taken as an ID. If it "
+                "is a table, give the column of IDs one of those names.\n",
+                draft->name);
         if (slice_size(id) > 0 && !id_draft_add(draft, id, error))
             return false;
     }
@@ -192,13 +207,33 @@ static Slice id_in_cell(const IdDraft *draft, Cell cell, Buffer *scratch) {
     return (Slice){buffer_text(scratch), buffer_text(scratch) + scratch->size};
 }
 
+/* pandas writes 10000 as 10000.0 once a column has a gap. */
+static bool has_gained_point(const IdDraft *draft, Slice id) {
+    return slice_size(id) > 2 && memcmp(id.end - 2, ".0", 2) == 0 && !names_plan(draft, id) &&
+           names_plan(draft, (Slice){id.begin, id.end - 2});
+}
+
 static bool repeats_header(const Table *table, Slice line) {
     return slice_size(line) == slice_size(table->header) &&
            memcmp(line.begin, table->header.begin, slice_size(line)) == 0;
 }
 
+/* What a table's rows hold that the user must hear about. */
+typedef struct {
+    Oddity nameless, commented, overfull, pointed;
+} RowOddities;
+
+static void warn_of_rows(const IdDraft *draft, Slice whole, const RowOddities *odd) {
+    warn(draft, whole, odd->nameless, "skipped, with nothing in the ID column.");
+    warn(draft, whole, odd->commented,
+         "skipped as a comment. If it is a row, put quotes around its first cell.");
+    warn(draft, whole, odd->overfull,
+         "more cells than the header has. Put quotes around cells that hold the delimiter.");
+    warn(draft, whole, odd->pointed, "the ID is taken without its '.0', since that is the plan's name.");
+}
+
 static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *error) {
-    Oddity nameless = {0}, overfull = {0}, commented = {0};
+    RowOddities odd = {0};
     Buffer scratch = {0};
     bool ok = true;
     for (Slice text = table->body; ok && slice_size(text) > 0;) {
@@ -207,16 +242,20 @@ static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *e
         /* A quote in a comment must not reach into the lines below. */
         Slice comment = whole_line;
         const Record record = take_record(table, is_comment(line) ? &comment : &after_record);
-        const Slice id = id_in_cell(draft, record.id, &scratch);
+        Slice id = id_in_cell(draft, record.id, &scratch);
         text = is_comment(line) ? after_line : after_record;
         if (is_comment(line) && !(table->id_column == 0 && names_plan(draft, id))) {
             /* Its first cell may be a number, as in "#12". */
             if (table->id_column > 0 && record.cells == table->columns && slice_size(id) > 0)
-                note(&commented, line.begin);
+                note(&odd.commented, line.begin);
             continue;
         }
         if (repeats_header(table, line) && !(table->columns == 1 && names_plan(draft, id)))
             continue;
+        if (has_gained_point(draft, id)) {
+            id.end -= 2;
+            note(&odd.pointed, line.begin);
+        }
         if (record.unclosed)
             ok = fail(error, "%s, line %zu: a quote is opened and not closed. Close it, or remove it.",
                       draft->name, line_number(whole, line.begin));
@@ -225,14 +264,11 @@ static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *e
         else if (slice_size(id) > 0)
             ok = id_draft_add(draft, id, error);
         else if (record.filled > 0)
-            note(&nameless, line.begin);
+            note(&odd.nameless, line.begin);
         if (record.filled > table->columns)
-            note(&overfull, line.begin);
+            note(&odd.overfull, line.begin);
     }
-    warn(draft, whole, nameless, "skipped, with nothing in the ID column.");
-    warn(draft, whole, commented, "skipped as a comment. If it is a row, put quotes around its first cell.");
-    warn(draft, whole, overfull,
-         "more cells than the header has. Put quotes around cells that hold the delimiter.");
+    warn_of_rows(draft, whole, &odd);
     buffer_free(&scratch);
     return ok;
 }

@@ -69,6 +69,9 @@ static void the_plans_that_exist_settle_doubtful_lines(void) {
     static const char *const files[] = {"1_domain.npy", "#2_domain.npy", "a #3_domain.npy", "'=4_domain.npy"};
     static const Case cases[] = {
         {"#1\n#2\na #3 # note\na #4\n", "#2|a #3|a|"},
+        {"id\n1.0\n2.0\n", "1|2.0|", "1 line, from line 2: the ID is taken without its '.0'"},
+        {"Building ID\n1\n", "Building ID|1|", "no header field building_id or id"},
+        {"\n1;80\n", "1;80|", "no header field building_id or id"},
         {"1\nid\n2\n", "1|id|2|"},
         {"1\nid,area\n2,80\n", "2|", "title"},
         {"id,area\n#1,80\n#2,80\n'=4,80\n'=5,80\n", "#2|'=4|=5|"},
