@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/plan.h"
 #include "common/signature.h"
 #include "common/text.h"
 
@@ -185,11 +186,11 @@ static bool judge_shape(NpyHeader *header, const Claims *claims, const char *pat
     if (rows == 0 || cols == 0)
         return fail(error, "%s has no cells: its shape is %.15g x %.15g. Check what wrote it.", path, rows,
                     cols);
-    if (rows * cols > (double)NPY_CELL_LIMIT)
+    if (rows * cols > (double)PLAN_CELL_LIMIT)
         return fail(error,
                     "%s is too large: it claims %.15g x %.15g cells, and the limit is %lld (16384 x 16384). "
                     "Use a coarser grid.",
-                    path, rows, cols, (long long)NPY_CELL_LIMIT);
+                    path, rows, cols, (long long)PLAN_CELL_LIMIT);
     header->rows = (int)rows;
     header->cols = (int)cols;
     header->fortran_order = claims->fortran_order;

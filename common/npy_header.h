@@ -7,9 +7,6 @@
 
 #include "common/error.h"
 
-/* 16384 × 16384, in any shape. */
-#define NPY_CELL_LIMIT ((int64_t)1 << 28)
-
 enum {
     NPY_PREFIX_BYTES = 64,     /* enough to measure a header, or to tell what else a file is */
     NPY_HEADER_LIMIT = 1 << 24 /* bytes; NumPy writes 128 for a floorplan */
@@ -22,7 +19,7 @@ typedef struct {
     NpyKind kind;
     int item_bytes; /* 1, 2, 4 or 8 */
     bool big_endian, fortran_order;
-    int rows, cols; /* at least 1 each, and NPY_CELL_LIMIT cells at most */
+    int rows, cols; /* at least 1 each, and PLAN_CELL_LIMIT cells at most */
 } NpyHeader;
 
 #define NPY_HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)

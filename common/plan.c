@@ -13,6 +13,21 @@ enum {
     KEPT_CELLS = 1 << 22, /* memory beyond this is given back once a much smaller plan follows */
 };
 
+static bool allocate(Plan *plan, int rows, int cols, Error *error) {
+    const size_t capacity = ((size_t)rows * (size_t)cols + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    const size_t bytes = capacity * (sizeof *plan->field + sizeof *plan->interior);
+    double *field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *field) : NULL;
+    uint8_t *interior = field ? aligned_alloc(CACHE_LINE, capacity) : NULL;
+    if (!interior) {
+        free(field);
+        return fail(error,
+                    "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.",
+                    rows, cols, ceil((double)bytes / 1e6));
+    }
+    *plan = (Plan){.field = field, .interior = interior, .capacity = capacity};
+    return true;
+}
+
 bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
     if (rows < 1 || cols < 1 || (int64_t)rows * cols > PLAN_CELL_LIMIT)
         return fail(error, "a plan cannot be %d x %d: it has from 1 to %lld cells.", rows, cols,
@@ -20,20 +35,8 @@ bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
     const size_t cells = (size_t)rows * (size_t)cols;
     if (cells > plan->capacity || (plan->capacity > KEPT_CELLS && cells < plan->capacity / 4)) {
         plan_free(plan);
-        const size_t capacity = (cells + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-        const size_t bytes = capacity * (sizeof *plan->field + sizeof *plan->interior);
-        if (headroom_allows(bytes)) {
-            plan->field = aligned_alloc(CACHE_LINE, capacity * sizeof *plan->field);
-            plan->interior = aligned_alloc(CACHE_LINE, capacity);
-        }
-        if (!plan->field || !plan->interior) {
-            plan_free(plan);
-            return fail(
-                error,
-                "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.", rows,
-                cols, ceil((double)bytes / 1e6));
-        }
-        plan->capacity = capacity;
+        if (!allocate(plan, rows, cols, error))
+            return false;
     }
     plan->rows = rows;
     plan->cols = cols;

@@ -10,8 +10,6 @@
 #include "common/plan.h"
 #include "common/random.h"
 
-_Static_assert(NPY_CELL_LIMIT <= PLAN_CELL_LIMIT, "every grid that can be read must fit a plan");
-
 bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *error) {
     return id_check(id, error) &&
            path_format(&paths->domain, error, "%s/%s" PLAN_DOMAIN_SUFFIX, folder, id) &&
