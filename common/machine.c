@@ -47,12 +47,46 @@ cpu_set_t machine_affinity(void) {
     return set;
 }
 
+/* The first line of one of the kernel's text files, or "". */
+static Short read_line(const char *path) {
+    Short line = {""};
+    FILE *file = fopen(path, "re");
+    if (file && !fgets(line.text, sizeof line.text, file))
+        line.text[0] = '\0';
+    if (file)
+        fclose(file);
+    return line;
+}
+
+/* The CPUs' worth of time that a container may use, rounded up; 0 if there is no limit. */
+static int quota_cpus(void) {
+    const Short line = read_line("/sys/fs/cgroup/cpu.max");
+    char *end;
+    const long quota = strtol(line.text, &end, 10), period = strtol(end, NULL, 10);
+    return quota > 0 && period > 0 && quota / period < INT_MAX ? (int)((quota + period - 1) / period) : 0;
+}
+
+static int at_most(int count, int limit) {
+    return limit > 0 && limit < count ? limit : count;
+}
+
 int machine_cpus(void) {
     const cpu_set_t set = machine_affinity();
-    const int bound = CPU_COUNT(&set);
     const int granted = machine_setting(
         "SLURM_CPUS_PER_TASK", machine_setting("SLURM_CPUS_ON_NODE", machine_setting("LSB_DJOB_NUMPROC", 0)));
-    return granted > 0 && granted < bound ? granted : bound;
+    return at_most(at_most(CPU_COUNT(&set), granted), quota_cpus());
+}
+
+int machine_core_cpus(void) {
+    /* "0", "0,64" or "0-3". */
+    Short siblings = read_line("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list");
+    int count = 0;
+    char *at = siblings.text;
+    do {
+        const long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        count += (int)(last - first + 1);
+    } while (*at++ == ',');
+    return count;
 }
 
 int64_t machine_peak_memory(void) {

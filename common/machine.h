@@ -13,9 +13,12 @@ void machine_processor(char *name, size_t size);
 /* The CPUs that this process is bound to. */
 cpu_set_t machine_affinity(void);
 
-/* How many CPUs this process may use: those that it is bound to, but no more than Slurm or LSF gave
- * it, since not every site binds its jobs. */
+/* How many CPUs this process may use: those that it is bound to, but no more than Slurm, LSF or a
+ * container's quota gave it, since not every site binds its jobs. */
 int machine_cpus(void);
+
+/* The CPUs in one core: 2 with hyper-threading. */
+int machine_core_cpus(void);
 
 /* The most memory that this process has held, in bytes. */
 int64_t machine_peak_memory(void);

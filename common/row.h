@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "common/buffer.h"
+
 /* Bins of 0.5 °C from 0 to 40, closed on the left; the end bins take what lies beyond. */
 enum { HISTOGRAM_BINS = 80 };
 #define HISTOGRAM_STEP 0.5
@@ -44,3 +46,10 @@ typedef struct {
 
 /* The row of a building that nobody has touched. */
 Row row_pending(const char *id, int64_t list_index);
+
+/* Rows in transit between threads or ranks, each with a number. The form is this build's own: no
+ * file holds it. The ID does not travel. */
+void row_pack(Buffer *rows, uint32_t number, const Row *row);
+
+/* Reads the row at `packed`, into which its error points, and returns where the next begins. */
+const char *row_unpack(const char *packed, uint32_t *number, Row *row);

@@ -4,11 +4,11 @@
 
 #include <stddef.h>
 
+#include "common/bell.h"
 #include "common/row.h"
 #include "common/settings.h"
 #include "common/worker_info.h"
 #include "kernels/kernel.h"
-#include "worker/bell.h"
 
 /* What every building of a run shares. The strings outlive the process's solvers. */
 typedef struct {

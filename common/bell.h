@@ -1,4 +1,4 @@
-/* Wakes a rank's main thread when one of its solvers has news. */
+/* Wakes a sleeping thread: a rank's main one, say, when a solver has news. */
 #pragma once
 
 #include <pthread.h>

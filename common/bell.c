@@ -1,4 +1,4 @@
-#include "worker/bell.h"
+#include "common/bell.h"
 
 #include "common/clock.h"
 

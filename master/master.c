@@ -1,0 +1,252 @@
+#include "master/master.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/plan.h"
+#include "common/text.h"
+#include "master/recorder.h"
+
+/* A worker is called silent once it has held a building this long, and far longer than any took so far. */
+static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
+/* A worker that is alive answers an order to cancel at once, however short --task-timeout is. */
+static const double ANSWER_SECONDS = 5;
+static const double SUSPENDED_SECONDS = 1;
+enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
+
+typedef struct {
+    const char *id;
+    size_t place; /* among the output's rows */
+} Building;
+
+/* The clock on a worker's oldest task. */
+typedef struct {
+    uint32_t task; /* NO_TASK while it is idle */
+    double since;
+    bool lost, silent;
+} Watch;
+
+struct Master {
+    Policy policy;
+    const WorkerInfo *workers;
+    Watch *watches;
+    int worker_count;
+    Building *buildings; /* by task */
+    size_t task_count;
+    Schedule *schedule;
+    Recorder *recorder;
+    Progress progress;
+    bool news;
+    double now, last_loss;
+    double longest; /* that a building has taken */
+};
+
+static bool needs_solving(const Row *row, const char *fields) {
+    if (row->status != STATUS_SOLVED)
+        return true;
+    Path field;
+    Error too_long;
+    return fields && path_format(&field, &too_long, "%s/%s_field.npy", fields, row->id) &&
+           access(field.text, F_OK) != 0;
+}
+
+static bool list_buildings(Master *master, const Results *results) {
+    master->buildings = calloc(results->row_count + 1, sizeof(Building));
+    for (size_t place = 0; master->buildings && place < results->row_count; place++)
+        if (needs_solving(&results->rows[place], master->policy.fields))
+            master->buildings[master->task_count++] = (Building){results->rows[place].id, place};
+    return master->buildings != NULL;
+}
+
+static void free_master(Master *master) {
+    schedule_free(master->schedule);
+    free(master->buildings);
+    free(master->watches);
+    free(master);
+}
+
+static bool prepare(Master *master, const Results *results) {
+    master->watches = calloc((size_t)master->worker_count, sizeof(Watch));
+    if (!master->watches || !list_buildings(master, results))
+        return false;
+    for (int k = 0; k < master->worker_count; k++)
+        master->watches[k].task = NO_TASK;
+    master->progress = progress_start(master->policy.progress, master->policy.label, results->row_count,
+                                      results->row_count - master->task_count);
+    master->schedule =
+        schedule_create(master->policy.schedule, master->task_count, master->workers, master->worker_count);
+    return master->schedule != NULL;
+}
+
+Master *master_open(const Policy *policy, Output *output, const Run *run, const WorkerInfo *workers,
+                    int worker_count, Error *error) {
+    Master *master = malloc(sizeof *master);
+    if (!master) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    *master = (Master){.policy = *policy, .workers = workers, .worker_count = worker_count, .news = true};
+    if ((prepare(master, output_results(output)) || fail_memory(error)) &&
+        output_begin(output, run, workers, (size_t)worker_count, error))
+        master->recorder = recorder_open(output, error);
+    if (master->recorder)
+        return master;
+    free_master(master);
+    return NULL;
+}
+
+const char *master_id(const Master *master, uint32_t task) {
+    return master->buildings[task].id;
+}
+
+static void record(Master *master, int worker, uint32_t task, Row row) {
+    row.worker = worker;
+    recorder_add(master->recorder, master->buildings[task].place, &row);
+    master->progress.done++;
+    if (row.status != STATUS_FAILED)
+        return;
+    if (++master->progress.failed <= FAILURES_SHOWN)
+        message("building %s failed: %s", master_id(master, task), row.error);
+    else if (master->progress.failed == FAILURES_SHOWN + 1)
+        message("more buildings failed; their reasons go into the result file only.");
+}
+
+void master_row(Master *master, int worker, uint32_t task, const Row *row) {
+    const double seconds = row->load_seconds + row->solve_seconds;
+    master->longest = fmax(master->longest, seconds);
+    master->news = true;
+    if (schedule_done(master->schedule, worker, task, seconds))
+        record(master, worker, task, *row);
+}
+
+void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count) {
+    schedule_returned(master->schedule, worker, tasks, count);
+    master->news = true;
+}
+
+void master_cancelled(Master *master, int worker, double now) {
+    Watch *watch = &master->watches[worker];
+    const uint32_t task = schedule_back(master->schedule, worker);
+    if (task != NO_TASK) {
+        Error why;
+        error_set(&why,
+                  "it timed out twice, after %s s each. Check that its files can be read, or raise "
+                  "--task-timeout.",
+                  text_number(master->policy.task_timeout).text);
+        Row row = row_pending(master_id(master, task), 0);
+        row.status = STATUS_FAILED;
+        row.error = why.message;
+        row.started = watch->since;
+        row.load_seconds = 0;
+        row.solve_seconds = now - watch->since;
+        row.finished = now;
+        record(master, worker, task, row);
+    }
+    *watch = (Watch){.task = NO_TASK};
+    master->news = true;
+}
+
+static void hand_out(Master *master, Courier *courier, void *context) {
+    uint32_t tasks[PIECE_LIMIT];
+    for (bool gave = true; gave;) {
+        gave = false;
+        for (int worker = 0; worker < master->worker_count; worker++) {
+            const size_t count = schedule_take(master->schedule, worker, tasks);
+            if (count > 0)
+                courier(context, &(Order){ORDER_SOLVE, worker, count, tasks});
+            gave |= count > 0;
+        }
+    }
+    size_t count;
+    for (int worker; (worker = schedule_recall(master->schedule, &count)) >= 0;)
+        courier(context, &(Order){ORDER_RECALL, worker, count});
+}
+
+static void wind_watches(Master *master) {
+    for (int worker = 0; worker < master->worker_count; worker++) {
+        Watch *watch = &master->watches[worker];
+        const uint32_t oldest = schedule_oldest(master->schedule, worker);
+        if (!watch->lost && watch->task != oldest)
+            *watch = (Watch){oldest, master->now};
+    }
+}
+
+static void give_up_on(Master *master, int worker, Courier *courier, void *context) {
+    const WorkerInfo *info = &master->workers[worker];
+    message("rank %d on %s has not finished building %s within --task-timeout; its work is handed out again.",
+            info->rank, info->host, master_id(master, master->watches[worker].task));
+    master->watches[worker].lost = true;
+    master->last_loss = master->now;
+    master->news = true;
+    schedule_lost(master->schedule, worker);
+    courier(context, &(Order){ORDER_CANCEL, worker});
+}
+
+/* Takes overdue work away. Returns whether a worker has newly fallen silent. */
+static bool read_watches(Master *master, Courier *courier, void *context) {
+    const double timeout = master->policy.task_timeout > 0 ? master->policy.task_timeout : INFINITY;
+    const double patience = fmax(SILENT_SECONDS, SILENT_FACTOR * master->longest);
+    bool fell_silent = false;
+    for (int worker = 0; worker < master->worker_count; worker++) {
+        Watch *watch = &master->watches[worker];
+        const double held = watch->task == NO_TASK ? 0 : master->now - watch->since;
+        if (held > timeout && !watch->lost)
+            give_up_on(master, worker, courier, context);
+        fell_silent |= held > patience && !watch->silent;
+        watch->silent |= held > patience;
+    }
+    return fell_silent;
+}
+
+static void show_progress(Master *master) {
+    Buffer remark = {0};
+    int silent = 0;
+    for (int worker = 0; worker < master->worker_count; worker++) {
+        const Watch *watch = &master->watches[worker];
+        if (watch->silent && silent++ < SILENT_SHOWN)
+            buffer_printf(&remark, "%s rank %d on %s (building %s, %s)", silent == 1 ? "silent:" : ",",
+                          master->workers[worker].rank, master->workers[worker].host,
+                          master_id(master, watch->task), text_duration(master->now - watch->since).text);
+    }
+    if (silent > SILENT_SHOWN)
+        buffer_printf(&remark, " and %d more", silent - SILENT_SHOWN);
+    progress_show(&master->progress, master->now, buffer_text(&remark));
+    buffer_free(&remark);
+}
+
+/* Time that the master itself slept through, as when a scheduler suspends the job, is held against nobody. */
+static void advance_clock(Master *master, double now) {
+    const double gap = now - master->now;
+    master->now = now;
+    if (gap < SUSPENDED_SECONDS)
+        return;
+    master->last_loss += gap;
+    for (int worker = 0; worker < master->worker_count; worker++)
+        master->watches[worker].since += gap;
+}
+
+MasterState master_direct(Master *master, double now, Courier *courier, void *context) {
+    advance_clock(master, now);
+    if (master->news) {
+        master->news = false;
+        hand_out(master, courier, context);
+        wind_watches(master);
+    }
+    if (recorder_failed(master->recorder))
+        return MASTER_BROKEN;
+    if (schedule_remaining(master->schedule) == 0)
+        return MASTER_FINISHED;
+    if (read_watches(master, courier, context) || progress_is_due(&master->progress, now))
+        show_progress(master);
+    const double patience = fmax(ANSWER_SECONDS, master->policy.task_timeout);
+    return schedule_present(master->schedule) == 0 && now - master->last_loss > patience ? MASTER_DESERTED
+                                                                                         : MASTER_WORKING;
+}
+
+bool master_close(Master *master, Error *error) {
+    const bool recorded = recorder_close(master->recorder, error);
+    progress_finish(&master->progress, master->now);
+    free_master(master);
+    return recorded;
+}

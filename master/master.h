@@ -1,0 +1,58 @@
+/* One run, as rank 0 sees it: news of workers goes in, and orders come out. Around the scheduler it
+ * adds time-outs, the journal and progress. It knows no MPI, and no call but opening and closing waits.
+ * `now` is in seconds from the first assignment. */
+#pragma once
+
+#include "master/progress.h"
+#include "master/schedule.h"
+#include "results/output.h"
+
+typedef struct {
+    ScheduleKind schedule;
+    ProgressStyle progress;
+    const char *label;   /* starts each progress line; or NULL */
+    double task_timeout; /* seconds; 0 for none */
+    const char *fields;  /* solved buildings whose field is not in this folder are solved again; or NULL */
+} Policy;
+
+typedef enum {
+    ORDER_SOLVE,  /* these `count` tasks */
+    ORDER_RECALL, /* up to `count` unstarted tasks; answered by master_returned() */
+    ORDER_CANCEL, /* all tasks; answered by master_cancelled() */
+} OrderKind;
+
+typedef struct {
+    OrderKind kind;
+    int worker;
+    size_t count;
+    const uint32_t *tasks;
+} Order;
+
+/* Delivers each worker's orders in sequence. It must not call back into the master, but for master_id(). */
+typedef void Courier(void *context, const Order *order);
+
+typedef enum {
+    MASTER_WORKING,
+    MASTER_FINISHED,
+    MASTER_DESERTED, /* every worker is overdue, and none has come back */
+    MASTER_BROKEN,   /* rows cannot be recorded; closing says why */
+} MasterState;
+
+typedef struct Master Master;
+
+/* Begins `run` on the claimed output, which it borrows, like the workers, until it closes. */
+Master *master_open(const Policy *policy, Output *output, const Run *run, const WorkerInfo *workers,
+                    int worker_count, Error *error);
+
+const char *master_id(const Master *master, uint32_t task);
+
+/* News from a worker. */
+void master_row(Master *master, int worker, uint32_t task, const Row *row);
+void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count);
+void master_cancelled(Master *master, int worker, double now);
+
+/* Acts on the news so far and on the time. Call it often, news or not. */
+MasterState master_direct(Master *master, double now, Courier *courier, void *context);
+
+/* Puts the last rows into the journal, and frees the master. The output is then ready to publish. */
+bool master_close(Master *master, Error *error);
