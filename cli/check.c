@@ -99,7 +99,7 @@ static ExitCode check_main(int argc, char **argv) {
     IdList list = {0};
     Round *round = calloc(1, sizeof *round);
     const bool ready =
-        (round || fail_memory(&error)) && list_options_load(&options.list, folder, &list, &error);
+        (round || fail_memory(&error)) && list_options_load(&options.list, folder, &list, NULL, &error);
     if (ready)
         round->folder = folder;
     const ExitCode code = ready ? check_plans(round, &list, &options) : command_failed(&error);

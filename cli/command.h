@@ -54,6 +54,8 @@ typedef struct {
     int least_operands, most_operands;
     const char *const *first_operand;        /* its choices, NULL-terminated, or NULL if it is a path */
     ExitCode (*main)(int argc, char **argv); /* main()'s own arguments: argv[1] is the name */
+    /* Only refuses what `main` would refuse in the words, and looks at no file or device. May be NULL. */
+    void (*vet)(int argc, char **argv);
 } Command;
 
 /* The words of a command line that are not options. All that follows "--" is among them. */

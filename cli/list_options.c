@@ -25,9 +25,12 @@ const Option list_options[] = {
     {0},
 };
 
-bool list_options_load(const ListOptions *options, const char *folder, IdList *list, Error *error) {
+bool list_options_load(const ListOptions *options, const char *folder, IdList *list, size_t *listed,
+                       Error *error) {
     if (!ids_load(list, folder, options->file, error))
         return false;
+    if (listed)
+        *listed = list->count;
     if (list->count > (size_t)options->first)
         list->count = (size_t)options->first;
     if (list->count > 0)

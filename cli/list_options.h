@@ -19,8 +19,9 @@ typedef struct {
 /* Their targets are in a ListOptions. */
 extern const Option list_options[];
 
-/* Loads the list and cuts it to --first. Fails if it is empty. */
-bool list_options_load(const ListOptions *options, const char *folder, IdList *list, Error *error);
+/* Loads the list and cuts it from `listed` IDs, which may be NULL, to --first. Fails if it is empty. */
+bool list_options_load(const ListOptions *options, const char *folder, IdList *list, size_t *listed,
+                       Error *error);
 
 /* How many of a list's `length` IDs are in the shard, and the place in the list of its k-th, from 0. */
 size_t shard_size(Shard shard, size_t length);

@@ -1,4 +1,5 @@
 /* The table of commands, and the way to one of them. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -57,6 +58,7 @@ static ExitCode dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size comes as an error of the write */
     const ExitCode code = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)code;

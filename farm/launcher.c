@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/error.h"
+#include "common/machine.h"
 
 /* The innermost launcher comes first: mpirun inside a Slurm job sees Slurm's variables too. */
 static const struct {
@@ -19,12 +20,9 @@ static const struct {
     {"PMIX_RANK", "PMIX_RANK", "PMIX_SIZE"},
 };
 
-static int number_in(const char *variable, int otherwise) {
-    const char *text = getenv(variable);
-    return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
-}
-
 static int find_launcher(void) {
+    if (machine_setting("HEATFARM_MPI", 1) == 0)
+        return -1;
     for (int k = 0; k < (int)COUNT_OF(launchers); k++)
         if (getenv(launchers[k].sign))
             return k;
@@ -32,15 +30,24 @@ static int find_launcher(void) {
 }
 
 bool launcher_present(void) {
-    return find_launcher() >= 0 || number_in("HEATFARM_MPI", 0) != 0;
+    return find_launcher() >= 0;
+}
+
+bool launcher_needs_mpi(void) {
+    const int found = find_launcher();
+    return machine_setting("HEATFARM_MPI", found >= 0 && machine_setting(launchers[found].size, 0) != 1);
 }
 
 int launcher_rank(void) {
     const int found = find_launcher();
-    return found < 0 ? 0 : number_in(launchers[found].rank, 0);
+    return found < 0 ? 0 : machine_setting(launchers[found].rank, 0);
 }
 
 int launcher_size(void) {
     const int found = find_launcher();
-    return found < 0 ? 1 : number_in(launchers[found].size, 1);
+    return found < 0 ? 1 : machine_setting(launchers[found].size, 1);
+}
+
+const char *launcher_command(void) {
+    return getenv("SLURM_STEP_NUM_TASKS") && !getenv("OMPI_COMM_WORLD_RANK") ? "srun -n" : "mpirun -np";
 }

@@ -3,9 +3,16 @@
 
 #include <stdbool.h>
 
-/* Whether mpirun, srun or one of their kin started it. HEATFARM_MPI=1 says so for any other. */
+/* Whether mpirun, srun or one of their kin started it. */
 bool launcher_present(void);
+
+/* Whether there may be other ranks. HEATFARM_MPI=1 says so under a launcher that is not known here,
+ * and HEATFARM_MPI=0 makes each task of a launcher a farm of its own. */
+bool launcher_needs_mpi(void);
 
 /* This process's rank and the number of ranks, as the launcher announced them; else 0 and 1. */
 int launcher_rank(void);
 int launcher_size(void);
+
+/* What to type before the number of ranks, to start such a job again: "mpirun -np" or "srun -n". */
+const char *launcher_command(void);

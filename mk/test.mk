@@ -10,7 +10,7 @@ $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBS)
 
-.PHONY: units asan tsan test test-gpu
+.PHONY: units asan tsan test chaos test-gpu
 units: $(PROGRAM) $(UNITS)
 
 asan:
@@ -21,6 +21,9 @@ tsan:
 
 test: units asan tsan ## Run the tests; HEATFARM_DATA=folder adds real plans
 	$(PYTEST)
+
+chaos: $(PROGRAM) ## Kill 200 runs at random moments, and check every row
+	HEATFARM_KILLS=200 $(PYTEST) -s tests/test_chaos.py
 
 test-gpu: units ## Run the tests that need a GPU, and fail on any skip
 	$(PYTEST) -m gpu --fail-on-skip

@@ -1,0 +1,42 @@
+/* The farm: all ranks of a job. It hires their solvers, and then carries letters between those and the
+ * master, for one round or many. A collective call is made by every rank, in the same order. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "master/master.h"
+#include "worker/crew.h"
+
+typedef struct Farm Farm;
+
+/* Collective. Once `stop` turns true on any rank, the round under way and every later one stop. */
+Farm *farm_open(const atomic_bool *stop, Error *error);
+
+int farm_rank(const Farm *farm);
+int farm_ranks(const Farm *farm);
+
+/* Collective. Whether every rank is `ok`. Rank 0 prints each distinct error once. */
+bool farm_agree(Farm *farm, bool ok, const Error *error);
+
+/* Collective. Opens every rank's solvers; `job` and `wish` outlive the farm. `sample`, which counts on
+ * rank 0 only, is for crew_survey(). All ranks fail together, and rank 0 has then said why. */
+bool farm_hire(Farm *farm, const Job *job, const Wish *wish, const char *sample);
+
+/* On rank 0: every worker, in rank order. */
+const WorkerInfo *farm_workers(const Farm *farm, int *count);
+
+/* On the other ranks: works until rank 0 closes. */
+void farm_serve(Farm *farm);
+
+typedef enum { ROUND_FINISHED, ROUND_STOPPED, ROUND_FAILED } RoundEnd;
+
+/* On rank 0: runs a round. The master's workers are the first of farm_workers(), or all. However it
+ * ends, every row that arrived is with the master. */
+RoundEnd farm_lead(Farm *farm, Master *master, Error *error);
+
+/* On rank 0, after a round: for each worker, the most that its rank has held, or 0 if that is silent. */
+const int64_t *farm_peak_memory(const Farm *farm);
+
+/* Collective. If a rank does not answer, MPI cannot be left in good order; this then does not return,
+ * but ends the whole job with the exit code `code`. */
+void farm_close(Farm *farm, int code);

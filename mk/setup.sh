@@ -1,0 +1,36 @@
+#!/bin/sh
+# Installs what the build and the tests need and the machine lacks, on Debian or Ubuntu.
+# Further packages can be named as arguments.
+set -eu
+
+packages="build-essential pkg-config openmpi-bin libopenmpi-dev libhdf5-dev hdf5-tools zlib1g-dev gnuplot-nox
+          python3-pytest python3-numpy python3-scipy python3-h5py shellcheck iproute2 git $*"
+
+if ! command -v apt-get >/dev/null; then
+    echo "make setup works on Debian and Ubuntu only. docs/install.md says what to install elsewhere." >&2
+    exit 1
+fi
+
+missing=
+for package in $packages; do
+    case $package in
+    gnuplot-nox) command -v gnuplot >/dev/null && continue ;; # the other flavours conflict with it
+    esac
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=
+if [ "$(id -u)" -ne 0 ]; then
+    if ! command -v sudo >/dev/null; then
+        echo "Installing$missing needs root or sudo. docs/install.md says how to build without." >&2
+        exit 1
+    fi
+    as_root=sudo
+fi
+
+echo "Installing$missing"
+apt="$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3"
+$apt update || echo "Some package lists could not be updated; trying with those at hand." >&2
+# shellcheck disable=SC2086 # one word a package
+$apt install -y --no-install-recommends $missing
