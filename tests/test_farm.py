@@ -1,0 +1,197 @@
+"""`run` alone and under a real mpirun: the same table however the work is dealt out."""
+
+import os
+import pty
+import re
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+from program import BUILD, finish, heatfarm, heatfarm_json, read_group, start, without_address_randomisation
+
+CPU = ["--device", "cpu"]
+COUNT = 23
+
+
+@pytest.fixture(scope="module")
+def plans(tmp_path_factory):
+    return oracle.write_small_plans(tmp_path_factory.mktemp("farm") / "my plans", COUNT)
+
+
+@pytest.fixture(scope="module")
+def table(plans):
+    heatfarm("run", plans, "-o", plans.parent / "alone.h5", *CPU, "--threads", 1)
+    return heatfarm("export", plans.parent / "alone.h5").stdout
+
+
+def test_the_table_is_numpys(table):
+    header, *lines = table.splitlines()
+    assert header == "building_id," + ",".join(oracle.STATISTICS)
+    assert len(lines) == COUNT
+    for k, line in enumerate(lines):
+        domain, interior = oracle.small_plan(k)
+        expected = oracle.statistics(oracle.solve(domain, interior)[0], interior)
+        building, *numbers = line.split(",")
+        assert building == f"b{k}"
+        assert list(map(float, numbers)) == pytest.approx(list(expected.values()), abs=1e-12, rel=0)
+
+
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+@pytest.mark.parametrize("ranks", [1, 2, 3, 7])
+def test_the_export_is_the_same_on_any_ranks(plans, table, ranks, schedule):
+    done = heatfarm("run", plans, "-o", "r.h5", *CPU, "--threads", 1, "--schedule", schedule, ranks=ranks)
+    assert heatfarm("export", "r.h5").stdout == table
+    assert done.stdout.count(f"{COUNT} solved") == 1
+    workers, rows = read_group("r.h5", "workers"), read_group("r.h5")
+    assert list(workers["rank"]) == list(range(ranks))
+    assert list(workers["buildings"]) == list(np.bincount(rows["worker"], minlength=ranks))
+    assert all(workers["buildings"] > 0) and all(workers["peak_memory"] > 0)
+    if schedule == "static":
+        assert all(np.diff(rows["worker"]) >= 0) and np.ptp(workers["buildings"]) <= 1
+    assert sorted(os.listdir()) == ["r.h5"]
+
+
+def test_the_export_is_the_same_on_every_kernel(plans, table, kernel):
+    heatfarm("run", plans, "-o", "r.h5", "--kernel", kernel, ranks=2)
+    assert heatfarm("export", "r.h5").stdout == table
+    assert set(read_group("r.h5", "workers")["kernel"]) == {kernel}
+
+
+def test_a_dedicated_master_leaves_the_work_to_the_threads_of_other_ranks(plans, table):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, "--dedicated-master", "--threads", 2, ranks=3)
+    assert list(read_group("r.h5", "workers")["rank"]) == [1, 1, 2, 2]
+    assert heatfarm("export", "r.h5").stdout == table
+
+
+def test_several_ranks_take_a_thread_each_and_a_lone_process_takes_every_cpu(plans):
+    heatfarm("run", plans, "-o", "ranks.h5", *CPU, ranks=2)
+    assert list(read_group("ranks.h5", "workers")["rank"]) == [0, 1]
+    heatfarm("run", plans, "-o", "lone.h5", *CPU)
+    assert len(read_group("lone.h5", "workers")["rank"]) == heatfarm_json("info")["devices"][0]["cpus"]
+    heatfarm("run", plans, "-o", "job.h5", *CPU, env={"SLURM_CPUS_PER_TASK": "1", "SLURM_JOB_ID": "77"})
+    assert len(read_group("job.h5", "workers")["rank"]) == 1
+    assert read_group("job.h5", "runs")["job_id"] == ["77"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "ids"), [(["--first", 2], ["b0", "b1"]), (["--first", 2, "--shard", "3/3"], [])]
+)
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+def test_more_ranks_than_buildings_end_cleanly(plans, choice, ids, schedule):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, *choice, "--schedule", schedule, ranks=4)
+    assert read_group("r.h5")["building_id"] == ids
+    assert heatfarm_json("status", "r.h5")["state"] == "complete"
+
+
+def test_a_shard_takes_every_nth_of_the_first_ids(plans):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, "--first", 9, "--shard", "2/3")
+    rows = read_group("r.h5")
+    assert (rows["building_id"], list(rows["list_index"])) == (["b1", "b4", "b7"], [1, 4, 7])
+
+
+def test_the_timeline_is_sound(plans):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, ranks=3)
+    rows, runs = read_group("r.h5"), read_group("r.h5", "runs")
+    assert rows["finished"] == pytest.approx(rows["started"] + rows["load_seconds"] + rows["solve_seconds"])
+    assert (
+        rows["started"].min() >= 0
+        and rows["finished"].max() == runs["seconds"][0] < runs["process_seconds"][0]
+    )
+    for worker in range(3):
+        mine = rows["worker"] == worker
+        assert all(np.sort(rows["started"][mine])[1:] >= np.sort(rows["finished"][mine])[:-1])
+
+
+def test_a_bad_plan_fails_its_row_and_the_rest_are_solved():
+    plans = oracle.write_small_plans("plans", 6)
+    (plans / "b2_domain.npy").unlink()
+    done = heatfarm("run", plans, "-o", "r.h5", *CPU, ranks=3, code=3)
+    rows = read_group("r.h5")
+    assert rows["status"] == ["solved"] * 2 + ["failed"] + ["solved"] * 3
+    assert "b2_domain.npy" in rows["error"][2] and "No such file" in rows["error"][2]
+    assert done.stderr.count(rows["error"][2]) == 1 and np.isnan(rows["mean_temp"][2])
+
+
+def test_only_the_cap_warns(plans):
+    assert "reached --max-sweeps 2" in heatfarm("run", plans, "-o", "cap.h5", *CPU, "--max-sweeps", 2).stderr
+    fixed = heatfarm("run", plans, "-o", "fixed.h5", *CPU, "--max-sweeps", 2, "--stop", "fixed")
+    assert "warning" not in fixed.stderr
+
+
+@pytest.mark.parametrize("ranks", [None, 3])
+@pytest.mark.parametrize(
+    ("words", "code", "complaint"),
+    [
+        (["PLANS", "-o", "r.h5", "--shedule", "static"], 2, "Did you mean --schedule?"),
+        (["nowhere", "-o", "r.h5"], 1, "cannot read the folder nowhere"),
+        (["PLANS", "-o", "nowhere/r.h5"], 1, "nowhere"),
+        (["PLANS", "-o", "r.h5", "--save-fields", "/dev/null/fields"], 1, "/dev/null"),
+        (["PLANS", "-o", "r.h5", "--device", "cuda"], 1, "has no GPU to solve on"),
+    ],
+)
+def test_a_bad_start_is_refused_once_and_leaves_nothing(plans, ranks, words, code, complaint):
+    words = [plans if word == "PLANS" else word for word in words]
+    done = heatfarm("run", *words, ranks=ranks, code=code, env={"CUDA_VISIBLE_DEVICES": ""})
+    assert complaint in done.stderr and done.stderr.count("heatfarm: ") == 1
+    assert os.listdir() == []
+
+
+def test_overwrite_destroys_nothing_if_the_run_cannot_start(plans, table):
+    heatfarm("run", plans, "-o", "r.h5", *CPU)
+    heatfarm(
+        "run",
+        plans,
+        "-o",
+        "r.h5",
+        "--overwrite",
+        "--device",
+        "cuda",
+        env={"CUDA_VISIBLE_DEVICES": ""},
+        code=1,
+    )
+    heatfarm("run", plans, "-o", "r.h5", "--overwrite", "--dedicated-master", code=1)
+    assert heatfarm("export", "r.h5").stdout == table
+
+
+def test_lone_copies_under_the_wrong_launcher_do_nothing(plans):
+    def copy(rank, code):
+        foreign = {"PMI_RANK": str(rank), "PMI_SIZE": "2", "OMPI_MCA_ess_singleton_isolated": "1"}
+        return heatfarm("run", plans, "-o", "r.h5", env=foreign, code=code).stderr
+
+    if "Open MPI" not in heatfarm_json("info")["libraries"]["mpi"]:
+        pytest.skip("imitates MPICH's launcher, which is the wrong one for Open MPI only")
+    assert "each finds itself alone" in copy(0, code=1)
+    assert copy(1, code=0) == ""
+    assert os.listdir() == []
+
+
+def test_a_field_that_has_gone_is_solved_again_on_resuming(plans):
+    words = ["run", plans, "-o", "r.h5", *CPU, "--save-fields", "fields", "--resume"]
+    heatfarm(*words)
+    saved = Path("fields/b5_field.npy").read_bytes()
+    Path("fields/b5_field.npy").unlink()
+    heatfarm(*words)
+    assert Path("fields/b5_field.npy").read_bytes() == saved
+    assert list(np.flatnonzero(read_group("r.h5")["run"])) == [5]
+
+
+def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(plans):
+    screen, terminal = pty.openpty()
+    finish(start("run", plans, "-o", "bar.h5", *CPU, stderr=terminal, env={"TERM": "xterm"}))
+    assert re.search(
+        rf"\r\[#{{20}}\] {COUNT}/{COUNT} \(100%\), [\d.]+ buildings/s", os.read(screen, 9999).decode()
+    )
+    os.close(screen)
+    os.close(terminal)
+    assert f"heatfarm: {COUNT}/{COUNT} (100%)" in heatfarm("run", plans, "-o", "log.h5", *CPU).stderr
+    assert "100%" not in heatfarm("run", plans, "-o", "none.h5", *CPU, "--progress", "none").stderr
+
+
+@pytest.mark.parametrize("variant", ["asan", "tsan"])
+def test_a_farm_of_threads_is_clean_under_the_sanitisers(plans, table, variant):
+    program = BUILD / variant / "heatfarm"
+    words = ["run", plans, "-o", "r.h5", "--threads", 4, "--save-fields", "fields"]
+    done = heatfarm(*words, program=program, preexec_fn=without_address_randomisation)
+    assert "Sanitizer" not in done.stderr
+    assert heatfarm("export", "r.h5").stdout == table
