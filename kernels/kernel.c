@@ -5,6 +5,7 @@
 #include "kernels/cards.h"
 #include "kernels/cpu/ceilings.h"
 #include "kernels/cpu/reference.h"
+#include "kernels/cpu/steady.h"
 #include "kernels/cpu/tuned.h"
 #include "kernels/tally.h"
 
@@ -98,6 +99,8 @@ static bool take_statistics(const Task *task) {
 }
 
 static bool solve_field(const Kernel *kernel, const Task *task) {
+    if (task->settings->method == METHOD_STEADY)
+        return steady_solve(task);
     return kernel->cpu ? tuned_solve(kernel->cpu, task) : reference_solve(task);
 }
 

@@ -1,0 +1,157 @@
+"""--method steady, judged by a sparse direct solve."""
+
+import numpy as np
+import oracle
+import pytest
+import scipy.sparse
+import scipy.sparse.linalg
+from program import heatfarm, read_attributes, read_group, usable_kernels
+
+
+def exact(domain, interior):
+    """The direct solve, refined in extended precision so that it can judge float64's last digits."""
+    rows, cols = interior.shape
+    across, down = (scipy.sparse.diags([-1, 2, -1], [-1, 0, 1], shape=(n, n)) for n in (cols, rows))
+    inside = interior.ravel()
+    matrix = scipy.sparse.kronsum(across, down, format="csr")[inside][:, inside]
+    factors = scipy.sparse.linalg.splu(matrix.tocsc())
+    u = np.pad(np.where(interior, 0, domain).astype(np.longdouble), 1)
+    field = u[1:-1, 1:-1]
+    for _ in range(3):
+        steps = sum(side - field for side in (u[1:-1, :-2], u[1:-1, 2:], u[:-2, 1:-1], u[2:, 1:-1]))
+        field[interior] += factors.solve(steps[interior].astype(float))
+    return field
+
+
+def solve(plans, *options):
+    oracle.write_plans("plans", plans)
+    steady = ["--method", "steady", "--save-fields", "fields", "--overwrite"]
+    heatfarm("run", "plans", "-o", "out.h5", *steady, *options)
+    return read_group("out.h5"), {name: np.load(f"fields/{name}_field.npy") for name in plans}
+
+
+def largest_error(field, plan):
+    return np.abs(field - exact(*plan)).max()
+
+
+def spiral(size, width):
+    interior = np.zeros((size, size), bool)
+    low, high, step = 0, size, width + 1
+    while high - low > 2 * step:
+        interior[low : low + width, max(low - step, 0) : high] = True
+        interior[low:high, high - width : high] = True
+        interior[high - width : high, low:high] = True
+        interior[low + step : high, low : low + width] = True
+        low, high = low + step, high - step
+    return interior
+
+
+def masks():
+    row, col = np.indices((91, 118))
+    chance = np.random.default_rng(1).random(row.shape)
+    return {
+        "one_cell": np.ones((1, 1), bool),
+        "one_row": (col[:1] > 0) & (col[:1] != 70),
+        "one_column": (row[:, :1] > 0) & (row[:, :1] != 70),
+        "hall": row > 0,
+        "checkerboard": (row + col) % 2 == 0,
+        "staircase": (col - row) // 2 == 0,
+        "rings": np.maximum(abs(row - 45), abs(col - 59)) % 2 == 0,
+        "disc": np.hypot(row - 45, col - 50) < 44,
+        "comb": (col % 17 != 8) | (row < 3),
+        "odd_pillars": (row % 2 == 0) | (col % 2 == 0),
+        "even_pillars": (row % 8 != 0) | (col % 8 != 0),
+        "pinholes": chance > 0.001,
+        "sponge": chance > 0.35,
+        "thin_spiral": spiral(80, 1),
+        "wide_spiral": spiral(101, 9),
+    }
+
+
+def walled(interior, scale=1.0):
+    walls = np.random.default_rng(2).choice([5.0, 25.0], interior.shape)
+    return np.where(interior, 0, walls * scale), interior
+
+
+@pytest.mark.parametrize("tol", [1.0, 1e-3, None, 1e-10, 1e-14])
+def test_every_cell_is_within_the_tolerance(tol):
+    if tol == 1e-14 and np.finfo(np.longdouble).eps > 1e-18:
+        pytest.skip("the judge needs a long double that is wider than float64")
+    plans = {name: walled(mask) for name, mask in masks().items()}
+    rows, fields = solve(plans, *(["--tol", tol] if tol else []))
+    assert set(rows["stopped_by"]) == {"tolerance"}
+    assert read_attributes("out.h5")["tol"] == (tol or 1e-6)
+    for k, (name, (domain, interior)) in enumerate(plans.items()):
+        assert largest_error(fields[name], plans[name]) < (tol or 1e-6), name
+        assert np.array_equal(fields[name][~interior], domain[~interior])
+        for column, value in oracle.statistics(fields[name], interior).items():
+            assert rows[column][k] == pytest.approx(value, abs=1e-12)
+
+
+def test_a_generated_building_reaches_its_steady_state():
+    heatfarm("generate", "made", "--count", 1)
+    plan = np.load("made/1_domain.npy"), np.load("made/1_interior.npy")
+    _, fields = solve({"a": plan})
+    assert largest_error(fields["a"], plan) < 1e-6
+
+
+@pytest.mark.parametrize("scale", [4e98, -4e98, 1e3, 1e-200, 1e-300])
+def test_any_magnitude_is_solved_to_a_tolerance_that_suits_it(scale):
+    plan = walled(masks()["disc"], scale)
+    tol = abs(scale) * 1e-7
+    rows, fields = solve({"a": plan}, "--tol", tol)
+    assert rows["stopped_by"] == ["tolerance"]
+    assert largest_error(fields["a"], plan) < tol
+
+
+@pytest.mark.parametrize(("scale", "tol"), [(1, 1e-16), (1, 1e-300), (4e98, 1e-6), (1e-318, 5e-324)])
+def test_a_tolerance_beyond_float64_ends_soon_and_says_so(scale, tol):
+    plan = walled(masks()["hall"], scale)
+    rows, fields = solve({"a": plan}, "--tol", tol, "--max-sweeps", 2**31 - 1)
+    assert rows["stopped_by"] == ["cap"]
+    assert rows["sweeps"][0] < 100
+    assert largest_error(fields["a"], plan) <= max(np.spacing(25.0 * scale), 1e-321)
+
+
+def test_a_room_out_of_reach_does_not_spoil_its_neighbour():
+    mild, wild = walled(masks()["disc"]), walled(masks()["disc"], 4e98)
+    rows, fields = solve({"a": (np.hstack([wild[0], mild[0]]), np.hstack([wild[1], mild[1]]))})
+    assert rows["stopped_by"] == ["cap"]
+    assert largest_error(np.hsplit(fields["a"], 2)[1], mild) < 1e-6
+
+
+@pytest.mark.parametrize("cap", [0, 2])
+def test_max_sweeps_caps_the_iterations(cap):
+    plan = walled(masks()["disc"])
+    rows, _ = solve({"a": plan}, "--max-sweeps", cap)
+    assert (rows["stopped_by"], rows["sweeps"][0]) == (["cap"], cap)
+    assert rows["updates"][0] == cap * plan[1].sum()
+
+
+def test_the_starting_temperatures_play_no_part():
+    domain, interior = walled(masks()["comb"])
+    start = np.where(masks()["checkerboard"], 1e100, -1e100)
+    _, fields = solve({"cold": (domain, interior), "wild": (np.where(interior, start, domain), interior)})
+    assert np.array_equal(fields["cold"], fields["wild"])
+
+
+def test_no_cell_strays_past_walls_that_lie_on_a_threshold():
+    interior = np.pad(np.ones((6, 300), bool), 1)
+    between = np.where(np.indices(interior.shape)[1] < 150, 15.0, 18.0)
+    walls = {"at_15": 15.0, "at_18": 18.0, "between": between}
+    rows, _ = solve({name: (np.where(interior, 0, wall), interior) for name, wall in walls.items()})
+    assert list(rows["mean_temp"][:2]) == [15, 18]
+    assert not rows["pct_above_18"].any() and not rows["pct_below_15"].any()
+
+
+def test_iterations_hardly_grow_with_the_room():
+    rows, _ = solve({f"side_{n}": walled(np.pad(np.ones((n, n), bool), 1)) for n in (64, 1024)})
+    assert rows["sweeps"][1] <= rows["sweeps"][0] + 5 <= 18
+
+
+def test_every_kernel_gives_the_same_bits():
+    plans = {name: walled(masks()[name]) for name in ("hall", "sponge")}
+    _, wanted = solve(plans)
+    for kernel in {"portable", "avx2", "avx512"} & set(usable_kernels()):
+        _, fields = solve(plans, "--kernel", kernel)
+        assert all(np.array_equal(fields[name], wanted[name]) for name in plans)

@@ -1,0 +1,86 @@
+#include <math.h>
+#include <pthread.h>
+
+#include "common/clock.h"
+#include "common/random.h"
+#include "kernels/cpu/steady.h"
+#include "tests/unit/check.h"
+
+/* 4 times this is the sum of its neighbours, and float64 holds it exactly. */
+static double saddle(int row, int col) {
+    return (double)(row * row - col * col + 3 * row * col) / 64;
+}
+
+/* Walls round the edge, and scattered inside with the given chance. */
+static Plan saddle_plan(int rows, int cols, double walls, Random *random) {
+    Plan plan = {0};
+    Error error;
+    CHECK_OK(plan_resize(&plan, rows, cols, &error), error);
+    for (int row = 0; row < rows; row++)
+        for (int col = 0; col < cols; col++) {
+            const bool edge = row == 0 || col == 0 || row == rows - 1 || col == cols - 1;
+            const bool inside = !edge && (row * col == 1 || random_unit(random) >= walls);
+            plan.interior[row * cols + col] = inside;
+            plan.field[row * cols + col] = inside ? 0 : saddle(row, col);
+        }
+    CHECK_OK(plan_inspect(&plan, "the saddle", &error), error);
+    return plan;
+}
+
+static void rooms_of_any_shape_reach_the_exact_solution(void) {
+    Random random = {1};
+    Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
+    for (int trial = 0; trial < 200; trial++) {
+        const int rows = 3 + random_below(&random, 40), cols = 3 + random_below(&random, 40);
+        Plan plan = saddle_plan(rows, cols, 0.1 * (trial % 7), &random);
+        Answer answer;
+        Error error;
+        settings.tol = pow(10, -(trial % 13));
+        CHECK_OK(steady_solve(&(Task){&plan, &settings, NULL, &answer, &error}), error);
+        CHECK(answer.stopped_by == STOPPED_TOLERANCE);
+        for (int at = 0; at < rows * cols; at++)
+            CHECK(fabs(plan.field[at] - saddle(at / cols, at % cols)) < settings.tol);
+        plan_free(&plan);
+    }
+}
+
+typedef struct {
+    atomic_bool cancel;
+    double delay;
+} Fuse;
+
+static void *burn(void *argument) {
+    Fuse *fuse = argument;
+    clock_sleep(fuse->delay);
+    atomic_store(&fuse->cancel, true);
+    return NULL;
+}
+
+/* Half-built levels must never send a loop out of bounds, wherever the cancellation falls. */
+static void cancelling_at_any_moment_is_safe(void) {
+    Random random = {2};
+    const Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
+    int cancelled = 0;
+    for (int trial = 0; trial < 12; trial++) {
+        Plan plan = saddle_plan(300, 300, 0.01, &random);
+        Fuse fuse = {.cancel = trial == 0, .delay = 1e-5 * (1 << trial)};
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, burn, &fuse) == 0);
+        Answer answer;
+        Error error;
+        if (!steady_solve(&(Task){&plan, &settings, &fuse.cancel, &answer, &error})) {
+            CHECK_TEXT(error.message, "cancelled");
+            cancelled++;
+        } else {
+            CHECK(trial > 0 && answer.stopped_by == STOPPED_TOLERANCE);
+        }
+        pthread_join(thread, NULL);
+        plan_free(&plan);
+    }
+    CHECK(cancelled > 0);
+}
+
+int main(void) {
+    RUN(rooms_of_any_shape_reach_the_exact_solution);
+    RUN(cancelling_at_any_moment_is_safe);
+}
