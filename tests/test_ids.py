@@ -1,0 +1,138 @@
+"""ID lists through the program. tests/unit/test_ids.c has the finer points of their syntax."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from oracle import small_plan, write_plans, write_small_plans
+from program import heatfarm, read_group
+
+IDS = ["007", "æøå", "7"]
+PLAIN = "007\næøå\n7\n"
+
+LISTS = {
+    "bom": PLAIN.encode("utf-8-sig"),
+    "cr": PLAIN.replace("\n", "\r").encode(),
+    "crlf": PLAIN.replace("\n", "\r\n").encode(),
+    "utf-16": PLAIN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
+    "windows": PLAIN.encode("cp1252"),
+    "untidy": "# chosen\n\n  007\t\næøå # the best\n \n#8\n7".encode(),
+    "duplicates": (PLAIN + PLAIN).encode(),
+    "one column": f"ID\n{PLAIN}".encode(),
+    "commas": 'area,Building_ID\n"1,5","007"\n2, æøå\n,\n3,7\n'.encode(),
+    "semicolons and a title": "Flats, by area;\r\n;\r\nid;area\r\n007;1,5\r\næøå;2\r\n7;3\r\n".encode(
+        "utf-8-sig"
+    ),
+    "tabs": "\tbuilding_id\n0\t007\n1\tæøå\n2\t7\n".encode("utf-16"),
+}
+WARNINGS = {"windows": "Windows-1252", "duplicates": "3 duplicate IDs", "semicolons and a title": "title"}
+
+ODD = ["007", "=1+1", "a,b", "æøå", "-3", "+4", "@5", "'6", "'=7", 'say "hi"', '"', "a;b", "#8", "flat #9"]
+ODD += [" padded ", "1e5", "id", "building_id", "..", "%s%n", "back\\slash", "<b>", "🏠", "é" * 32]
+
+
+def write_named(folder, ids):
+    return write_plans(folder, {building: small_plan(k) for k, building in enumerate(ids)})
+
+
+def run(folder, *options, out="out.h5", **how):
+    done = heatfarm("run", folder, "-o", out, "--device", "cpu", *options, **how)
+    return read_group(out), done.stderr
+
+
+@pytest.mark.parametrize("form", LISTS)
+def test_a_list_in_any_form_gives_the_clean_result(form):
+    folder = write_named("my plans", [*IDS, "8"])
+    Path("my list.csv").write_bytes(LISTS[form])
+    checked = heatfarm("check", folder, "--ids", "my list.csv")
+    assert checked.stdout == "Checked 3 plans: 3 good, 0 bad.\n"
+    assert WARNINGS[form] in checked.stderr if form in WARNINGS else checked.stderr == ""
+    rows, messages = run(folder, "--ids", "my list.csv")
+    assert rows["building_id"] == IDS and checked.stderr in messages
+    assert list(rows["cells"]) == [small_plan(k)[1].sum() for k in range(3)]
+
+
+@pytest.mark.parametrize("columns", [[], ["--all-columns"]])
+def test_odd_ids_stay_text_through_export_and_back(columns):
+    folder = write_named("data", ODD)
+    (folder / "building_ids.txt").unlink()
+    in_byte_order = sorted(ODD, key=str.encode)
+    assert run(folder, ranks=2)[0]["building_id"] == in_byte_order
+
+    table = heatfarm("export", "out.h5", *columns).stdout
+    guarded = ["'" * (building[0] in "=+-@'") + building for building in in_byte_order]
+    assert [row["building_id"] for row in csv.DictReader(io.StringIO(table))] == guarded
+    as_json = json.loads(heatfarm("export", "out.h5", "--format", "json").stdout)
+    assert [row["building_id"] for row in as_json] == in_byte_order
+
+    Path("table.csv").write_text(table, encoding="utf-8")
+    assert run(folder, "--ids", "table.csv", out="again.h5")[0]["building_id"] == in_byte_order
+
+
+def test_a_bad_id_fails_its_row_and_names_no_file():
+    folder = write_named("data", ["good", "x" * 65, "a\x1b[2Jb"])
+    write_named("data/inner", ["a"])
+    faults = {
+        "inner/a": "slash",
+        "a\x1b[2Jb": "control",
+        "x" * 65: "over 64 bytes",
+        "y" * 5000: "over 64 bytes",
+    }
+    (folder / "building_ids.txt").write_text("\n".join([*faults, "good"]))
+    rows, messages = run(folder, code=3)
+    out = heatfarm("check", folder, code=3).stdout
+    assert rows["status"] == ["failed"] * 4 + ["solved"]
+    for k, cause in enumerate(faults.values()):
+        assert cause in rows["error"][k] and cause in out.splitlines()[k]
+    assert "\x1b" not in out + messages
+
+
+def test_no_line_of_a_plain_list_is_skipped():
+    folder = write_named("data", ["a"])
+    (folder / "building_ids.txt").write_text("Buildings\na\na,80\n")
+    rows, _ = run(folder, code=3)
+    assert rows["building_id"] == ["Buildings", "a", "a,80"]
+    assert rows["status"] == ["failed", "solved", "failed"]
+
+
+@pytest.mark.parametrize("command", [["check"], ["run", "-o", "out.h5"]])
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (None, "cannot read list.csv"),
+        (b"# nothing yet\n", "list.csv lists no buildings"),
+        (b"PK\3\4\x14\0", "list.csv is a zip archive"),
+        (b'id,note\nb0,"open\nb1,x\n', "list.csv, line 2: a quote"),
+    ],
+)
+def test_a_list_that_cannot_be_used_is_refused_before_any_work(command, contents, cause):
+    write_small_plans("data", 2)
+    if contents:
+        Path("list.csv").write_bytes(contents)
+    assert cause in heatfarm(*command, "data", "--ids", "list.csv", code=1).stderr
+    assert not list(Path().glob("out.h5*"))
+
+
+def checked_ids(*options):
+    """With no plans in the folder, check names every ID that it takes."""
+    lines = heatfarm("check", ".", *options, code=3).stdout.splitlines()
+    return [int(line.split(":")[0]) for line in lines[:-1]]
+
+
+def test_check_takes_the_first_ids_then_a_shard_and_keeps_their_order():
+    Path("building_ids.txt").write_text("".join(f"{k}\n" for k in range(3000)))
+    assert checked_ids("--threads", 5) == list(range(3000))
+    assert checked_ids("--first", 10, "--shard", "2/4") == [1, 5, 9]
+    assert checked_ids("--first", 10, "--shard", "3/4") == [2, 6]
+    for shard in ["0/4", "5/4", "4", "1/", "1/4x"]:
+        assert "I/N" in heatfarm("check", ".", "--shard", shard, code=2).stderr
+
+
+def test_a_million_ids_are_read_and_the_limit_is_stated():
+    Path("building_ids.txt").write_text("".join(f"{k}\n" for k in range(1_000_000)))
+    assert checked_ids("--shard", "500000/500000") == [499_999, 999_999]
+    Path("building_ids.txt").write_text("1\n" * 10_000_001)
+    assert "more than 10000000 IDs, the limit" in heatfarm("check", ".", code=1).stderr
