@@ -138,6 +138,22 @@ static int64_t count_rows(hid_t dataset, const Column *column) {
     return fits ? (int64_t)shape[0] : -1;
 }
 
+/* The index of a dataset's chunks has no checksum, and the library reads a chunk that it cannot find
+ * there as zeros. Datasets without checksums are other tools', which may leave chunks out on purpose. */
+static bool chunks_present(hid_t dataset, size_t rows) {
+    const hid_t layout = H5Dget_create_plist(dataset);
+    hsize_t chunk[2] = {0};
+    const bool checked =
+        H5Pget_filter_by_id2(layout, H5Z_FILTER_FLETCHER32, NULL, NULL, NULL, 0, NULL, NULL) >= 0 &&
+        H5Pget_chunk(layout, 2, chunk) > 0 && chunk[0] > 0;
+    h5_close(layout);
+    for (hsize_t first = 0, bytes = 0; checked && first < rows; first += chunk[0])
+        if (H5Dget_chunk_storage_size(dataset, (hsize_t[]){first, 0}, &bytes) < 0 ||
+            bytes <= sizeof(uint32_t))
+            return false;
+    return true;
+}
+
 static bool read_cells(Reader *reader, const ColumnTable *table, const Column *column, hid_t dataset,
                        char *items, size_t rows) {
     const Cells cells = cells_for(column, H5Dget_type(dataset));
@@ -170,6 +186,8 @@ static bool read_column(Reader *reader, const ColumnTable *table, const Column *
         ok = damaged(reader, table, column, "is missing, or cannot be read");
     else if (count_rows(dataset, column) != (int64_t)rows)
         ok = damaged(reader, table, column, "has the wrong shape");
+    else if (!chunks_present(dataset, rows))
+        ok = damaged(reader, table, column, "has lost some of its rows");
     else
         ok = read_cells(reader, table, column, dataset, items, rows);
     h5_close(dataset);

@@ -1,6 +1,5 @@
 #include "results/output.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -137,8 +136,7 @@ bool output_publish(Output *output, double process_seconds, const int64_t *peak_
     /* Closed first, since NFS keeps an open file under another name. */
     journal_close(output->journal);
     output->journal = NULL;
-    return unlink(output->paths.journal.text) == 0 || errno == ENOENT ||
-           fail_errno(error, "cannot remove %s", output->paths.journal.text);
+    return result_paths_retire_journal(&output->paths, error);
 }
 
 void output_close(Output *output) {

@@ -3,8 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/text.h"
+
+#define JOURNAL ".journal"
+#define LOCK ".lock"
+#define DRAFT ".draft"
 
 enum { LINK_LIMIT = 40 };
 
@@ -42,11 +49,27 @@ bool result_paths(ResultPaths *paths, const char *path, Error *error) {
     if (!*path)
         return fail(error, "the result file's name is empty. Name one, such as results.h5.");
     return check_plain(path, error) && path_format(&paths->file, error, "%s", path) &&
-           follow_links(&paths->file, error) &&
-           name_beside(&paths->journal, &paths->file, ".journal", error) &&
-           name_beside(&paths->lock, &paths->file, ".lock", error) &&
-           name_beside(&paths->file_draft, &paths->file, ".draft", error) &&
-           name_beside(&paths->journal_draft, &paths->file, ".journal.draft", error);
+           follow_links(&paths->file, error) && name_beside(&paths->journal, &paths->file, JOURNAL, error) &&
+           name_beside(&paths->lock, &paths->file, LOCK, error) &&
+           name_beside(&paths->file_draft, &paths->file, DRAFT, error) &&
+           name_beside(&paths->journal_draft, &paths->file, JOURNAL DRAFT, error);
+}
+
+static bool strip_suffix(Path *path, const char *suffix) {
+    char *dot = strrchr(path->text, '.');
+    if (!dot || dot == path->text || strcmp(dot, suffix) != 0)
+        return false;
+    *dot = '\0';
+    return true;
+}
+
+Path result_paths_owner(const char *path) {
+    Path owner;
+    text_copy(owner.text, sizeof owner.text, path);
+    strip_suffix(&owner, DRAFT);
+    if (!strip_suffix(&owner, JOURNAL))
+        strip_suffix(&owner, LOCK);
+    return owner;
 }
 
 bool result_paths_exist(const ResultPaths *paths) {
@@ -61,6 +84,13 @@ bool result_paths_check_writable(const ResultPaths *paths, Error *error) {
     /* A rename would replace a read-only file, but its owner has asked that it stay. */
     if (access(paths->file.text, W_OK) != 0 && errno != ENOENT)
         return fail_errno(error, "cannot write %s", paths->file.text);
+    return true;
+}
+
+bool result_paths_retire_journal(const ResultPaths *paths, Error *error) {
+    unlink(paths->journal_draft.text);
+    if (unlink(paths->journal.text) != 0 && errno != ENOENT)
+        return fail_errno(error, "cannot remove %s", paths->journal.text);
     return true;
 }
 

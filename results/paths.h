@@ -12,11 +12,17 @@ typedef struct {
 /* Fails if `path` is a folder, a device or the like. It need not exist. */
 bool result_paths(ResultPaths *paths, const char *path, Error *error);
 
+/* The result that a journal, a lock or a draft belongs to. Any other path is its own. */
+Path result_paths_owner(const char *path);
+
 /* Whether there is a file or a journal. */
 bool result_paths_exist(const ResultPaths *paths);
 
 /* Fails unless the file can be made or replaced. */
 bool result_paths_check_writable(const ResultPaths *paths, Error *error);
+
+/* Removes the journal, and any draft of one, which makes the file the result again. */
+bool result_paths_retire_journal(const ResultPaths *paths, Error *error);
 
 /* Syncs `draft`, renames it to `target`, whose permissions it inherits, and syncs their folder.
  * On failure errno says why. */

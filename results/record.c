@@ -3,9 +3,8 @@
 #include <string.h>
 #include <zlib.h>
 
-/* No UTF-8 text holds its first byte. */
-static const uint8_t mark[] = {0xf7, 'H', 'F', 'J'};
-enum { CHECKSUM_AT = 4, SIZE_AT = 8, INTEGER_BYTES = 10 };
+static const char mark[] = RECORD_MARK;
+enum { MARK_BYTES = 4, CHECKSUM_AT = 4, SIZE_AT = 8, INTEGER_BYTES = 10 };
 
 static void store_little(uint8_t *target, uint64_t value, int bytes) {
     for (int k = 0; k < bytes; k++)
@@ -78,7 +77,7 @@ void record_put_columns(Buffer *out, const ColumnTable *table, const void *item)
 
 void record_seal(void *record, size_t size) {
     uint8_t *bytes = record;
-    memcpy(bytes, mark, sizeof mark);
+    memcpy(bytes, mark, MARK_BYTES);
     store_little(bytes + SIZE_AT, size - RECORD_FRAME_BYTES, 4);
     store_little(bytes + CHECKSUM_AT, checksum(bytes, size), 4);
 }
@@ -89,7 +88,7 @@ void record_close(Buffer *out, size_t start) {
 }
 
 Frame record_frame(const uint8_t *bytes, size_t size, Record *record) {
-    if (memcmp(bytes, mark, size < sizeof mark ? size : sizeof mark) != 0)
+    if (memcmp(bytes, mark, size < MARK_BYTES ? size : MARK_BYTES) != 0)
         return FRAME_BAD;
     if (size < RECORD_FRAME_BYTES)
         return FRAME_CUT;

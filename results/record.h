@@ -11,6 +11,9 @@
 
 #define JOURNAL_MAGIC "heatfarm journal\n"
 
+/* No UTF-8 text holds its first byte. */
+#define RECORD_MARK "\xf7HFJ"
+
 enum { RECORD_FRAME_BYTES = 12, RECORD_LIMIT = 1 << 20 };
 
 typedef enum {

@@ -1,0 +1,305 @@
+/* Parts are read one at a time, so a thousand shards take no more memory than two. */
+#include "results/merge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/h5.h"
+#include "results/load.h"
+#include "results/lock.h"
+#include "results/store.h"
+
+enum { NAMED_LIMIT = 10 }; /* of pending IDs, and of stretches of missing shards or rows */
+
+typedef struct {
+    Results whole;
+    IdIndex seen;          /* the names of the parts so far */
+    const char *first;     /* the first of them that exists */
+    const char **supplier; /* for each row, the part that it came from */
+    int32_t shards;        /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
+} Merge;
+
+static bool adopt_list(Merge *merge, const Results *part, const char *name, Error *error) {
+    const size_t length = (size_t)part->listing.list_length;
+    merge->first = name;
+    merge->shards = 1;
+    merge->whole.settings = part->settings;
+    merge->whole.listing = part->listing;
+    merge->whole.listing.shard = merge->whole.listing.shards = 1;
+    merge->supplier = calloc(length + 1, sizeof *merge->supplier);
+    if (!merge->supplier)
+        return fail_memory(error);
+    if (!results_grow_rows(&merge->whole, length, error))
+        return false;
+    for (size_t k = 0; k < length; k++)
+        merge->whole.rows[k].list_index = (int64_t)k;
+    return true;
+}
+
+static bool check_same_work(const Merge *merge, const Results *part, const char *name, Error *error) {
+    if (!settings_agree(&part->settings, &merge->whole.settings, error))
+        return fail(error,
+                    "%s and %s have different settings: the first was made with %s. Run one of them "
+                    "again with the other's.",
+                    name, merge->first, error->message);
+    const Listing *its = &part->listing, *ours = &merge->whole.listing;
+    if (its->list_length != ours->list_length || its->list_checksum != ours->list_checksum)
+        return fail(error,
+                    "%s and %s are from different ID lists (%lld IDs with checksum %u, and %lld with %u). "
+                    "Give every shard the same list and the same --first.",
+                    name, merge->first, (long long)its->list_length, its->list_checksum,
+                    (long long)ours->list_length, ours->list_checksum);
+    return true;
+}
+
+/* Where a part's runs and workers are among the whole's. */
+typedef struct {
+    int32_t *run, *worker;
+} Places;
+
+/* The same run turns up twice when a shard is merged with an earlier merge of itself. */
+static int32_t find_run(const Results *whole, size_t among, const Run *run) {
+    for (size_t k = 0; k < among; k++)
+        if (whole->runs[k].start_time == run->start_time &&
+            strcmp(whole->runs[k].command, run->command) == 0 &&
+            strcmp(whole->runs[k].job_id, run->job_id) == 0)
+            return (int32_t)k;
+    return -1;
+}
+
+/* Puts the part's run `from`, and its workers, at `to` in the whole, unless that has them at least as
+ * far along. Workers are matched by their order. */
+static bool add_run(Results *whole, const Results *part, int32_t from, int32_t to, Places *places,
+                    Error *error) {
+    const bool known = (size_t)to < whole->run_count;
+    const bool further = !known || part->runs[from].seconds > whole->runs[to].seconds;
+    if (!results_grow_runs(whole, (size_t)to + 1, error) ||
+        (further && !results_set_run(whole, (size_t)to, &part->runs[from], error)))
+        return false;
+    places->run[from] = to;
+    size_t place = known ? 0 : whole->worker_count;
+    for (size_t k = 0; k < part->worker_count; k++) {
+        if (part->workers[k].run != from)
+            continue;
+        while (place < whole->worker_count && whole->workers[place].run != to)
+            place++;
+        const bool added = place == whole->worker_count;
+        if (!results_grow_workers(whole, place + 1, error))
+            return false;
+        if (further || added)
+            whole->workers[place] = part->workers[k];
+        whole->workers[place].run = to;
+        places->worker[k] = (int32_t)place++;
+    }
+    return true;
+}
+
+static bool add_runs(Results *whole, const Results *part, Places *places, Error *error) {
+    const size_t before = whole->run_count;
+    for (size_t k = 0; k < part->run_count; k++) {
+        const int32_t found = find_run(whole, before, &part->runs[k]);
+        if (!add_run(whole, part, (int32_t)k, found < 0 ? (int32_t)whole->run_count : found, places, error))
+            return false;
+    }
+    return true;
+}
+
+/* `updates` and `fallbacks` say how a kernel got there, and may differ. */
+static bool same_answer(const Answer *a, const Answer *b) {
+    return a->mean_temp == b->mean_temp && a->std_temp == b->std_temp && a->pct_above_18 == b->pct_above_18 &&
+           a->pct_below_15 == b->pct_below_15 && a->sweeps == b->sweeps && a->cells == b->cells &&
+           a->stopped_by == b->stopped_by && memcmp(a->counts, b->counts, sizeof a->counts) == 0;
+}
+
+/* Of two rows for one place, the one that says more is kept. */
+static int worth(const Row *row) {
+    return row->status == STATUS_SOLVED ? 3 : row->status == STATUS_FAILED ? 2 : *row->id != '\0';
+}
+
+static bool add_row(Merge *merge, Row row, const Places *places, const char *name, Error *error) {
+    const size_t place = (size_t)row.list_index;
+    const Row *held = &merge->whole.rows[place];
+    if (*row.id && *held->id && strcmp(row.id, held->id) != 0)
+        return fail(error,
+                    "%s and %s conflict: place %zu of the list is '%s' in one and '%s' in the other. "
+                    "Give every shard the same list.",
+                    merge->supplier[place], name, place, held->id, row.id);
+    if (row.status == STATUS_SOLVED && held->status == STATUS_SOLVED &&
+        !same_answer(&row.answer, &held->answer))
+        return fail(error,
+                    "%s and %s conflict: they have different answers for building '%s'%s. Leave one of "
+                    "them out.",
+                    merge->supplier[place], name, row.id,
+                    row.input_stamp != held->input_stamp ? ", whose files differed" : "");
+    if (worth(&row) <= worth(held))
+        return true;
+    row.run = row.run < 0 ? -1 : places->run[row.run];
+    row.worker = row.worker < 0 ? -1 : places->worker[row.worker];
+    merge->supplier[place] = name;
+    return results_set_row(&merge->whole, place, &row, error);
+}
+
+static bool add_part(Merge *merge, const Results *part, const char *name, Error *error) {
+    if (!(merge->first ? check_same_work(merge, part, name, error) : adopt_list(merge, part, name, error)))
+        return false;
+    const int32_t shards = part->listing.shards;
+    if (shards > 1)
+        merge->shards = merge->shards == 1 || merge->shards == shards ? shards : 0;
+    int32_t *numbers = calloc(part->run_count + part->worker_count + 1, sizeof *numbers);
+    if (!numbers)
+        return fail_memory(error);
+    Places places = {numbers, numbers + part->run_count};
+    bool ok = add_runs(&merge->whole, part, &places, error);
+    for (size_t k = 0; ok && k < part->row_count; k++)
+        ok = add_row(merge, part->rows[k], &places, name, error);
+    free(numbers);
+    return ok;
+}
+
+/* `word` may name a journal or a lock, as a shell's pattern would, and then stands for its result. */
+static bool read_part(Merge *merge, const char *word, Error *error) {
+    const Path owner = result_paths_owner(word);
+    const char *name = owner.text;
+    if (id_index_find(&merge->seen, name) >= 0)
+        return true;
+    ResultPaths paths;
+    Results part = {0};
+    bool found;
+    bool ok = results_keep(&merge->whole, &name, error) &&
+              id_index_add(&merge->seen, name, merge->seen.count, error) &&
+              result_paths(&paths, name, error) && results_load_any(&part, &paths, &found, error);
+    if (ok && !found)
+        message("warning: %s does not exist.", name);
+    ok = ok && (!found || add_part(merge, &part, name, error));
+    results_free(&part);
+    return ok;
+}
+
+static bool count_lost_rows(const Results *whole, const Results *earlier, size_t *lost, Error *error) {
+    IdIndex index = {0};
+    const bool ok = results_index(whole, &index, error);
+    for (size_t k = 0; ok && k < earlier->row_count; k++) {
+        const int64_t place = id_index_find(&index, earlier->rows[k].id);
+        *lost += earlier->rows[k].status == STATUS_SOLVED &&
+                 (place < 0 || whole->rows[place].status != STATUS_SOLVED);
+    }
+    id_index_free(&index);
+    return ok;
+}
+
+static bool check_replaceable(const Results *whole, const ResultPaths *paths, Error *error) {
+    const char *path = paths->file.text;
+    Results earlier;
+    bool found;
+    if (!results_load_any(&earlier, paths, &found, error))
+        return fail(error,
+                    "%s already exists, and is no result that can be read. Add --overwrite to replace it.",
+                    path);
+    size_t lost = 0;
+    bool ok = count_lost_rows(whole, &earlier, &lost, error);
+    if (ok && found && !settings_agree(&earlier.settings, &whole->settings, error))
+        ok = fail(error, "%s already exists, and was made with %s. Add --overwrite to replace it.", path,
+                  error->message);
+    else if (ok && lost > 0)
+        ok = fail(error,
+                  "%s already exists, and has %zu solved building%s that the parts lack. Name it among "
+                  "the parts to keep that work, or add --overwrite.",
+                  path, lost, text_plural(lost));
+    results_free(&earlier);
+    return ok;
+}
+
+/* Lists, as in "2, 5-7", the numbers from 1 to `count` whose row has no ID. Returns how many they are. */
+static size_t list_nameless(const Results *whole, size_t count, Buffer *list) {
+    size_t total = 0, stretches = 0;
+    for (size_t k = 0; k < count; k++) {
+        const size_t first = k;
+        while (k < count && !*whole->rows[k].id)
+            k++;
+        total += k - first;
+        if (k > first && ++stretches <= NAMED_LIMIT) {
+            buffer_printf(list, "%s%zu", stretches > 1 ? ", " : "", first + 1);
+            if (k > first + 1)
+                buffer_printf(list, "-%zu", k);
+        }
+    }
+    buffer_printf(list, "%s", stretches > NAMED_LIMIT ? " and more" : "");
+    return total;
+}
+
+static void name_missing(const Merge *merge) {
+    const Results *whole = &merge->whole;
+    Buffer rows = {0}, shards = {0};
+    const size_t missing = list_nameless(whole, whole->row_count, &rows);
+    /* Shard I begins with the list's I-th ID. */
+    const size_t firsts = (size_t)merge->shards < whole->row_count ? (size_t)merge->shards : whole->row_count;
+    const size_t absent = merge->shards > 1 ? list_nameless(whole, firsts, &shards) : 0;
+    if (absent > 0)
+        message("warning: shard%s %s of %d %s missing, with %zu building%s.", text_plural(absent),
+                buffer_text(&shards), merge->shards, absent == 1 ? "is" : "are", missing,
+                text_plural(missing));
+    else if (missing > 0)
+        message("warning: %zu building%s missing from every part: number%s %s of the ID list.", missing,
+                missing == 1 ? " is" : "s are", text_plural(missing), buffer_text(&rows));
+    buffer_free(&shards);
+    buffer_free(&rows);
+}
+
+/* One line for each part that knows of rows that nobody has finished. */
+static bool name_pending(const Merge *merge, Error *error) {
+    typedef struct {
+        const char *part;
+        size_t count;
+        Buffer ids;
+    } Unfinished;
+    Unfinished *parts = calloc(merge->seen.count + 1, sizeof *parts);
+    if (!parts)
+        return fail_memory(error);
+    for (size_t k = 0; k < merge->whole.row_count; k++) {
+        const Row *row = &merge->whole.rows[k];
+        if (row->status != STATUS_PENDING || !*row->id)
+            continue;
+        Unfinished *part = &parts[id_index_find(&merge->seen, merge->supplier[k])];
+        part->part = merge->supplier[k];
+        if (++part->count <= NAMED_LIMIT)
+            buffer_printf(&part->ids, "%s'%s'", part->count > 1 ? ", " : "", row->id);
+    }
+    for (Unfinished *part = parts; part < parts + merge->seen.count; part++) {
+        if (part->count > 0)
+            message("warning: %s has %zu pending building%s: %s%s.", part->part, part->count,
+                    text_plural(part->count), buffer_text(&part->ids),
+                    part->count > NAMED_LIMIT ? " and more" : "");
+        buffer_free(&part->ids);
+    }
+    free(parts);
+    return true;
+}
+
+static bool join(Merge *merge, char *const *parts, size_t count, Error *error) {
+    for (size_t k = 0; k < count; k++)
+        if (!read_part(merge, parts[k], error))
+            return false;
+    return merge->first ||
+           fail(error, "there is nothing to merge: none of the parts exists. Check their paths.");
+}
+
+bool merge_results(const char *path, char *const *parts, size_t count, bool overwrite, Counts *counts,
+                   Error *error) {
+    ResultPaths paths;
+    if (!result_paths(&paths, path, error) || !result_paths_check_writable(&paths, error))
+        return false;
+    Lock *lock = lock_acquire(&paths, error);
+    Merge merge = {0};
+    const bool ok = lock && join(&merge, parts, count, error) &&
+                    (overwrite || check_replaceable(&merge.whole, &paths, error)) &&
+                    lock_check(lock, error) && h5_write(&merge.whole, &paths, error) &&
+                    result_paths_retire_journal(&paths, error) && name_pending(&merge, error);
+    if (ok)
+        name_missing(&merge);
+    *counts = results_count(&merge.whole);
+    lock_release(lock);
+    free(merge.supplier);
+    id_index_free(&merge.seen);
+    results_free(&merge.whole);
+    return ok;
+}

@@ -1,0 +1,52 @@
+/* Feeds the journal's reader. Each input is read as it is, and again with its checksums put right, so
+ * that mutations reach the fields behind them. Whatever is accepted must be fit to export. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "results/export.h"
+#include "results/journal.h"
+#include "results/record.h"
+#include "results/store.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_and_export(const uint8_t *data, size_t size) {
+    Results results = {0};
+    JournalReport report;
+    Error error = {""};
+    if (!journal_parse(&results, &report, data, size, "fuzzed.journal", &error)) {
+        if (!strstr(error.message, "fuzzed.journal") || results.store)
+            abort();
+        return;
+    }
+    if (report.damaged_bytes > size || (!report.empty && !results_check(&results, &error)))
+        abort();
+    FILE *sink = fopen("/dev/null", "w");
+    export_csv(&results, (Selection){.all_columns = true}, sink);
+    export_trace(&results, sink, &error);
+    fclose(sink);
+    results_free(&results);
+}
+
+/* Takes each record to run from one mark to the next, whatever its frame says. */
+static void reseal(uint8_t *data, size_t size) {
+    static const char mark[] = RECORD_MARK;
+    uint8_t *end = data + size, *record = memmem(data, size, mark, sizeof mark - 1);
+    while (record && end - record > RECORD_FRAME_BYTES) {
+        uint8_t *body = record + RECORD_FRAME_BYTES;
+        uint8_t *next = memmem(body, (size_t)(end - body), mark, sizeof mark - 1);
+        record_seal(record, (size_t)((next ? next : end) - record));
+        record = next;
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    read_and_export(data, size);
+    uint8_t *copy = size > 0 ? malloc(size) : NULL;
+    if (copy) {
+        reseal(memcpy(copy, data, size), size);
+        read_and_export(copy, size);
+    }
+    free(copy);
+    return 0;
+}
