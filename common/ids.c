@@ -85,7 +85,10 @@ bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, c
 
 static bool load_file(IdList *list, const char *path, const char *folder, Buffer *warnings, Error *error) {
     struct stat about;
-    if (stat(path, &about) == 0 && about.st_size > LIST_BYTE_LIMIT)
+    const bool exists = stat(path, &about) == 0;
+    if (exists && S_ISDIR(about.st_mode))
+        return fail(error, "%s is a folder, not a list of IDs. Name a text file with one ID a line.", path);
+    if (exists && about.st_size > LIST_BYTE_LIMIT)
         return fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
                     path);
     Buffer bytes = {0};

@@ -116,6 +116,12 @@ def test_a_list_that_cannot_be_used_is_refused_before_any_work(command, contents
     assert not list(Path().glob("out.h5*"))
 
 
+def test_a_folder_and_a_list_are_not_taken_for_each_other():
+    write_small_plans("data", 1)
+    assert "data is a folder, not a list" in heatfarm("check", "data", "--ids", "data", code=1).stderr
+    assert "is not a folder" in heatfarm("check", "data/building_ids.txt", code=1).stderr
+
+
 def checked_ids(*options):
     """With no plans in the folder, check names every ID that it takes."""
     lines = heatfarm("check", ".", *options, code=3).stdout.splitlines()
