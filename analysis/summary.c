@@ -24,7 +24,9 @@ static void print_counts(const Results *results, Counts counts, FILE *out) {
     if (listing->shards == 1 && listing->source_length > listing->list_length)
         fprintf(out, " (the first of %" PRId64 ")", listing->source_length);
     fprintf(out, ": %zu solved", counts.solved);
-    if (counts.capped)
+    if (counts.capped && results->settings.method == METHOD_STEADY)
+        fprintf(out, " (%zu not proven within --tol)", counts.capped);
+    else if (counts.capped)
         fprintf(out, " (%zu stopped at %d sweeps)", counts.capped, results->settings.max_sweeps);
     fprintf(out, ", %zu failed, %zu pending\n", counts.failed, counts.pending);
     if (listing->shards > 1)
