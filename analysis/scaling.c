@@ -11,6 +11,7 @@ static void add_half(Point *point, const Trial *trial) {
     }
     point->busiest += busiest / 2;
     point->seconds += trial->run->seconds / 2;
+    point->finishing += trial_finishing(trial) / 2;
     point->startup += trial->run->startup_seconds / 2;
 }
 
@@ -47,6 +48,13 @@ double point_efficiency(const Point *point, const Point *base) {
 
 const Point *series_top(const Series *series) {
     return series->count ? &series->points[series->count - 1] : NULL;
+}
+
+const Point *series_at(const Series *series, int workers) {
+    for (const Point *point = series->points; point < series->points + series->count; point++)
+        if (point->workers == workers)
+            return point;
+    return NULL;
 }
 
 int series_most_workers(const Series *series, double least) {

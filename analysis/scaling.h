@@ -9,7 +9,7 @@
 typedef struct {
     const Trial *trial; /* the median run, or the faster of the middle two */
     int workers, repeats;
-    double seconds, fastest, slowest, startup;
+    double seconds, fastest, slowest, startup, finishing;
     double busy, loading; /* summed over the workers; the second is part of the first */
     double busiest;       /* one worker's */
 
@@ -44,6 +44,9 @@ void series_fit(Series *series, const Point *reference);
 
 /* The point with the most workers, or NULL. */
 const Point *series_top(const Series *series);
+
+/* The point with that many workers, or NULL. */
+const Point *series_at(const Series *series, int workers);
 
 /* The most workers whose efficiency is `least` or more, or 0 if nothing was compared. */
 int series_most_workers(const Series *series, double least);

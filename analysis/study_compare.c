@@ -14,8 +14,9 @@ static bool same_list(const Results *these, const Results *those, Error *error) 
     if (these->row_count != those->row_count)
         return fail(error, "%zu building%s, not %zu", these->row_count, text_plural(these->row_count),
                     those->row_count);
+    /* A merged file has no IDs for the shards that it lacks. */
     for (size_t k = 0; k < these->row_count; k++)
-        if (strcmp(these->rows[k].id, those->rows[k].id) != 0)
+        if (*these->rows[k].id && *those->rows[k].id && strcmp(these->rows[k].id, those->rows[k].id) != 0)
             return fail(error, "row %zu is building %s, not %s", k + 1, these->rows[k].id, those->rows[k].id);
     return true;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/figure.h"
+#include "analysis/scores.h"
 
 Sentence machine_name(const Machine *machine) {
     const WorkerInfo *info = machine->info;
@@ -106,6 +107,14 @@ static void write_point(const Point *point, Json *json) {
     json_close(json, '}');
 }
 
+static void write_reach(const Series *series, double efficiency, Json *json, const char *key) {
+    const int workers = series_most_workers(series, efficiency);
+    if (workers > 0)
+        json_integer(json, key, workers);
+    else
+        json_text(json, key, NULL);
+}
+
 void machine_write_schedules(const Machine *machine, Json *json) {
     json_open(json, "schedules", '{');
     for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
@@ -113,6 +122,8 @@ void machine_write_schedules(const Machine *machine, Json *json) {
         json_number(json, "parallel_fraction", series->parallel_fraction);
         json_number(json, "speedup_limit", series->speedup_limit);
         json_number(json, "fit_error", series->fit_error);
+        write_reach(series, SCORE_GOOD, json, "workers_at_80_percent");
+        write_reach(series, SCORE_FAIR, json, "workers_at_60_percent");
         json_open(json, "points", '[');
         for (size_t k = 0; k < series->count; k++)
             write_point(&series->points[k], json);

@@ -1,0 +1,206 @@
+#include "analysis/findings.h"
+
+#include <math.h>
+
+#include "analysis/diagnosis.h"
+#include "analysis/figure.h"
+#include "analysis/scores.h"
+#include "analysis/study_print.h"
+
+/* A factor below this is worth a finding. */
+#define HARMLESS 0.9
+/* So is a process that spends more than this share of its time before or after the run. */
+#define OVERHEAD_SHARE 0.2
+/* And a worker that solves at less than this share of the others' rate, over enough buildings to tell. */
+#define SLOW_SHARE 0.7
+enum { SLOW_BUILDINGS = 3 };
+/* Times closer than this are a tie, even if their repeats happen not to overlap. */
+#define TIE_RATIO 1.03
+
+const char *const factor_names[FACTOR_COUNT + 1] = {"imbalance", "master", "disk", "cores", "none"};
+
+double point_factor(const Point *point, Factor factor) {
+    const double factors[FACTOR_COUNT] = {point->load_balance, point->communication_efficiency,
+                                          1 - point->loading / point->busy, point->solve_scaling};
+    return factors[factor];
+}
+
+/* The lowest harmful factor that is not in the bit set `skipped`. */
+static Factor lowest_factor(const Point *point, unsigned skipped) {
+    Factor lowest = FACTOR_NONE;
+    double least = HARMLESS;
+    for (Factor factor = 0; factor < FACTOR_COUNT; factor++) {
+        if (!(skipped >> factor & 1) && point_factor(point, factor) < least) {
+            least = point_factor(point, factor);
+            lowest = factor;
+        }
+    }
+    return lowest;
+}
+
+Factor point_limit(const Point *point) {
+    return lowest_factor(point, 0);
+}
+
+typedef struct {
+    const Study *study;
+    const Machine *machine;
+    Buffer *findings;
+} Finder;
+
+static void add(const Finder *finder, Finding finding) {
+    buffer_append(finder->findings, &finding, sizeof finding);
+}
+
+/* Reports the harmful factors that are not in `told`, and returns that set with them added. */
+static unsigned find_factors(const Finder *finder, const Point *point, unsigned told) {
+    for (Factor factor; (factor = lowest_factor(point, told)) != FACTOR_NONE; told |= 1U << factor)
+        add(finder, diagnose(finder->study, finder->machine, point, factor));
+    return told;
+}
+
+/* " on AMD EPYC 9554, avx512", if the study has several machines. */
+static Sentence on_machine(const Finder *finder) {
+    return finder->study->machine_count > 1 ? sentence(" on %s", machine_name(finder->machine).text)
+                                            : (Sentence){""};
+}
+
+static void find_slow_worker(const Finder *finder, const Point *point) {
+    const Trial *trial = point->trial;
+    const Lane *slowest = NULL;
+    double updates = 0, solving = 0;
+    for (const Lane *lane = trial->lanes; lane < trial->lanes + trial->workers; lane++) {
+        updates += lane->updates;
+        solving += lane->solving;
+        if (lane->row_count >= SLOW_BUILDINGS && lane->updates > 0 &&
+            (!slowest || lane->updates / lane->solving < slowest->updates / slowest->solving))
+            slowest = lane;
+    }
+    if (!slowest || trial->mixed || trial->workers < 2)
+        return;
+    const double own = slowest->updates / slowest->solving;
+    const double others = (updates - slowest->updates) / (solving - slowest->solving);
+    if (!(own < SLOW_SHARE * others))
+        return;
+    add(finder,
+        (Finding){"slow_worker", point,
+                  sentence("One worker is slow in %s.", run_name(finder->study, finder->machine, point).text),
+                  sentence("Worker %td (rank %d on %s) did %s, and the others %s each.",
+                           slowest - trial->lanes, slowest->worker->info.rank, slowest->worker->info.host,
+                           figure_si(FLOPS_PER_UPDATE * own, "FLOP/s").text,
+                           figure_si(FLOPS_PER_UPDATE * others, "FLOP/s").text),
+                  sentence("Check its binding, and what else runs on that host.")});
+}
+
+static void find_better_schedule(const Finder *finder) {
+    const Point *dynamic = NULL, *blocks = NULL;
+    const Series *series = &finder->machine->series[SCHEDULE_DYNAMIC];
+    for (const Point *point = series->points; point < series->points + series->count; point++) {
+        const Point *other = series_at(&finder->machine->series[SCHEDULE_STATIC], point->workers);
+        if (other && point->workers > 1) {
+            dynamic = point;
+            blocks = other;
+        }
+    }
+    if (!dynamic)
+        return;
+    const Point *fast = dynamic->seconds <= blocks->seconds ? dynamic : blocks;
+    const Point *slow = fast == dynamic ? blocks : dynamic;
+    const double ratio = slow->seconds / fast->seconds;
+    Finding finding = {"schedules", fast};
+    if (ratio < TIE_RATIO || fast->slowest >= slow->fastest)
+        finding.headline = sentence("Neither schedule is clearly faster with %d workers%s.", fast->workers,
+                                    on_machine(finder).text);
+    else
+        finding.headline =
+            sentence("The %s schedule is %s times as fast as the %s with %d workers%s.",
+                     schedule_names[fast->trial->schedule], figure_fixed(ratio, 2).text,
+                     schedule_names[slow->trial->schedule], fast->workers, on_machine(finder).text);
+    finding.evidence = sentence("Dynamic took %s and static %s%s.", figure_seconds(dynamic->seconds).text,
+                                figure_seconds(blocks->seconds).text,
+                                fast->slowest >= slow->fastest ? ", and their repeats overlap" : "");
+    add(finder, finding);
+}
+
+static void find_reach(const Finder *finder, const Point *top) {
+    const Series *series = &finder->machine->series[top->trial->schedule];
+    const int good = series_most_workers(series, SCORE_GOOD), fair = series_most_workers(series, SCORE_FAIR);
+    if (good == 0)
+        return;
+    const Point *base = series->reference;
+    const Sentence reach =
+        good == top->workers ? sentence("keeps 80%% efficiency on all %d workers", good)
+        : good > base->workers
+            ? sentence("keeps 80%% efficiency up to %d workers, and 60%% up to %d", good, fair)
+        : fair > base->workers
+            ? sentence("loses 80%% efficiency at once, and keeps 60%% up to %d workers", fair)
+            : sentence("falls below 60%% efficiency at once");
+    Finding finding = {"scaling", top,
+                       sentence("The %s schedule%s %s.", schedule_names[series->schedule],
+                                on_machine(finder).text, reach.text),
+                       sentence("%d workers are %s times as fast as %d: an efficiency of %s.", top->workers,
+                                figure_fixed(base->seconds / top->seconds, 2).text, base->workers,
+                                figure_percent(point_efficiency(top, base)).text)};
+    if (good < top->workers)
+        finding.advice =
+            sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
+                     text_plural((size_t)good));
+    add(finder, finding);
+}
+
+static void find_overhead(const Finder *finder, const Point *point) {
+    const Run *run = point->trial->run;
+    const double finishing = trial_finishing(point->trial);
+    const double share = (run->startup_seconds + finishing) / run->process_seconds;
+    if (share > OVERHEAD_SHARE)
+        add(finder,
+            (Finding){"startup", point,
+                      sentence("Starting and finishing take %s of %s.", figure_percent(share).text,
+                               run_name(finder->study, finder->machine, point).text),
+                      sentence("Start-up took %s, solving %s and finishing %s.",
+                               figure_seconds(run->startup_seconds).text, figure_seconds(run->seconds).text,
+                               figure_seconds(finishing).text),
+                      sentence("More workers will not shorten these. Give each job more buildings.")});
+}
+
+static void find_on_machine(const Finder *finder) {
+    const Point *focus = &finder->machine->focus;
+    if (point_limit(focus) == FACTOR_NONE)
+        add(finder, diagnose(finder->study, finder->machine, focus, FACTOR_NONE));
+    const unsigned told = find_factors(finder, focus, 0);
+    /* Of the other schedule, always say what limits it, but repeat no lesser cause. */
+    const Point *other = series_top(&finder->machine->series[1 - focus->trial->schedule]);
+    if (other && other->workers > 1)
+        find_factors(finder, other, told & ~(1U << point_limit(other)));
+    find_slow_worker(finder, focus);
+    find_better_schedule(finder);
+    find_reach(finder, focus);
+    find_overhead(finder, focus);
+}
+
+static void find_fastest_machine(const Study *study, Buffer *findings) {
+    const Machine *fastest = NULL, *slowest = NULL;
+    for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
+         machine++) {
+        if (!machine->focus.trial->whole)
+            continue;
+        fastest = !fastest || machine->focus.seconds < fastest->focus.seconds ? machine : fastest;
+        slowest = !slowest || machine->focus.seconds > slowest->focus.seconds ? machine : slowest;
+    }
+    if (fastest == slowest)
+        return;
+    add(&(Finder){study, fastest, findings},
+        (Finding){"machines", &fastest->focus,
+                  sentence("Of the machines, %s finishes first.", machine_name(fastest).text),
+                  sentence("It took %s on %d worker%s, against %s for %s.",
+                           figure_seconds(fastest->focus.seconds).text, fastest->focus.workers,
+                           text_plural((size_t)fastest->focus.workers),
+                           figure_seconds(slowest->focus.seconds).text,
+                           run_name(study, slowest, &slowest->focus).text)});
+}
+
+void findings_make(const Study *study, Buffer *findings) {
+    for (size_t k = 0; k < study->machine_count; k++)
+        find_on_machine(&(Finder){study, &study->machines[k], findings});
+    find_fastest_machine(study, findings);
+}

@@ -1,0 +1,130 @@
+#include "analysis/forecast.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/figure.h"
+#include "analysis/study_print.h"
+#include "master/replay.h"
+
+/* The replay needs some 40 bytes a building. */
+enum { WHOLE_LIST_LIMIT = 50000000 };
+
+/* The run least touched by other workers. */
+static const Trial *choose_source(const Machine *machine) {
+    const Trial *source = machine->focus.trial;
+    for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++)
+        if (series->count > 0 && series->points->workers < source->workers)
+            source = series->points->trial;
+    return source;
+}
+
+/* A GPU's buildings overlap, so their own times add up to more than it was busy. Each gets its share. */
+static double cost_of(const Lane *lane, const Row *row) {
+    if (!lane->overlaps)
+        return fmax(row->load_seconds + row->solve_seconds, 0);
+    const double share =
+        lane->updates > 0 ? (double)row->answer.updates / lane->updates : 1 / (double)lane->row_count;
+    return fmax(lane->worker->busy_seconds * share, 0);
+}
+
+/* Fills `seconds` in list order, and returns how many are recorded. The others repeat those. */
+static size_t list_times(const Study *study, const Results *results, double *seconds, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        seconds[k] = k < results->row_count && results->rows[k].status == STATUS_FAILED ? 0 : NAN;
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
+        for (int lane = 0; trial->results == results && lane < trial->workers; lane++)
+            for (size_t k = 0; k < trial->lanes[lane].row_count; k++)
+                seconds[trial->lanes[lane].rows[k] - results->rows] =
+                    cost_of(&trial->lanes[lane], trial->lanes[lane].rows[k]);
+    size_t recorded = count, lender = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (!isnan(seconds[k]))
+            continue;
+        while (results->rows[lender].status == STATUS_PENDING || isnan(seconds[lender]))
+            lender = (lender + 1) % results->row_count;
+        seconds[k] = seconds[lender];
+        lender = (lender + 1) % results->row_count;
+        recorded--;
+    }
+    return recorded;
+}
+
+static bool predict(const Forecast *forecast, const double *seconds, Prediction *prediction, Error *error) {
+    for (ScheduleKind kind = 0; (int)kind < SCHEDULE_COUNT; kind++) {
+        prediction->whole_list_seconds[kind] = NAN;
+        if (!replay(kind, seconds, forecast->buildings, prediction->workers, &prediction->seconds[kind],
+                    error))
+            return false;
+        if (forecast->whole_list && !replay(kind, seconds, forecast->whole_list, prediction->workers,
+                                            &prediction->whole_list_seconds[kind], error))
+            return false;
+    }
+    return true;
+}
+
+static void state_assumptions(Forecast *forecast, const Machine *machine, const Trial *source,
+                              size_t recorded) {
+    Buffer *list = &forecast->assumptions;
+    texts_add(list, "Each building takes as long as it did in %s, on %d worker%s (%s).", source->path,
+              source->workers, text_plural((size_t)source->workers), machine_name(machine).text);
+    texts_add(list, "Workers are alike, and share no core, cache or disk bandwidth. Messages take no time.");
+    texts_add(list, "Start-up is left out. It was %s in that run, and grows with the ranks.",
+              figure_seconds(source->run->startup_seconds).text);
+    if (source->lanes->overlaps)
+        texts_add(list,
+                  "A card's busy time is shared among its buildings by their cell updates. That holds only "
+                  "while each card has enough buildings to stay full.");
+    if (recorded < forecast->buildings)
+        texts_add(list, "The %zu unfinished building%s take as long as the %zu finished.",
+                  forecast->buildings - recorded, text_plural(forecast->buildings - recorded), recorded);
+    if (forecast->whole_list)
+        texts_add(
+            list,
+            "The whole list of %zu is these %zu over and over. A list whose work is uneven along its length "
+            "will differ, most of all under the static schedule.",
+            forecast->whole_list, recorded);
+}
+
+/* Where the study has a run on more workers, it shows how far the assumptions can be trusted. */
+static bool state_check(Forecast *forecast, const Point *top, const double *seconds, Error *error) {
+    double wall;
+    if (!replay(top->trial->schedule, seconds, forecast->buildings, top->workers, &wall, error))
+        return false;
+    texts_add(&forecast->assumptions,
+              "As a check, the same replay gives %s for the %s run on %d workers, which took %s.",
+              figure_seconds(wall).text, schedule_names[top->trial->schedule], top->workers,
+              figure_seconds(top->seconds).text);
+    return true;
+}
+
+bool forecast_make(Forecast *forecast, const Study *study, const WorkerCounts *counts, Error *error) {
+    *forecast = (Forecast){0};
+    if (counts->count == 0)
+        return true;
+    const Machine *machine = study->machines;
+    const Trial *source = choose_source(machine);
+    const int64_t listed = source->results->listing.source_length;
+    forecast->buildings = source->results->row_count;
+    forecast->whole_list =
+        listed > (int64_t)forecast->buildings && listed <= WHOLE_LIST_LIMIT ? (size_t)listed : 0;
+    const size_t length = forecast->whole_list ? forecast->whole_list : forecast->buildings;
+    double *seconds = calloc(length, sizeof *seconds);
+    if (!seconds)
+        return fail_memory(error);
+    state_assumptions(forecast, machine, source, list_times(study, source->results, seconds, length));
+    bool ok =
+        machine->focus.workers == source->workers || state_check(forecast, &machine->focus, seconds, error);
+    for (; ok && forecast->count < counts->count; forecast->count++) {
+        Prediction *prediction = &forecast->predictions[forecast->count];
+        prediction->workers = counts->workers[forecast->count];
+        ok = predict(forecast, seconds, prediction, error);
+    }
+    free(seconds);
+    return ok && (!forecast->assumptions.failed || fail_memory(error));
+}
+
+void forecast_free(Forecast *forecast) {
+    buffer_free(&forecast->assumptions);
+    *forecast = (Forecast){0};
+}
