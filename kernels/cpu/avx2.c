@@ -12,6 +12,10 @@ static inline Vector vector_spare_add(Vector a, Vector b) {
     return _mm256_fmadd_pd(a, _mm256_set1_pd(1), b);
 }
 
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return _mm256_fmsub_pd(a, _mm256_set1_pd(0.5), b);
+}
+
 static inline Vector vector_before(Vector vector, const double *at) {
     (void)vector;
     return _mm256_loadu_pd(at - 2);

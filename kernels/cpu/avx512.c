@@ -11,6 +11,10 @@ static inline Vector vector_spare_add(Vector a, Vector b) {
     return a + b;
 }
 
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return _mm512_fmsub_pd(a, _mm512_set1_pd(0.5), b);
+}
+
 /* The last six lanes of `left` and the first two of `right`, or the last two and the first six. */
 #define STRADDLE(left, right, skipped)                                                                       \
     _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(right), _mm512_castpd_si512(left), skipped))

@@ -8,6 +8,10 @@ static inline Vector vector_spare_add(Vector a, Vector b) {
     return a + b;
 }
 
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return 0.5 * a - b;
+}
+
 static inline Vector vector_before(Vector vector, const double *at) {
     (void)vector;
     return *(const Vector *)(at - LANES);

@@ -3,6 +3,7 @@
  *
  *     Vector, LANES, TILE_ROWS
  *     vector_spare_add(a, b)     a + b, on the multiplier if that is a pipe of its own
+ *     vector_half_minus(a, b)    a / 2 - b, fused or not
  *     vector_before(vector, at)  the vector one pair to the left of `vector`, which was read at `at`
  *     vector_after(vector, at)   the same to the right
  *
@@ -24,8 +25,14 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* GCC would read a row again for each use, and reads are what is scarce. The empty statement hides
+ * where the vector came from. */
 ALWAYS_INLINE Vector vector_load(const double *at) {
-    return *(const Vector *)at;
+    Vector vector = *(const Vector *)at;
+#if defined(__x86_64__) && !defined(VECTOR_IS_EMULATED)
+    __asm__("" : "+v"(vector));
+#endif
+    return vector;
 }
 
 ALWAYS_INLINE Vector *vector_at(double *at) {
@@ -57,15 +64,29 @@ static void stencil_sweep(const Stage *given) {
     }
 }
 
-/* Nothing is fused here either, so that a leap gives the same bits on every kernel. */
+/* A leap may add in any order, so two rows share the sum of their sides. Only the halving is fused,
+ * which is exact: every kernel gives the same bits here too, unless a value underflows. */
+ALWAYS_INLINE void tile_neighbours_shared(const double *source, ptrdiff_t stride, Vector sums[TILE_ROWS]) {
+    Vector up = vector_load(source - stride), even = vector_load(source);
+#pragma GCC unroll 4
+    for (int row = 0; row < TILE_ROWS; row += 2, source += 2 * stride) {
+        const Vector odd = vector_load(source + stride), down = vector_load(source + 2 * stride);
+        const Vector sides = even + odd;
+        sums[row] = (vector_before(even, source) + up) + sides;
+        sums[row + 1] = (vector_after(odd, source + stride) + down) + sides;
+        up = odd;
+        even = down;
+    }
+}
+
 ALWAYS_INLINE void recur_tiles(Stage stage, bool summing, double *sum, double weight) {
     for (const uint32_t *tile = stage.tiles; tile < stage.end; tile++) {
         ptrdiff_t at = *tile;
         Vector sums[TILE_ROWS];
-        tile_neighbours(stage.source + at, stage.stride, sums);
+        tile_neighbours_shared(stage.source + at, stage.stride, sums);
 #pragma GCC unroll 8
         for (int row = 0; row < TILE_ROWS; row++, at += stage.stride) {
-            const Vector term = 0.5 * sums[row] - vector_load(stage.target + at);
+            const Vector term = vector_half_minus(sums[row], *vector_at(stage.target + at));
             *vector_at(stage.target + at) = term;
             if (summing)
                 *vector_at(sum + at) += weight * term;

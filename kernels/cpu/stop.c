@@ -88,54 +88,70 @@ static Zone *worst_zone(const Search *search, Zones zones, bool inexact) {
     return worst;
 }
 
-/* Goes to the next check, and a few further while the cell that changed most proves that they fail. */
-static bool creep(Search *search, Zones zones) {
-    Zone *zone = worst_zone(search, zones, false);
-    const Span witness = zone->now.change.witness;
-    search->at += search->period;
-    for (int step = 0; search->by_change && step < CREEP && search->at < search->last; step++, search->at++) {
-        if (!zone_advance(zone, search->at, search->task))
-            return false;
-        if (zone_change_at(zone, witness) - 2 * zone->now.error < search->tol)
-            break;
-    }
-    return measure_at(zones, search->at, search->task);
-}
-
-/* Goes `sweeps` on if the rule is sure to fail all the way there, and otherwise stays. */
-static bool jump(Search *search, Zones zones, int64_t sweeps) {
-    const Task *task = search->task;
-    if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
-        return false;
-    if (bounds_of(search, zones, sweeps).low < search->tol)
-        return for_each(zones, zone_restore, task);
-    search->at += sweeps;
-    return true;
-}
-
 /* What a search has learnt of how the measure falls. */
 typedef struct {
     double rate;       /* of its logarithm, for each sweep; NaN if unknown */
     int64_t overshoot; /* a sweep that a jump failed to reach, or 0 */
 } Trend;
 
-/* A jump that will probably succeed, in sweeps; or 0 if it is better to creep. Decay slows down as the
- * fast modes die, so the last rate errs on the safe side. */
-static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
-    const double at = (double)search->at, low = bounds_of(search, zones, 0).low;
-    double sweeps = GROWTH * at + FIRST_JUMP;
-    if (isnan(trend.rate))
-        sweeps = FIRST_JUMP;
-    else if (trend.rate > 0)
-        sweeps = fmin(sweeps, 0.99 * (log(low) - log(search->tol)) / trend.rate - 2);
-    if (trend.overshoot > search->at)
-        sweeps = fmin(sweeps, ((double)trend.overshoot - at) / 2);
-    sweeps = fmin(sweeps, (double)(search->last - search->at));
+static double rate_since(const Search *search, Zones zones, Bounds before, int64_t sweeps) {
+    return log(before.high / bounds_of(search, zones, 0).high) / (double)sweeps;
+}
 
+/* Goes to the next check, and a few further while the span that changed most proves that they fail. */
+static bool creep(Search *search, Zones zones, Trend *trend) {
+    const int64_t from = search->at;
+    const Bounds before = bounds_of(search, zones, 0);
+    Zone *zone = worst_zone(search, zones, false);
+    const Span witness = zone->now.change.witness;
+    search->at += search->period;
+    for (int step = 0; search->by_change && step < CREEP && search->at < search->last; step++, search->at++) {
+        if (!zone_advance(zone, search->at, search->task))
+            return false;
+        if (zone_change_in(zone, witness) - 2 * zone->now.error < search->tol)
+            break;
+    }
+    if (!measure_at(zones, search->at, search->task))
+        return false;
+    trend->rate = rate_since(search, zones, before, search->at - from);
+    return true;
+}
+
+/* Goes `sweeps` on if the rule is sure to fail all the way there, and otherwise stays. */
+static bool jump(Search *search, Zones zones, int64_t sweeps, Trend *trend) {
+    const Task *task = search->task;
+    const Bounds before = bounds_of(search, zones, 0);
+    if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
+        return false;
+    trend->rate = rate_since(search, zones, before, sweeps);
+    if (bounds_of(search, zones, sweeps).low >= search->tol) {
+        search->at += sweeps;
+        return true;
+    }
+    trend->overshoot = search->at + sweeps;
+    return for_each(zones, zone_restore, task);
+}
+
+/* The sweeps for which the rule will probably go on failing. */
+static double forecast(const Search *search, double measure, Trend trend) {
+    const double at = (double)search->at;
+    double sweeps = FIRST_JUMP + (isnan(trend.rate) ? 0 : GROWTH * at);
+    if (trend.rate > 0) {
+        /* The rate drifts both ways, so the further it is carried, the less it is trusted. */
+        const double to_go = (log(measure) - log(search->tol)) / trend.rate;
+        sweeps = fmin(sweeps, to_go * (1 - fmin(0.25, 0.01 + 0.3 * to_go / (at + 1))) - 2);
+    }
+    if (trend.overshoot > search->at)
+        sweeps = fmin(sweeps, 0.85 * ((double)trend.overshoot - at));
+    return fmin(sweeps, (double)(search->last - search->at));
+}
+
+/* A jump that will probably succeed, in sweeps; or 0 if it is better to creep. */
+static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
+    const double low = bounds_of(search, zones, 0).low;
+    int64_t checks = (int64_t)forecast(search, low, trend) / search->period;
     /* Near the level of rounding, only a short jump can be proved, or none. */
-    const double halfway = (low + search->tol) / 2;
-    int64_t checks = (int64_t)sweeps / search->period;
-    while (checks > 1 && bounds_of(search, zones, checks * search->period).low < halfway)
+    while (checks > 1 && bounds_of(search, zones, checks * search->period).low < (low + search->tol) / 2)
         checks /= 2;
     return checks > (search->by_change ? CREEP : 1) ? checks * search->period : 0;
 }
@@ -145,17 +161,10 @@ static bool skip_failures(Search *search, Zones zones) {
     if (!measure_at(zones, search->at, search->task))
         return false;
     Trend trend = {NAN, 0};
-    while (search->at < search->last) {
-        const Bounds before = bounds_of(search, zones, 0);
-        if (before.low < search->tol)
-            break;
-        const int64_t from = search->at, sweeps = choose_jump(search, zones, trend);
-        if (!(sweeps > 0 ? jump(search, zones, sweeps) : creep(search, zones)))
+    while (search->at < search->last && bounds_of(search, zones, 0).low >= search->tol) {
+        const int64_t sweeps = choose_jump(search, zones, trend);
+        if (!(sweeps > 0 ? jump(search, zones, sweeps, &trend) : creep(search, zones, &trend)))
             return false;
-        if (search->at == from)
-            trend.overshoot = from + sweeps;
-        else
-            trend.rate = log(before.high / bounds_of(search, zones, 0).high) / (double)(search->at - from);
     }
     return true;
 }

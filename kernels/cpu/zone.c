@@ -119,27 +119,26 @@ static double run_change(const Run *run, ptrdiff_t at) {
     return fabs(0.25 * run_neighbours(run, at) - run->cell[at]);
 }
 
-double zone_change_at(const Zone *zone, Span cell) {
-    Run run = grid_run(&zone->grid, cell, 0);
-    if (run.skip)
-        run = grid_run(&zone->grid, cell, 1);
-    return run_change(&run, 0);
-}
-
-static void find_largest(const Run *run, Span span, Change *change) {
-    for (ptrdiff_t at = 0; at < run->length; at += 2)
-        if (run_change(run, at) > change->largest) {
-            const int32_t col = span.begin + (int32_t)(run->skip + at);
-            change->largest = run_change(run, at);
-            change->witness = (Span){span.row, col, col + 1};
+double zone_change_in(const Zone *zone, Span span) {
+    double largest[2] = {0, 0};
+    for (int colour = 0; colour < 2; colour++) {
+        const Run run = grid_run(&zone->grid, span, colour);
+        for (ptrdiff_t at = 0; at < run.length; at += 2) {
+            const double change = run_change(&run, at);
+            largest[colour] = change > largest[colour] ? change : largest[colour];
         }
+    }
+    return largest[0] > largest[1] ? largest[0] : largest[1];
 }
 
-static double sum_squares(const Run *run, double scale) {
+static double sum_squares(const Zone *zone, Span span, double scale) {
     double sum = 0;
-    for (ptrdiff_t at = 0; at < run->length; at += 2) {
-        const double scaled = run_change(run, at) * scale;
-        sum += scaled * scaled;
+    for (int colour = 0; colour < 2; colour++) {
+        const Run run = grid_run(&zone->grid, span, colour);
+        for (ptrdiff_t at = 0; at < run.length; at += 2) {
+            const double scaled = run_change(&run, at) * scale;
+            sum += scaled * scaled;
+        }
     }
     return sum;
 }
@@ -147,17 +146,17 @@ static double sum_squares(const Run *run, double scale) {
 bool zone_measure(Zone *zone, const Task *task) {
     if (zone->now.change.valid)
         return true;
+    const bool by_change = task->settings->stop == STOP_CHANGE;
     const double scale = tally_scale(zone->magnitude); /* keeps the squares that matter from underflowing */
     double squares = 0;
     Change change = {.witness = zone->spans[0], .valid = true};
-    for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
-        for (int colour = 0; colour < 2; colour++) {
-            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
-            if (task->settings->stop == STOP_CHANGE)
-                find_largest(&run, zone->spans[k], &change);
-            else
-                squares += sum_squares(&run, scale);
+    for (const Span *span = zone->spans; span < zone->spans + zone->grid.shape.span_count; span++) {
+        const double largest = by_change ? zone_change_in(zone, *span) : 0;
+        if (largest > change.largest) {
+            change.largest = largest;
+            change.witness = *span;
         }
+        squares += by_change ? 0 : sum_squares(zone, *span, scale);
         if (!task_wanted(task))
             return false;
     }

@@ -6,9 +6,9 @@
 
 /* What the next sweep would change. The residual is four times the change. */
 typedef struct {
-    double largest;
-    double norm;  /* L2, over the zone; only under the residual rule */
-    Span witness; /* a cell that changes by `largest`; only under the change rule */
+    double largest; /* under the change rule */
+    Span witness;   /* where that is */
+    double norm;    /* under the residual rule: L2, over the zone */
     bool valid;
 } Change;
 
@@ -46,8 +46,8 @@ bool zone_advance(Zone *zone, int64_t sweep, const Task *task);
 /* Makes zone->now.change valid. */
 bool zone_measure(Zone *zone, const Task *task);
 
-/* What the next sweep would change in one cell. */
-double zone_change_at(const Zone *zone, Span cell);
+/* What the next sweep would change at most in one span. */
+double zone_change_in(const Zone *zone, Span span);
 
 /* Adds the zone's terms to the residual rule's exact sum (see tally.h). */
 bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task);

@@ -13,7 +13,9 @@ enum { LANES = 8, TILE_ROWS = 4 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 typedef double Unaligned __attribute__((vector_size(sizeof(Vector)), may_alias, aligned(sizeof(double))));
 #pragma GCC diagnostic ignored "-Wpsabi"
+#define VECTOR_IS_EMULATED
 #define vector_spare_add(a, b) ((a) + (b))
+#define vector_half_minus(a, b) (0.5 * (a) - (b))
 #define vector_before(vector, at) (*(const Unaligned *)((at)-2))
 #define vector_after(vector, at) (*(const Unaligned *)((at) + 2))
 #include "kernels/cpu/stencil.h"
@@ -21,7 +23,7 @@ typedef double Unaligned __attribute__((vector_size(sizeof(Vector)), may_alias, 
 static const CpuKernel eight_lanes = STENCIL_KERNEL;
 static const Kernel eight_lane_kernel = {"eight lanes", DEVICE_CPU, NULL, &eight_lanes};
 
-static int plan_count = 40;
+static int plan_count = 100;
 
 static double pick(Random *random, const double *choices, size_t count) {
     return choices[random_below(random, (int)count)];
