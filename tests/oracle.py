@@ -28,6 +28,17 @@ def solve(domain, interior, stop="change", tol=None, max_sweeps=20000, check_eve
     return field, max_sweeps, "count" if stop == "fixed" else "cap"
 
 
+def options(settings):
+    """The command line for solve()'s keyword arguments."""
+    return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+
+
+def magnitude(domain, interior):
+    """The largest that a room holds or reads."""
+    read = neighbours(np.pad(interior.astype(int), 1)) > 0
+    return np.abs(domain[interior | read]).max()
+
+
 def statistics(field, interior):
     values = field[interior]
     shares = [np.sum(side) / values.size * 100 for side in (values > 18, values < 15)]

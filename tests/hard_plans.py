@@ -1,0 +1,101 @@
+"""Seeded plans that are made to catch a kernel out. Each function returns {id: (domain, interior)}."""
+
+import numpy as np
+
+
+def walled(interior, seed, start=0.0):
+    """Random walls at 5 and 25 around the interior."""
+    interior = np.array(interior, bool)
+    walls = np.random.default_rng(seed).choice([5.0, 25.0], interior.shape)
+    return np.where(interior, start, walls), interior
+
+
+def random_mask(seed, rows, cols, share):
+    interior = np.random.default_rng(seed).random((rows, cols)) < share
+    interior[rows // 2, cols // 2] = True
+    return interior
+
+
+def box(rows, cols):
+    """One room inside a ring of wall."""
+    return np.pad(np.ones((rows, cols), bool), 1)
+
+
+def rings(side, every=2):
+    """Rooms inside each other."""
+    row, col = np.indices((side, side))
+    return np.minimum.reduce([row, col, side - 1 - row, side - 1 - col]) % every < every - 1
+
+
+def spiral(side):
+    """One corridor, a cell wide, that winds to the middle."""
+    interior = rings(side)
+    for ring in range(0, side // 2 - 2, 2):
+        interior[ring + 1, ring] = False
+        interior[ring + 2, ring + 1] = True
+    return interior
+
+
+def checkerboard(side):
+    return np.indices((side, side)).sum(axis=0) % 2 == 0
+
+
+def diagonal_stripes(side, every=5):
+    return np.indices((side, side)).sum(axis=0) % every != 0
+
+
+def apartment(rows, cols):
+    """Rooms of very different sizes, with a slanted wall, a door and a pillar."""
+    row, col = np.indices((rows, cols))
+    interior = (row != rows // 4) & (col != cols // 3) & (abs(2 * row + col - rows - cols) > 1)
+    interior[rows // 4, cols // 2] = True
+    interior[rows // 2 : rows // 2 + 3, cols // 2 : cols // 2 + 2] = False
+    return interior
+
+
+def shapes():
+    """Every size of edge that a vector or a tile can have, and every way that rooms can meet."""
+    sizes = [(1, 1), (1, 2), (2, 1), (2, 2), (1, 37), (41, 1), (3, 5), (7, 9), (8, 8), (9, 17), (16, 16)]
+    sizes += [(5, 63), (6, 64), (4, 65), (65, 7), (13, 129), (33, 31)]
+    masks = {f"open-{rows}x{cols}": np.ones((rows, cols)) for rows, cols in sizes}
+    for seed, share in enumerate([0.3, 0.55, 0.62, 0.8, 0.9, 0.97] * 3):
+        rows, cols = np.random.default_rng(seed).integers(2, 75, 2)
+        masks[f"random-{seed}"] = random_mask(seed, rows, cols, share)
+    masks |= {
+        "one-cell": box(1, 1),
+        "corners": np.kron(checkerboard(4), np.ones((13, 12))),
+        "checkerboard": checkerboard(33),
+        "rings": rings(90),
+        "wide-rings": rings(61, 7),
+        "spiral": spiral(45),
+        "stripes": diagonal_stripes(100),
+        "apartment": apartment(53, 77),
+        "wide": random_mask(1, 9, 1100, 0.95),
+        "tall": random_mask(2, 700, 11, 0.95),
+    }
+    plans = {name: walled(mask, seed) for seed, (name, mask) in enumerate(masks.items())}
+    # With no walls, a room at 0 would have nothing to do.
+    return {name: (domain + 20 * interior.all(), interior) for name, (domain, interior) in plans.items()}
+
+
+def temperatures():
+    """Starting values of every sign and size."""
+    interior = apartment(31, 43)
+    noise = np.random.default_rng(0).normal(size=interior.shape)
+    usual, _ = walled(interior, 0)
+    unread = np.pad(usual, 2, constant_values=5.0)
+    unread[0] = unread[-1] = np.nan
+    domains = {
+        "negative": walled(interior, 1, -40.0)[0],
+        "noise": 30 * noise,
+        "thousands": 400 * usual,
+        "enormous": 1e99 * noise,
+        "denormal": 1e-315 * usual,
+        "negative-zero": np.where(interior, -0.0, 0.0),
+        "steady-already": np.zeros(interior.shape),
+        "alternating": walled(interior, 2, 40.0 * checkerboard(43)[:31])[0],
+    }
+    plans = {name: (domain, interior) for name, domain in domains.items()}
+    plans["unread-nan"] = unread, np.pad(interior, 2)
+    plans |= {f"walls-at-{wall}": (np.where(box(6, 5), 0.0, wall), box(6, 5)) for wall in (15, 18)}
+    return plans

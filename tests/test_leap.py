@@ -1,0 +1,118 @@
+"""--method leap keeps its promises, above all where they are hard to keep. NumPy's plain sweeps judge."""
+
+import functools
+
+import hard_plans
+import numpy as np
+import oracle
+import pytest
+from program import heatfarm, read_group, usable_kernels
+
+ROOM = hard_plans.box(28, 33)
+HURTFUL = {
+    "all-15": (np.where(ROOM, 0.0, 15), ROOM),
+    "all-18": (np.where(ROOM, 40.0, 18), ROOM),
+    "at-15-already": (np.full(ROOM.shape, 15.0), ROOM),
+    "checkerboard-start": hard_plans.walled(ROOM, 1, 50.0 * hard_plans.checkerboard(35)[:30] - 25),
+    "thousands": (300 * hard_plans.walled(ROOM, 2)[0], ROOM),
+}
+PLANS = hard_plans.shapes() | hard_plans.temperatures() | HURTFUL
+RULES = {
+    "change": {"max_sweeps": 3000},
+    "change-capped": {"max_sweeps": 777},
+    "residual": {"stop": "residual", "max_sweeps": 2100},
+    "residual-often": {"stop": "residual", "check_every": 1, "max_sweeps": 1000},
+    "fixed": {"stop": "fixed", "max_sweeps": 1000},
+}
+HURTFUL_RULES = {
+    "1e-9": {"tol": 1e-9},
+    "beyond-rounding": {"tol": 1e-16, "max_sweeps": 9000},
+    "residual-1e-9": {"stop": "residual", "tol": 1e-9, "check_every": 50},
+    "long-after-settling": {"stop": "fixed", "max_sweeps": 9001},
+}
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def tuned(request):
+    if request.param not in usable_kernels():
+        pytest.skip(f"this machine cannot run {request.param}")
+    return request.param
+
+
+def leap(plans, kernel="portable", name="out", **settings):
+    options = ["--method", "leap", "--kernel", kernel, "--save-fields", name, *oracle.options(settings)]
+    heatfarm("run", oracle.write_plans("plans", plans), "-o", f"{name}.h5", *options)
+    return read_group(f"{name}.h5")
+
+
+def check(rows, plans, solutions):
+    assert rows["building_id"] == list(plans)
+    for k, (name, (domain, interior)) in enumerate(plans.items()):
+        field, sweeps, stopped_by = solutions[name]
+        assert (rows["sweeps"][k], rows["stopped_by"][k]) == (sweeps, stopped_by), name
+        allowed = 1e-8 * max(1, oracle.magnitude(domain, interior) / 25)
+        saved = np.load(f"out/{name}_field.npy")
+        assert np.abs(saved - field)[interior].max() <= allowed, name
+        assert saved[~interior].tobytes() == domain[~interior].tobytes(), name
+        for column, value in oracle.statistics(field, interior).items():
+            assert abs(rows[column][k] - value) <= (0 if "pct" in column else allowed), (name, column)
+
+
+def by_numpy(plans, **settings):
+    return {name: oracle.solve(*plan, **settings) for name, plan in plans.items()}
+
+
+@functools.cache
+def case(rule):
+    plans, settings = (PLANS, RULES[rule]) if rule in RULES else (HURTFUL, HURTFUL_RULES[rule])
+    return plans, settings, by_numpy(plans, **settings)
+
+
+@pytest.mark.parametrize("rule", RULES | HURTFUL_RULES)
+def test_leaps_agree_with_plain_sweeps(tuned, rule):
+    plans, settings, solutions = case(rule)
+    check(leap(plans, tuned, **settings), plans, solutions)
+
+
+def test_only_rooms_near_a_threshold_fall_back(tuned):
+    rows = leap(HURTFUL, tuned, stop="fixed", max_sweeps=9000)
+    assert list(rows["fallbacks"]) == [1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("nudge", [0, 1], ids=["equal", "one-bit-above"])
+def test_a_change_that_ties_with_the_tolerance_falls_back(tuned, nudge):
+    plans = {"b": hard_plans.walled(ROOM, 3)}
+    before, after = (oracle.solve(*plans["b"], stop="fixed", max_sweeps=n)[0] for n in (1199, 1200))
+    change = float(np.abs(after - before).max())
+    tol = float(np.nextafter(change, 1)) if nudge else change
+    rows = leap(plans, tuned, tol=tol)
+    assert (rows["sweeps"][0], rows["fallbacks"][0]) == (1201 - nudge, 1)
+    check(rows, plans, by_numpy(plans, tol=tol))
+
+
+@pytest.mark.parametrize(("factor", "sweeps"), [(1 - 1e-9, 1500), (1 + 1e-9, 1000)])
+def test_a_residual_that_nearly_ties_falls_back(tuned, factor, sweeps):
+    plans = {"b": hard_plans.walled(ROOM, 4)}
+    field = oracle.solve(*plans["b"], stop="fixed", max_sweeps=1000)[0]
+    norm = float(np.linalg.norm((oracle.neighbours(np.pad(field, 1)) - 4 * field)[ROOM]))
+    rows = leap(plans, tuned, stop="residual", tol=factor * norm)
+    assert (rows["sweeps"][0], rows["fallbacks"][0]) == (sweeps, 1)
+
+
+def test_leaps_do_a_fraction_of_the_work():
+    rows = leap({"b": hard_plans.walled(hard_plans.apartment(260, 260), 0)})
+    assert rows["sweeps"][0] > 8000
+    assert rows["updates"][0] < rows["sweeps"][0] * rows["cells"][0] / 6
+
+
+def test_every_kernel_leaps_to_the_same_bits(tuned):
+    plans = {"b": hard_plans.walled(hard_plans.apartment(101, 90), 0)}
+    leap(plans, tuned)
+    leap(plans, "portable", "portable")
+    assert np.load("out/b_field.npy").tobytes() == np.load("portable/b_field.npy").tobytes()
+
+
+def test_the_reference_kernel_refuses_to_leap():
+    data = oracle.write_small_plans("plans", 1)
+    done = heatfarm("run", data, "-o", "out.h5", "--method", "leap", "--kernel", "reference", code=2)
+    assert "plain sweeps only" in done.stderr
