@@ -1,0 +1,39 @@
+#!/bin/bash
+#BSUB -J heatfarm
+#BSUB -n 16
+#BSUB -R "span[hosts=1]"
+#BSUB -gpu "num=4:mode=exclusive_process"
+#BSUB -R "rusage[mem=1GB]"
+#BSUB -W 0:15
+#BSUB -o heatfarm-%J.log
+#BSUB -wa URG
+#BSUB -wt 1
+
+# Submit with 'bsub < FILE', from the folder where the paths below start.
+# Exit code 4 means that rows are pending: submit it again, and it goes on where it stopped.
+
+# Above, -n is ranks * threads.
+ranks=4
+per_node=4
+threads=4
+
+# Open MPI pins ranks to the first CPUs that the cgroup allows, whatever mask it inherits.
+# So they are pinned only if those CPUs, counted here, all belong to this job.
+cpus=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT taskset -c 0-4095 nproc)
+if mpirun --version 2>&1 | grep -qE 'HYDRA|Intel'; then
+    launch=(mpirun -np "$ranks" -ppn "$per_node")
+elif [ "$cpus" = $((per_node * threads)) ]; then
+    launch=(mpirun -np "$ranks" --map-by "ppr:$per_node:node:PE=$threads" --use-hwthread-cpus)
+else
+    launch=(mpirun -np "$ranks" --map-by "ppr:$per_node:node" --bind-to none)
+fi
+
+# On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
+# between commands or in a wait, so the run goes in the background.
+trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
+"${launch[@]}" heatfarm run plans -o results.h5 \
+    --threads "$threads" --resume &
+
+# A signal ends a wait early. The last wait gives the script the run's exit code.
+while kill -0 $! 2>/dev/null; do wait $!; done
+wait $!

@@ -1,0 +1,13 @@
+/* Writes job scripts for bash. Every job must have passed job_settle(). */
+#pragma once
+
+#include "common/buffer.h"
+#include "jobs/job.h"
+
+/* Who queues the job that merges an array's shards. */
+typedef enum { MERGE_BY_FIRST_ELEMENT, MERGE_BY_CALLER } MergeBy;
+
+void script_write(const ClusterJob *job, MergeBy merge_by, Buffer *text);
+
+/* The script that merges the shards of `array`. Its submitter adds the dependency. */
+void script_write_merge(const ClusterJob *array, Buffer *text);

@@ -1,0 +1,25 @@
+#!/bin/bash
+#SBATCH --job-name=heatfarm
+#SBATCH --nodes=1
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=4
+#SBATCH --gres=gpu:1
+#SBATCH --mem-per-cpu=1G
+#SBATCH --time=00:15:00
+#SBATCH --output=heatfarm-%j.log
+#SBATCH --signal=B:USR1@60
+
+# Submit with 'sbatch FILE', from the folder where the paths below start.
+# Exit code 4 means that rows are pending: submit it again, and it goes on where it stopped.
+
+threads=${SLURM_CPUS_PER_TASK:-4}
+
+# On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
+# between commands or in a wait, so the run goes in the background.
+trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
+heatfarm run plans -o results.h5 \
+    --threads "$threads" --resume &
+
+# A signal ends a wait early. The last wait gives the script the run's exit code.
+while kill -0 $! 2>/dev/null; do wait $!; done
+wait $!
