@@ -1,0 +1,155 @@
+"""Open MPI over TCP across three hosts, each with its own name, network, shared memory and clock."""
+
+import collections
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from batch import SLOWLY, held_up, is_open_mpi, variables, wait_for_a_row
+from hosts import Host
+from oracle import write_small_plans
+from program import MPIRUN, command_line, environment, finish, heatfarm, read_group
+
+NODES = ["node1", "node2", "node3"]
+SUBNET = "192.0.2"  # reserved for documentation; it exists only between these hosts
+CLOCK_AHEAD = {"node1": 5000, "node2": 90000, "node3": 0}  # seconds; mpirun and rank 0 are on node1
+BUILDINGS = 36
+RUN = ["run", "shared/plans", "-o", "results.h5", "--device", "cpu"]
+
+
+class Cluster:
+    def __init__(self, stack):
+        first = Host(stack, NODES[0])
+        self.hosts = {NODES[0]: first} | {name: Host(stack, name, beside=first) for name in NODES[1:]}
+        addresses = {name: f"{SUBNET}.{k}" for k, name in enumerate(NODES, 1)}
+        Path("hosts").write_text(
+            "127.0.0.1 localhost\n" + "".join(f"{a} {n}\n" for n, a in addresses.items())
+        )
+        first.set_up("ip link add eth0 type bridge")
+        for name, host in self.hosts.items():
+            if host is not first:
+                first.set_up(f"ip link add {name} up master eth0 type veth peer name eth0 netns {host.pid}")
+            host.set_up(
+                f"ip address add {addresses[name]}/24 dev eth0; ip link set eth0 up;"
+                "mount --bind hosts /etc/hosts; mount -t tmpfs none /dev/shm;"
+                "unshare --time --monotonic=1 --fork true"
+            )
+        logins = "".join(f'{name}) exec {shlex.join(self.on(name, "sh", "-c"))} "$*" ;;\n' for name in NODES)
+        Path("login").write_text(f"#!/bin/sh\nnode=$1\nshift\ncase $node in\n{logins}esac\nexit 255\n")
+        Path("login").chmod(0o755)
+        Path("hostfile").write_text("".join(f"{name} slots=2\n" for name in NODES))
+
+    def on(self, node, *words):
+        clock = ["unshare", "--time", f"--monotonic={CLOCK_AHEAD[node]}", "--fork"]
+        return self.hosts[node].inside("TMPDIR=/dev/shm", *clock, *words)
+
+    def start(self, *words, env=None):
+        launching = {"oob_tcp_if_include": "eth0", "plm_rsh_no_tree_spawn": "1"}
+        launching["plm_rsh_agent"] = launching["plm_ssh_agent"] = str(Path("login").resolve())
+        launching["orte_default_hostfile"] = launching["prte_default_hostfile"] = str(
+            Path("hostfile").resolve()
+        )
+        settings = {
+            f"{layer}_MCA_{key}": value for key, value in launching.items() for layer in ("OMPI", "PRTE")
+        }
+        settings |= {"OMPI_MCA_btl": "self,vader,tcp", "OMPI_MCA_btl_tcp_if_include": "eth0"}
+        return subprocess.Popen(
+            self.on(NODES[0], *words),
+            env=environment(settings | (env or {})),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def run(self, *options):
+        """Starts two ranks on each node."""
+        return self.start(*MPIRUN, "-np", 6, "--bind-to", "none", *command_line(*RUN, *SLOWLY, *options))
+
+    def unmount_data(self, node):
+        self.hosts[node].set_up("mount -t tmpfs none shared")
+
+
+@pytest.fixture
+def cluster():
+    if not is_open_mpi():
+        pytest.skip("the hosts are set up for Open MPI")
+    write_small_plans("shared/plans", BUILDINGS)
+    with contextlib.ExitStack() as stack:
+        yield Cluster(stack)
+
+
+def check_table():
+    heatfarm("run", "shared/plans", "-o", "lone.h5", *SLOWLY)
+    lone = heatfarm("export", "lone.h5").stdout
+    assert lone.count("\n") == 1 + BUILDINGS
+    assert heatfarm("export", "results.h5").stdout == lone
+
+
+def hosts_of_buildings():
+    hosts = read_group("results.h5", "workers")["host"]
+    return [hosts[worker] for worker in read_group("results.h5")["worker"]]
+
+
+def test_the_hosts_have_their_own_names_and_clocks(cluster):
+    probe = "echo $(hostname) $(sed -n 's/^monotonic//p' /proc/self/timens_offsets)"
+    said = finish(cluster.start(*MPIRUN, "-np", 3, "--map-by", "node", "sh", "-c", probe)).stdout
+    assert {line.split()[0]: int(line.split()[1]) for line in said.splitlines()} == CLOCK_AHEAD
+
+
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+def test_three_nodes_give_the_same_table_and_a_sound_timeline(cluster, schedule):
+    began = time.monotonic()
+    finish(cluster.run("--schedule", schedule))
+    elapsed = time.monotonic() - began
+    check_table()
+    assert read_group("results.h5", "workers")["host"] == [node for node in NODES for _ in range(2)]
+    if schedule == "static":
+        assert hosts_of_buildings() == [node for node in NODES for _ in range(BUILDINGS // 3)]
+    assert set(hosts_of_buildings()) == set(NODES)
+
+    rows, (seconds,) = read_group("results.h5"), read_group("results.h5", "runs")["seconds"]
+    rounding = 1e-6
+    assert rows["started"].min() >= 0 and rows["finished"].max() <= seconds + rounding < elapsed
+    assert np.all(rows["started"] + rows["solve_seconds"] <= rows["finished"] + rounding)
+    for worker in set(rows["worker"]):
+        started, finished = (np.sort(rows[key][rows["worker"] == worker]) for key in ("started", "finished"))
+        assert np.all(finished[:-1] <= started[1:] + rounding), "a thread does one building at a time"
+
+
+def test_cpus_are_counted_by_node(cluster):
+    """Each node has two workers, however many the whole job has."""
+    cpu = min(os.sched_getaffinity(0))
+    pinned = ["taskset", "--cpu-list", cpu, *command_line(*RUN, *SLOWLY)]
+    assert "2 workers share 1 CPU" in finish(cluster.start(*MPIRUN, "-np", 6, *pinned)).stderr
+
+
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+def test_a_node_without_the_data_is_retired_and_the_others_do_its_share(cluster, schedule):
+    cluster.unmount_data("node3")
+    said = finish(cluster.run("--schedule", schedule)).stderr
+    (notice,) = [line for line in said.splitlines() if "node3" in line]
+    assert "cannot see the plans in shared/plans" in notice
+    check_table()
+    assert set(hosts_of_buildings()) == {"node1", "node2"}
+
+
+def test_an_lsf_script_spreads_its_ranks_stops_them_and_resumes(cluster):
+    resources = ["--nodes", 3, "--ranks", 3, "--threads", 3]
+    script = heatfarm("script", "lsf", *resources, "--", *RUN, *SLOWLY).stdout
+    Path("job.sh").write_text(script.replace("mpirun ", f"{shlex.join(MPIRUN)} "))
+    with held_up("shared/plans", "b30"):
+        job = cluster.start("sh", "-c", "echo $$ && exec bash job.sh", env=variables(script))
+        shell = int(job.stdout.readline())
+        wait_for_a_row(job, "results.h5")
+        os.kill(shell, signal.SIGURG)
+        finish(job, 4)
+    assert collections.Counter(read_group("results.h5", "workers")["host"]) == dict.fromkeys(NODES, 3)
+    finish(cluster.start("bash", "job.sh", env=variables(script)))
+    check_table()
