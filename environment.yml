@@ -1,0 +1,14 @@
+# All that the build needs, without root:
+#     conda env create -f environment.yml && conda activate heatfarm && make
+# docs/install.md says how to add CUDA, and the packages of the tests.
+name: heatfarm
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - make
+  - openmpi >=4
+  - hdf5=*=nompi*
+  - zlib
+  - gnuplot
