@@ -185,5 +185,8 @@ void script_write(const ClusterJob *job, MergeBy merge_by, Buffer *text) {
     /* A lone process needs no MPI, and so runs however the site's launcher and MPI are matched. */
     if (job->ranks > 1)
         write_launcher(job, text);
+    else
+        buffer_printf(
+            text, "\n# One rank needs no launcher. For more ranks, write the script again with --ranks.\n");
     write_run(job, text);
 }

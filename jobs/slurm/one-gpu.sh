@@ -14,6 +14,8 @@
 
 threads=${SLURM_CPUS_PER_TASK:-4}
 
+# One rank needs no launcher. For more ranks, write the script again with --ranks.
+
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
 trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
