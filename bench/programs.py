@@ -1,0 +1,103 @@
+"""Runs heatfarm or a peer as a whole process, times it, and reads its answers."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import h5py
+
+from bench.peers.frame import EXIT_SKIPPED
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+class Skipped(Exception):
+    """It cannot run here, and says why."""
+
+
+class Failed(Exception):
+    """It crashed, or gave a wrong answer."""
+
+
+class Answer(NamedTuple):
+    sweeps: float
+    mean_temp: float
+    std_temp: float
+    pct_above_18: float
+    pct_below_15: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some buildings of a folder, and a file that lists them."""
+
+    folder: Path
+    ids: Sequence[str]
+    listing: Path
+
+
+@dataclass
+class Run:
+    seconds: float  # of the whole process
+    solving: float  # after start-up: loading, solving and statistics
+    answers: dict[str, Answer]
+    # The result file's columns. A peer has none.
+    buildings: dict[str, Any] = field(default_factory=dict)
+    workers: dict[str, Any] = field(default_factory=dict)
+
+
+def execute(command: Sequence[object], cpus: Sequence[int] = ()) -> tuple[str, float]:
+    """Returns what the command printed and the seconds that it took, on those CPUs or on all."""
+    mine = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus or mine)  # inherited; a preexec_fn would put a slow fork() in the timing
+    try:
+        start = time.perf_counter()
+        done = subprocess.run([str(word) for word in command], cwd=ROOT, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+    except FileNotFoundError:
+        raise Skipped(f"{command[0]} was not found") from None
+    finally:
+        os.sched_setaffinity(0, mine)
+    last_words = done.stderr.strip().rpartition("\n")[2]
+    if done.returncode == EXIT_SKIPPED:
+        raise Skipped(last_words)
+    if done.returncode != 0:
+        sys.stderr.write(done.stderr)
+        raise Failed(f"exit {done.returncode}: {last_words}")
+    return done.stdout, seconds
+
+
+def run_heatfarm(program: Path, options: Sequence[object], sample: Sample, cpus: Sequence[int] = ()) -> Run:
+    output = sample.listing.with_name("result.h5")
+    output.unlink(missing_ok=True)
+    command = [program, "run", sample.folder, "--ids", sample.listing, "-o", output, "--overwrite", *options]
+    _, seconds = execute(command, cpus)
+    with h5py.File(output) as file:
+        buildings, workers = ({k: v[:] for k, v in file[group].items()} for group in ("buildings", "workers"))
+        solving = float(file["runs/seconds"][0])
+    rows = zip(*(buildings[column].tolist() for column in Answer._fields), strict=True)
+    answers = {name.decode(): Answer(*row) for name, row in zip(buildings["building_id"], rows, strict=True)}
+    return Run(seconds, solving, answers, buildings, workers)
+
+
+def run_peer(command: Sequence[object], sample: Sample, cpus: Sequence[int] = ()) -> Run:
+    output, seconds = execute([*command, sample.folder, sample.listing], cpus)
+    *lines, solving = output.splitlines()
+    answers = {name: Answer(*map(float, line.split())) for name, line in zip(sample.ids, lines, strict=True)}
+    return Run(seconds, float(solving), answers)
+
+
+def python_peer(name: str, *options: str) -> list[str]:
+    return [sys.executable, "-m", f"bench.peers.{name}", *options]
+
+
+def compile_plain(build: Path, program: Path) -> None:
+    """Compiled anew for each benchmark, since it is for the processor at hand alone."""
+    flags = ["-O3", "-march=native", "-ffp-contract=off", "-fopenmp-simd", "-D_GNU_SOURCE", "-I."]
+    libraries = [build / "libheatfarm.a", "-lm", "-lz", "-pthread"]
+    execute([os.environ.get("CC", "cc"), *flags, "bench/peers/plain.c", *libraries, "-o", program])

@@ -1,0 +1,109 @@
+"""The project's speed targets, each beside what was measured."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from bench.programs import Run
+from bench.trials import Trial
+
+REAL_PLANS = 4571
+OVER_PLAIN_C = {"portable": 1, "avx2": 2.2, "avx512": 4, "leap": 16}
+
+
+class Target(NamedTuple):
+    what: str
+    needs: list[str]  # the keys of the trials that `figure` takes
+    figure: Callable[..., float]
+    unit: str
+    relation: str
+    bound: float
+    least_buildings: int = 0  # for which the bound was set
+
+    def row(self, trials: dict[str, Trial]) -> list[str]:
+        wanted = f"{self.relation} {self.bound:,g}{self.unit}"
+        if not all(key in trials and trials[key].runs for key in self.needs):
+            return [self.what, "not measured", wanted, ""]
+        value = self.figure(*(trials[key] for key in self.needs))
+        met = value <= self.bound if self.relation == "at most" else value >= self.bound
+        verdict = "met" if met else "MISSED"
+        if len(trials[self.needs[0]].sample.ids) < self.least_buildings:
+            verdict = f"needs {self.least_buildings:,} plans"
+        return [self.what, f"{figures(value)}{self.unit}", wanted, verdict]
+
+
+def figures(value: float) -> str:
+    """Three significant figures, or a whole number."""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def speedup(slow: Trial, fast: Trial) -> float:
+    return (fast.work / fast.seconds) / (slow.work / slow.seconds)
+
+
+def peak_bytes(trial: Trial) -> float:
+    return trial.median(lambda run: run.workers["peak_memory"].max())
+
+
+def busy_share(run: Run) -> float:
+    return float(100 * run.workers["busy_seconds"].mean() / run.solving)
+
+
+def seconds_each(trial: Trial, column: str) -> float:
+    """Of a lone building, without its loading."""
+    return trial.median(lambda run: run.buildings["solve_seconds"][0] / run.buildings[column][0])
+
+
+def hall_slowdown(hall: Trial, plans: Trial) -> float:
+    return seconds_each(hall, "updates") / (plans.solving / plans.work)
+
+
+def gpu_targets() -> Iterator[Target]:
+    whole, four, alone = ["gpu.cuda-tiles"], ["gpu4.cuda-tiles"], ["gpu.alone"]
+    yield Target("GPU: every plan, whole process", whole, lambda t: t.seconds, " s", "at most", 4, REAL_PLANS)
+    yield Target("GPU: the same with 4 cores", four, lambda t: t.seconds, " s", "at most", 8, REAL_PLANS)
+    rate = "GPU: updates a second, after start-up"
+    yield Target(rate, whole, lambda t: t.work / t.solving / 1e9, " G", "at least", 1200, REAL_PLANS)
+    yield Target("GPU: one building, after start-up", alone, lambda t: t.solving * 1e3, " ms", "at most", 10)
+    yield Target("GPU: host memory", whole, lambda t: peak_bytes(t) / 1e9, " GB", "at most", 4)
+    large = "GPU: time an update, a large room against the plans"
+    yield Target(large, ["gpu.hall", *whole], hall_slowdown, "×", "at most", 3)
+
+
+def core_targets(best_kernel: str) -> Iterator[Target]:
+    best = f"core.{best_kernel}"
+    for name, bound in OVER_PLAIN_C.items():
+        what = f"1 core: `{name}` against plain C"
+        yield Target(what, ["core.plain C", f"core.{name}"], speedup, "×", "at least", bound)
+    yield Target("1 core: `steady` against `jacobi`", [best, "core.steady"], speedup, "×", "at least", 1)
+    yield Target("1 core: memory", [best], lambda t: peak_bytes(t) / 1e6, " MB", "at most", 100)
+    large = "1 core: time an update, a large room against the plans"
+    yield Target(large, ["core.hall", best], hall_slowdown, "×", "at most", 3)
+    yield Target(
+        "1 core: `steady`'s time a cell, in a room of 16 times the cells",
+        ["steady.large", "steady.small"],
+        lambda large, small: seconds_each(large, "cells") / seconds_each(small, "cells"),
+        "×",
+        "at most",
+        2,
+    )
+
+
+def farm_targets() -> Iterator[Target]:
+    many, both = ["tiny.many"], ["tiny.many", "tiny.few"]
+    yield Target("All cores: busy", ["node.jacobi"], lambda t: t.median(busy_share), "%", "at least", 98, 200)
+    rate = "Tiny plans a second, after start-up"
+    yield Target(rate, many, lambda t: len(t.sample.ids) / t.solving, "", "at least", 20_000)
+    yield Target(
+        "Ten times the tiny plans: time",
+        both,
+        lambda more, few: more.seconds / few.seconds,
+        "×",
+        "at most",
+        12,
+    )
+    memory = "Ten times the tiny plans: memory"
+    yield Target(memory, both, lambda more, few: peak_bytes(more) / peak_bytes(few), "×", "at most", 12)
+
+
+def all_targets(best_kernel: str) -> list[Target]:
+    return [*gpu_targets(), *core_targets(best_kernel), *farm_targets()]

@@ -1,0 +1,78 @@
+"""A trial is one program on one sample. No run's time counts until its answers have been checked."""
+
+import math
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from bench.programs import Answer, Failed, Run, Sample, Skipped
+
+# How far each figure may be from the right one, as a share of it or of 1, whichever is more.
+SAME_TABLE = Answer(0, 1e-8, 1e-8, 1e-12, 1e-12)
+# A cell within the tolerance of 15 or 18 may fall on either side.
+SAME_STEADY_STATE = Answer(math.nan, 1e-6, 1e-6, 1e-3, 1e-3)
+
+
+@dataclass
+class Trial:
+    key: str  # by which the targets find it
+    where: str
+    name: str
+    sample: Sample
+    start: Callable[[], Run]
+    expected: dict[str, Answer]  # of some or all of the sample
+    work: float  # the cell updates that the answers stand for: cells times plain sweeps
+    leeway: Answer = SAME_TABLE
+    once: bool = False  # too slow to repeat
+    runs: list[Run] = field(default_factory=list)
+    trouble: Skipped | Failed | None = None
+
+    def median(self, figure: Callable[[Run], float]) -> float:
+        return statistics.median(map(figure, self.runs))
+
+    @property
+    def seconds(self) -> float:
+        return self.median(lambda run: run.seconds)
+
+    @property
+    def solving(self) -> float:
+        return self.median(lambda run: run.solving)
+
+    @property
+    def verdict(self) -> str:
+        return f"{'skipped' if isinstance(self.trouble, Skipped) else 'FAILED'}: {self.trouble}"
+
+    def check(self, run: Run) -> None:
+        if list(run.answers) != list(self.sample.ids):
+            raise Failed("its rows are not those of the list")
+        for building, wanted in self.expected.items():
+            figures = zip(Answer._fields, run.answers[building], wanted, self.leeway, strict=True)
+            for column, got, right, leeway in figures:
+                if not math.isnan(leeway) and not abs(got - right) <= leeway * max(1, abs(right)):
+                    raise Failed(f"building {building} has {column} {got}, not {right}")
+
+    def attempt(self) -> None:
+        if self.trouble:
+            return
+        try:
+            run = self.start()
+            self.check(run)
+            run.answers.clear()
+            self.runs.append(run)
+        except (Skipped, Failed) as trouble:
+            self.trouble = trouble
+            self.runs.clear()
+        outcome = self.verdict if self.trouble else f"{self.runs[-1].seconds:.3f} s"
+        print(f"bench: {self.where}, {self.name}: {outcome}", file=sys.stderr, flush=True)
+
+
+def repeat(sections: Sequence[Sequence[Trial]], repeats: int, deadline: float) -> None:
+    """Gives each section its further rounds, if there is time for all of them. Trials take turns
+    within a round, so that a slow spell of the machine falls on all alike."""
+    for section in sections:
+        again = [trial for trial in section if trial.runs and not trial.once]
+        if time.monotonic() + (repeats - 1) * sum(trial.seconds for trial in again) < deadline:
+            for trial in again * (repeats - 1):
+                trial.attempt()

@@ -1,0 +1,8 @@
+# The benchmark. BENCH_ARGS picks sections and options: BENCH_ARGS='core node --repeats 5', or --help.
+
+.PHONY: bench
+bench: $(PROGRAM) $(CUDA_BENCHES) ## Time every kernel beside the alternatives; DATA=folder uses your plans
+	@$(PYTHON) -m bench --build $(BUILD) $(if $(DATA),--data '$(DATA)') $(BENCH_ARGS)
+
+# The benchmark compiles its plain C loop itself; only the linter builds it from here.
+%/plain.c.o %/plain.c.tidy: ISA := -fopenmp-simd

@@ -1,0 +1,61 @@
+"""The benchmark runs, and withholds the time of a wrong answer. No speed is judged here."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import oracle
+from program import BUILD, DEADLINE, PROGRAM, ROOT, usable_kernels
+
+
+def bench(*arguments, build=BUILD, code=0, env=None):
+    command = [sys.executable, "-m", "bench", "--smoke", "--build", build, *arguments]
+    options = {"cwd": ROOT, "env": {**os.environ, **(env or {})}, "timeout": DEADLINE}
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def row(output, where, what):
+    """The cells after a row's name."""
+    found = re.search(rf"^\| {where} +\| {re.escape(what)} +\|(.*)\|$", output, re.MULTILINE)
+    return found and [cell.strip() for cell in found[1].split("|")]
+
+
+def test_every_kernel_is_timed_and_a_missing_peer_is_named():
+    Path("numba.py").write_text("raise ImportError")
+    output = bench("--repeats", "2", env={"PYTHONPATH": os.getcwd()}).stdout
+    tuned = [kernel for kernel in usable_kernels() if kernel in ("portable", "avx2", "avx512")]
+    for what in ["plain C", *(f"heatfarm `{name}`" for name in [*tuned, "--method leap", "--method steady"])]:
+        _, runs, *figures = row(output, "1 core", what)
+        assert runs == "2" and all(float(figure) > 0 for figure in figures)
+    assert row(output, "1 core", "NumPy")[:2] == ["1", "1"]
+    assert float(row(output, "1 core", "float64 limit")[-1]) > 0
+    assert row(output, "1 core", "Numba (skipped: numba is not installed)")
+    assert re.search(r"\| Ten times the tiny plans: memory +\| +[\d.]+× \| +at most 12× \|", output)
+
+
+def test_a_wrong_answer_gets_no_time():
+    oracle.write_small_plans("plans", 3)
+    Path("libheatfarm.a").symlink_to(BUILD / "libheatfarm.a")
+    cheat = Path("heatfarm")
+    cheat.write_text(
+        f'#!/bin/sh\ncase "$*" in *portable) set -- "$@" --tol 0.01;; esac\nexec "{PROGRAM}" "$@"\n'
+    )
+    cheat.chmod(0o755)
+    output = bench(
+        "core", "--repeats", "1", "--data", Path("plans").resolve(), build=Path.cwd(), code=1
+    ).stdout
+    assert re.search(
+        r"`portable` \(FAILED: building b\d has sweeps \d+, not \d+\)[ |]+$", output, re.MULTILINE
+    )
+    assert re.search(r"`portable` against plain C +\| not measured", output)
+    assert row(output, "1 core", "plain C")
+
+
+def test_bad_arguments_are_explained():
+    assert "there is no section cores; choose from core," in bench("cores", code=2).stderr
+    assert "is not a folder of plans" in bench("--data", Path.cwd(), code=2).stderr
+    assert "heatfarm was not found" in bench(build=Path.cwd(), code=1).stderr
