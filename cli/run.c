@@ -22,11 +22,16 @@ static bool claim(Launch *launch, Error *error) {
 }
 
 static void warn_of_rows(const Launch *launch, Counts counts) {
-    if (counts.capped > 0)
+    const Settings *settings = &launch->options.job.settings;
+    if (counts.capped > 0 && settings->method == METHOD_STEADY)
+        message("warning: for %zu building%s the error is not proven to be below --tol: --max-sweeps is too "
+                "low, or "
+                "--tol is finer than float64 holds such temperatures.",
+                counts.capped, text_plural(counts.capped));
+    else if (counts.capped > 0)
         message(
             "warning: %zu building%s reached --max-sweeps %d before the tolerance, and count%s as solved.",
-            counts.capped, text_plural(counts.capped), launch->options.job.settings.max_sweeps,
-            counts.capped == 1 ? "s" : "");
+            counts.capped, text_plural(counts.capped), settings->max_sweeps, counts.capped == 1 ? "s" : "");
     if (counts.failed > 0)
         message("%zu building%s failed; the reasons are in /buildings/error. After mending the plans, add "
                 "--resume "

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("HEATFARM_BUILD", ROOT / "build"))
 PROGRAM = Path(os.environ.get("HEATFARM_PROGRAM", BUILD / "heatfarm"))
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
-DEADLINE = 300  # seconds; only there to catch a hang
+DEADLINE = float(os.environ.get("HEATFARM_DEADLINE", "300"))  # seconds; only there to catch a hang
 
 # Any rank count on any machine, as any user, and nothing but loopback.
 LOCAL_MPI = {

@@ -195,3 +195,12 @@ def test_a_farm_of_threads_is_clean_under_the_sanitisers(plans, table, variant):
     done = heatfarm(*words, program=program, preexec_fn=without_address_randomisation)
     assert "Sanitizer" not in done.stderr
     assert heatfarm("export", "r.h5").stdout == table
+
+
+@pytest.mark.gpu
+def test_a_node_with_a_gpu_solves_on_it_alone_and_spare_ranks_idle_with_one_warning(plans, table):
+    card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    done = heatfarm("run", plans, "-o", "r.h5", ranks=3, env={"CUDA_VISIBLE_DEVICES": card})
+    assert read_group("r.h5", "workers")["kernel"] == ["cuda-tiles"]
+    assert done.stderr.count("2 ranks are idle") == 1 and "solving on 1 GPU" in done.stderr
+    assert heatfarm("export", "r.h5").stdout == table

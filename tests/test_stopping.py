@@ -167,3 +167,13 @@ def test_a_field_that_cannot_be_saved_ends_the_job_with_the_reason():
     done = heatfarm(*RUN, "--save-fields", "fields", ranks=2, code=1)
     assert "fields/b7_field.npy" in done.stderr and "--resume" in done.stderr
     assert read_group("r.h5")["status"][7] == "pending"
+
+
+@pytest.mark.gpu
+def test_on_a_gpu_a_stuck_building_fails_alone_and_the_cpu_resumes():
+    plans = Plans(stuck=1)
+    heatfarm(
+        "run", "my plans", "-o", "r.h5", "--device", "cuda", "--threads", 1, "--task-timeout", 1.5, code=3
+    )
+    assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
+    plans.check_that_resuming_finishes(kept=COUNT - 1)

@@ -1,0 +1,97 @@
+"""`scale`: one launch makes a folder of ordinary result files, and can be stopped and resumed."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+from program import finish, heatfarm, heatfarm_json, read_group, start, wait_until
+
+SCALE = ["scale", "plans", "-o", "my study"]
+STUDY = Path("my study")
+
+
+@pytest.fixture(autouse=True)
+def plans(in_scratch_folder):
+    return oracle.write_small_plans("plans", 12)
+
+
+def stamps():
+    return {path.name: path.stat().st_mtime_ns for path in STUDY.iterdir()}
+
+
+def test_the_default_list_fits_the_ranks_and_the_runs_are_interleaved():
+    done = heatfarm(*SCALE, "--repeats", 2, "--json", ranks=3)
+    names = [f"{kind}-w{p}-r{k}.h5" for k in (1, 2) for p in (1, 2, 3) for kind in ("static", "dynamic")]
+    assert (
+        sorted(os.listdir(STUDY), key=lambda name: read_group(STUDY / name, "runs")["start_time"][0]) == names
+    )
+    for kind, series in json.loads(done.stdout)["schedules"].items():
+        assert [point["workers"] for point in series["points"]] == [1, 2, 3]
+        for point in series["points"]:
+            files = [STUDY / f"{kind}-w{point['workers']}-r{k}.h5" for k in (1, 2)]
+            assert point["seconds"] == pytest.approx(
+                np.median([read_group(f, "runs")["seconds"] for f in files])
+            )
+            assert list(read_group(files[0], "workers")["rank"]) == list(range(point["workers"]))
+            assert read_group(files[0], "runs")["schedule"] == [kind]
+    assert "warm-up" in done.stderr and "same table" in done.stderr and "too short" in done.stderr
+
+
+def test_a_lone_process_scales_over_threads_always_from_one_and_warns_of_too_many():
+    many = heatfarm_json("info")["devices"][0]["cpus"] + 1
+    done = heatfarm(*SCALE, "--workers", many, "--schedule", "dynamic", "--repeats", 1)
+    assert sorted(os.listdir(STUDY)) == sorted(["dynamic-w1-r1.h5", f"dynamic-w{many}-r1.h5"])
+    assert f"{many} workers share" in done.stderr and "Karp" in done.stdout
+
+
+def test_more_workers_than_the_job_has_are_refused():
+    assert "asks for 4, but this job has 2" in heatfarm(*SCALE, "--workers", 4, ranks=2, code=1).stderr
+    assert os.listdir(STUDY) == []
+
+
+def test_a_study_is_kept_extended_or_replaced_only_as_asked():
+    words = [*SCALE, "--workers", 1, "--schedule", "static"]
+    heatfarm(*words, "--repeats", 2)
+    (STUDY / "notes.txt").write_text("mine")
+    before = stamps()
+    assert "--resume" in heatfarm(*words, code=1).stderr
+    assert "--tol" in heatfarm(*words, "--resume", "--tol", 0.5, code=1).stderr
+    heatfarm(*words, "--resume", "--repeats", 3)
+    assert stamps().items() > before.items() and "static-w1-r3.h5" in stamps()
+    heatfarm(*words, "--overwrite", "--repeats", 1, "--tol", 0.5)
+    assert sorted(stamps()) == ["notes.txt", "static-w1-r1.h5"]
+
+
+def test_a_stopped_study_resumes_and_makes_the_cut_run_again(plans):
+    pipe = plans / "b3_domain.npy"
+    contents = pipe.read_bytes()
+    pipe.unlink()
+    os.mkfifo(pipe)
+    words = [*SCALE, "--workers", 2, "--schedule", "dynamic", "--repeats", 1]
+    process = start(*words)
+    pipe.write_bytes(contents)
+    wait_until((STUDY / "dynamic-w1-r1.h5.journal").exists)
+    pipe.write_bytes(contents)
+    wait_until((STUDY / "dynamic-w2-r1.h5.journal").exists)
+    assert "another" in heatfarm(*words, "--resume", code=1).stderr.lower()
+    process.send_signal(signal.SIGUSR1)
+    assert finish(process, code=4).stderr.rstrip().endswith("--resume")
+    first = stamps()["dynamic-w1-r1.h5"]
+
+    pipe.unlink()
+    pipe.write_bytes(contents)
+    heatfarm(*words, "--resume")
+    assert stamps()["dynamic-w1-r1.h5"] == first
+    assert len(read_group(STUDY / "dynamic-w2-r1.h5", "runs")["seconds"]) == 1
+
+
+def test_runs_with_different_tables_are_not_passed_as_a_study(plans):
+    words = [*SCALE, "--workers", 1, "--schedule", "static", "--resume"]
+    heatfarm(*words, "--repeats", 1)
+    np.save(plans / "b4_domain.npy", np.load(plans / "b4_domain.npy") + 1)
+    done = heatfarm(*words, "--repeats", 2, code=1)
+    assert "b4" in done.stderr and done.stdout == ""
