@@ -1,0 +1,86 @@
+/* Loaded into the program with LD_PRELOAD, this plays a file system with faults. A step is a rename, an
+ * unlink or a sync: whatever changes which files a crash would leave.
+ *
+ *   FAULT_NO_LOCKS=1     fcntl() has no locks, as on some Lustre and NFS mounts
+ *   FAULT_KILL_AT=N      the process is killed just before its N-th step
+ *   FAULT_SLOW=1         every step takes 20 ms
+ *   FAULT_FULL=SUFFIX    the disk is full for files whose names end so, once they have FAULT_ROOM bytes */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static long setting(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+static void step(void) {
+    static atomic_long steps;
+    if (++steps == setting("FAULT_KILL_AT"))
+        kill(getpid(), SIGKILL);
+    if (setting("FAULT_SLOW"))
+        usleep(20000);
+}
+
+static bool is_full(int descriptor, off_t end) {
+    const char *suffix = getenv("FAULT_FULL");
+    if (!suffix || end <= setting("FAULT_ROOM"))
+        return false;
+    char link[64], path[PATH_MAX] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    const ssize_t start = readlink(link, path, sizeof path - 1) - (ssize_t)strlen(suffix);
+    return start >= 0 && strcmp(path + start, suffix) == 0;
+}
+
+static int refuse(int cause) {
+    errno = cause;
+    return -1;
+}
+
+/* The parameters have the names that the C library's headers give them. */
+
+int rename(const char *old, const char *new) {
+    step();
+    return renameat(AT_FDCWD, old, AT_FDCWD, new);
+}
+
+int unlink(const char *name) {
+    step();
+    return unlinkat(AT_FDCWD, name, 0);
+}
+
+int fdatasync(int fildes) {
+    step();
+    return (int)syscall(SYS_fdatasync, fildes);
+}
+
+ssize_t write(int fd, const void *buf, size_t n) {
+    return is_full(fd, lseek(fd, 0, SEEK_CUR) + (off_t)n) ? refuse(ENOSPC) : syscall(SYS_write, fd, buf, n);
+}
+
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
+    return is_full(fd, offset + (off_t)n) ? refuse(ENOSPC) : syscall(SYS_pwrite64, fd, buf, n, offset);
+}
+
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
+    return pwrite64(fd, buf, n, offset);
+}
+
+int fcntl(int fd, int cmd, ...) {
+    va_list arguments;
+    va_start(arguments, cmd);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    if (setting("FAULT_NO_LOCKS") && (cmd == F_OFD_SETLK || cmd == F_OFD_GETLK))
+        return refuse(ENOLCK);
+    return (int)syscall(SYS_fcntl, fd, cmd, argument);
+}
