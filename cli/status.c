@@ -44,6 +44,8 @@ static void print_text(const Standing *standing) {
         print_rate(standing->rate);
     if (counts.pending > 0 && isnan(standing->seconds_left))
         puts("Time left  not known yet");
+    else if (counts.pending > 0 && standing->seconds_left < 1)
+        puts("Time left  under a second at that rate");
     else if (counts.pending > 0)
         printf("Time left  about %s at that rate\n", text_duration(standing->seconds_left).text);
     if (standing->state == STATE_STOPPED)

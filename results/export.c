@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/cells.h"
 #include "common/json.h"
 #include "common/text.h"
 #include "results/columns.h"
@@ -26,10 +27,12 @@ static Short spell_integer(const Column *column, const Row *row) {
     return out;
 }
 
-/* Beyond what CSV demands: other programs' delimiters, and what an ID list would trim or take for a comment.
- */
+/* Beyond what CSV demands: other programs' delimiters, and what an ID list would take for a comment,
+ * for spaces to trim or for a byte order mark. */
 static bool needs_quotes(const char *text) {
-    return *text && (strpbrk(text, ",\"\r\n;\t#") || text[0] == ' ' || text[strlen(text) - 1] == ' ');
+    const Slice whole = {text, text + strlen(text)};
+    return strpbrk(text, ",\"\r\n;\t#") || slice_size(slice_trim(whole)) < slice_size(whole) ||
+           strncmp(text, "\xef\xbb\xbf", 3) == 0;
 }
 
 static void write_text_cell(const char *text, FILE *out) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -66,9 +67,12 @@ static bool same_holder(const Holder *a, const Holder *b) {
 
 static bool heart_beats(const Path *path, const Holder *holder) {
     struct stat about;
-    if (stat(path->text, &about) != 0 || clock_unix() - (double)about.st_mtime > LONG_DEAD)
+    const double age = stat(path->text, &about) == 0 ? clock_unix() - (double)about.st_mtime : INFINITY;
+    if (age > LONG_DEAD)
         return false;
-    for (const double deadline = clock_now() + SILENCE; clock_now() < deadline; clock_sleep(GLANCE)) {
+    /* A file that looks silent already is watched just long enough to rule out a wrong clock. */
+    const double watch = age > SILENCE ? 2.5 * BEAT : SILENCE;
+    for (const double deadline = clock_now() + watch; clock_now() < deadline; clock_sleep(GLANCE)) {
         const Holder now = read_holder(path);
         if (!same_holder(&now, holder) || strcmp(now.beats, holder->beats) != 0)
             return *now.how != '\0';

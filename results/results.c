@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/buffer.h"
+#include "common/headroom.h"
 #include "common/ids.h"
 #include "common/text.h"
 #include "results/store.h"
@@ -58,9 +59,10 @@ static bool grow(Buffer *array, size_t *count, size_t wanted, const void *blank,
     if (wanted <= *count)
         return true;
     array->size = *count * size;
-    char *added = buffer_extend(array, (wanted - *count) * size);
+    const size_t bytes = (wanted - *count) * size;
+    char *added = headroom_allows(bytes) ? buffer_extend(array, bytes) : NULL;
     if (!added)
-        return fail_memory(error);
+        return fail(error, "a result of %zu rows does not fit in memory. Ask for more memory.", wanted);
     for (; *count < wanted; ++*count, added += size)
         memcpy(added, blank, size);
     return true;

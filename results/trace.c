@@ -10,7 +10,7 @@
 typedef struct {
     const Row *row;
     int64_t from, to; /* in nanoseconds from the start of the earliest run */
-} Slice;
+} TimeSlice;
 
 typedef struct {
     const Results *results;
@@ -22,7 +22,7 @@ typedef struct {
 } Trace;
 
 static int by_worker_and_time(const void *left, const void *right) {
-    const Slice *a = left, *b = right;
+    const TimeSlice *a = left, *b = right;
     if (a->row->worker != b->row->worker)
         return a->row->worker - b->row->worker;
     return a->from != b->from ? (a->from > b->from) - (a->from < b->from)
@@ -39,7 +39,7 @@ static void collect_slices(const Results *results, Buffer *slices) {
         const double offset = fmax(results->runs[row->run].start_time - earliest, 0);
         const double from = (offset + row->started) * 1e9, to = (offset + row->finished) * 1e9;
         if (fabs(from) < 4e18 && fabs(to) < 4e18) /* which leaves out NaN too */
-            buffer_append(slices, &(Slice){row, llround(from), llround(fmax(from, to))}, sizeof(Slice));
+            buffer_append(slices, &(TimeSlice){row, llround(from), llround(fmax(from, to))}, sizeof(TimeSlice));
     }
 }
 
@@ -76,7 +76,7 @@ static void turn_to_worker(Trace *trace, int32_t place) {
 }
 
 /* The thread of the first lane that is free for the slice, which may be a new one. */
-static int64_t take_lane(Trace *trace, const Slice *slice) {
+static int64_t take_lane(Trace *trace, const TimeSlice *slice) {
     int64_t *free_from = (void *)trace->lanes.data;
     const size_t lanes = trace->lanes.size / sizeof *free_from;
     for (size_t k = 0; k < lanes; k++) {
@@ -96,7 +96,7 @@ static int64_t take_lane(Trace *trace, const Slice *slice) {
     return trace->threads;
 }
 
-static void write_slice(Trace *trace, const Slice *slice) {
+static void write_slice(Trace *trace, const TimeSlice *slice) {
     const Row *row = slice->row;
     Json *json = &trace->json;
     if (row->worker != trace->worker)
@@ -121,7 +121,7 @@ static void write_slice(Trace *trace, const Slice *slice) {
 bool export_trace(const Results *results, FILE *out, Error *error) {
     Buffer collected = {0};
     collect_slices(results, &collected);
-    Slice *slices = (void *)collected.data;
+    TimeSlice *slices = (void *)collected.data;
     const size_t count = collected.failed ? 0 : collected.size / sizeof *slices;
     if (count > 0)
         qsort(slices, count, sizeof *slices, by_worker_and_time);

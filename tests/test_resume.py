@@ -269,6 +269,7 @@ def test_a_heartbeat_is_heeded_where_locks_reach_only_one_node():
     with lock.open("r+") as file:
         for beat in itertools.takewhile(lambda _: rival.poll() is None, itertools.count(1)):
             os.pwrite(file.fileno(), f"heatfarm fcntl 77 elsewhere 1.0 {beat:010}\n".encode(), 0)
+            os.utime(lock, (time.time() - 60,) * 2)  # that node's clock is slow
             time.sleep(0.05)
     assert "process 77 on elsewhere" in finish(rival, 1).stderr
 
@@ -283,11 +284,12 @@ def test_an_old_lock_never_blocks_even_if_it_is_another_users(contents):
     assert set(files()) == {"out.h5"}
 
 
-def test_a_run_that_was_taken_for_dead_gives_way(plans):
+def test_a_run_that_was_taken_for_dead_gives_way():
     env = faults(no_locks=1)
     with held_run("b5", 5, env=env) as first:
         first.send_signal(signal.SIGSTOP)
-        with held_run("b4", 4, "--resume", "--first", 5, env=env):
+        os.utime("out.h5.lock", (time.time() - 60,) * 2)
+        with held_run("b4", 4, "--resume", env=env):
             first.send_signal(signal.SIGCONT)
             assert "has taken over out.h5" in finish(first, 1).stderr
             assert set(files()) == {"out.h5.journal", "out.h5.lock"}
