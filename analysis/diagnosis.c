@@ -50,6 +50,20 @@ static void explain_imbalance(const Point *point, Finding *finding) {
     finding->advice = imbalance_advice(point);
 }
 
+/* The longest that the busiest worker went without work. */
+static Interval longest_pause(const Trial *trial) {
+    const Lane *lane = trial->lanes;
+    for (const Lane *other = lane; other < trial->lanes + trial->workers; other++)
+        lane = other->worker->busy_seconds > lane->worker->busy_seconds ? other : lane;
+    Interval longest = {0};
+    for (size_t k = 0; k <= lane->span_count; k++) {
+        const Interval pause = {k > 0 ? lane->spans[k - 1].when.to : 0,
+                                k < lane->span_count ? lane->spans[k].when.from : trial->run->seconds};
+        longest = pause.to - pause.from > longest.to - longest.from ? pause : longest;
+    }
+    return longest;
+}
+
 static void explain_master(const Point *point, Finding *finding) {
     const double each = point->busy / (double)point->trial->row_count;
     finding->evidence =
@@ -57,10 +71,18 @@ static void explain_master(const Point *point, Finding *finding) {
                  "efficiency of %s. The average building took %s.",
                  figure_seconds(point->seconds - point->busiest).text, figure_seconds(point->seconds).text,
                  figure_fixed(point->communication_efficiency, 2).text, figure_seconds(each).text);
-    finding->advice =
-        sentence("%s, and start no more workers than there are cores.",
-                 point->workers > 1 ? "Give the master a core of its own with --dedicated-master"
-                                    : "Give the job a second core for the master");
+    const Interval pause = longest_pause(point->trial);
+    if (pause.to - pause.from > 0.75 * (point->seconds - point->busiest))
+        finding->advice =
+            sentence("Most of that was one pause, from %s to %s. Look in the job's log for a worker "
+                     "that was lost or late, or a job that was suspended.",
+                     figure_seconds(pause.from).text, figure_seconds(pause.to).text);
+    else if (point->trial->run->ranks > 1)
+        finding->advice =
+            sentence("Give the master a core of its own with --dedicated-master, and start no more "
+                     "workers than there are cores.");
+    else
+        finding->advice = sentence("Leave the master a core: ask for one more, or lower --threads by one.");
 }
 
 static void explain_disk(const Series *series, const Point *point, Finding *finding) {
@@ -86,10 +108,9 @@ static void explain_cores(const Series *series, const Point *point, Finding *fin
     const double serial = 1 - series->parallel_fraction;
     Sentence amdahl = {""};
     if (serial > 0.005 && serial < 1)
-        amdahl =
-            sentence(" Amdahl's fit books all losses as a serial fraction of %s, but this one is not serial "
-                     "work.",
-                     figure_percent(serial).text);
+        amdahl = sentence(" Amdahl's fit puts every loss down to a serial fraction of %s, but this loss is "
+                          "not serial work.",
+                          figure_percent(serial).text);
     finding->evidence = sentence("The same buildings took %s times as long to solve as on %d worker%s: a "
                                  "computation scaling of %s.%s",
                                  figure_fixed(1 / point->solve_scaling, 2).text, base->workers,
@@ -133,8 +154,8 @@ static Sentence headline(const Point *point, Factor factor, const char *run) {
     if (factor == FACTOR_CORES)
         return sentence("The %s slow each other, which %s %s.",
                         point->trial->lanes->worker->info.device == DEVICE_CUDA ? "GPUs" : "cores",
-                        worst ? "limits" : "also costs time in", run);
-    return sentence("%s %s %s.", subjects[factor], worst ? "limits" : "also costs time in", run);
+                        worst ? "limits" : "also holds back", run);
+    return sentence("%s %s %s.", subjects[factor], worst ? "limits" : "also holds back", run);
 }
 
 Finding diagnose(const Study *study, const Machine *machine, const Point *point, Factor factor) {

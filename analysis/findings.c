@@ -1,6 +1,7 @@
 #include "analysis/findings.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/diagnosis.h"
 #include "analysis/figure.h"
@@ -48,7 +49,12 @@ typedef struct {
     Buffer *findings;
 } Finder;
 
+/* Advice is given once. */
 static void add(const Finder *finder, Finding finding) {
+    const Finding *earlier = (const Finding *)(void *)finder->findings->data;
+    for (size_t k = 0; k < finder->findings->size / sizeof finding; k++)
+        if (strcmp(earlier[k].advice.text, finding.advice.text) == 0)
+            finding.advice = (Sentence){""};
     buffer_append(finder->findings, &finding, sizeof finding);
 }
 
@@ -122,19 +128,23 @@ static void find_better_schedule(const Finder *finder) {
     add(finder, finding);
 }
 
+static Sentence describe_reach(int good, int fair, int fewest, int most) {
+    if (good == most)
+        return sentence("keeps 80%% efficiency on all %d workers", good);
+    if (good > fewest)
+        return sentence("keeps 80%% efficiency up to %d workers, and 60%% up to %d", good, fair);
+    if (fair > fewest)
+        return sentence("keeps 60%% efficiency up to %d workers, but 80%% only on %d", fair, fewest);
+    return sentence("is below 60%% efficiency on more than %d worker%s", fewest, text_plural((size_t)fewest));
+}
+
 static void find_reach(const Finder *finder, const Point *top) {
     const Series *series = &finder->machine->series[top->trial->schedule];
     const int good = series_most_workers(series, SCORE_GOOD), fair = series_most_workers(series, SCORE_FAIR);
     if (good == 0)
         return;
     const Point *base = series->reference;
-    const Sentence reach =
-        good == top->workers ? sentence("keeps 80%% efficiency on all %d workers", good)
-        : good > base->workers
-            ? sentence("keeps 80%% efficiency up to %d workers, and 60%% up to %d", good, fair)
-        : fair > base->workers
-            ? sentence("loses 80%% efficiency at once, and keeps 60%% up to %d workers", fair)
-            : sentence("falls below 60%% efficiency at once");
+    const Sentence reach = describe_reach(good, fair, base->workers, top->workers);
     Finding finding = {"scaling", top,
                        sentence("The %s schedule%s %s.", schedule_names[series->schedule],
                                 on_machine(finder).text, reach.text),

@@ -57,11 +57,11 @@ Sentence series_amdahl(const Series *series) {
                            : fraction <= 0
                                ? sentence("so more workers do not help")
                                : sentence("speedup limit %s", figure_fixed(series->speedup_limit, 1).text);
-    const Sentence fit = isnan(series->fit_error)
-                             ? sentence("It rests on one point, so nothing tests it")
-                             : sentence("It is within %s of every speedup%s",
-                                        figure_percent(fmax(series->fit_error, 0.01)).text,
-                                        series->fit_error > 0.1 ? ", which is a poor fit" : "");
+    const Short miss = figure_percent(fmax(series->fit_error, 0.01));
+    const Sentence fit = isnan(series->fit_error) ? sentence("It rests on one point, so nothing tests it")
+                         : series->fit_error > 0.1
+                             ? sentence("It fits poorly: it misses one speedup by %s", miss.text)
+                             : sentence("It is within %s of every speedup", miss.text);
     return sentence("Amdahl's fit: parallel fraction %s, %s. %s.", figure_fixed(fraction, 3).text, limit.text,
                     fit.text);
 }

@@ -6,7 +6,10 @@
 #include "analysis/page/html.h"
 #include "analysis/stats.h"
 
-enum { LEFT = 56, RIGHT = CHART_WIDTH - 18, TOP = 12, BOTTOM = CHART_HEIGHT - 44, TICK_LIMIT = 8 };
+enum { LEFT = 56, RIGHT = CHART_WIDTH - 26, TOP = 12, BOTTOM = CHART_HEIGHT - 44, TICK_LIMIT = 8 };
+
+/* Keeps an axis finite, whatever a file holds. */
+#define AXIS_REACH 1e30
 
 static Axis axis_from_zero(double most, double least_step, const char *title) {
     most = most > 0 && isfinite(most) ? most : 1;
@@ -23,6 +26,8 @@ Axis axis_counting(double most, const char *title) {
 }
 
 Axis axis_logarithmic(double least, double most, double base, const char *title) {
+    least = fmin(fmax(least, 1 / AXIS_REACH), AXIS_REACH);
+    most = fmin(most, AXIS_REACH);
     const double first = floor(log(least) / log(base) + 1e-9);
     const double powers = fmax(ceil(log(most) / log(base) - 1e-9) - first, 1);
     return (Axis){pow(base, first), pow(base, first + powers), true, pow(base, ceil(powers / TICK_LIMIT)),

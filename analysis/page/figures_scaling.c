@@ -146,7 +146,7 @@ static const struct {
     const char *class, *name;
 } parts[] = {
     {"solve", "Solving"},
-    {"slower", "Solving more slowly than on the fewest workers"},
+    {"slower", "Extra solving time"},
     {"load", "Loading plans"},
     {"uneven", "Idle through imbalance"},
     {"waiting", "Waiting for the master"},

@@ -22,7 +22,10 @@ static const char *const rules[] = {
     ".advice{border-left:3px solid " COLOUR_BLUE ";padding-left:.6rem}",
     "aside{background:var(--panel);border-left:4px solid " COLOUR_ORANGE ";padding:.6rem 1rem;margin:1rem 0}",
     "aside ul{margin:.2rem 0;padding-left:1.2rem}",
-    ".scroll{overflow-x:auto;margin:.5rem 0}",
+    /* A shadow at the edge shows that a table goes on. Paper that scrolls with it covers that at the end. */
+    ".scroll{overflow-x:auto;margin:.5rem 0;background:linear-gradient(var(--paper) 0 0) right/1rem "
+    "no-repeat local,"
+    "linear-gradient(to left,#8888,#8880) right/1rem no-repeat}",
     "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}",
     "th,td{padding:.25rem .65rem;text-align:right;border-bottom:1px solid var(--rule);vertical-align:top}",
     "th{vertical-align:bottom;font-weight:600}td{white-space:nowrap}.text{text-align:left}",
@@ -47,6 +50,10 @@ static const char *const rules[] = {
     ".timeline{padding:0 1rem 0 3.3rem}.timeline>svg{display:block;overflow:visible}",
     ".timeline path{shape-rendering:crispEdges}",
     ".timeline .solve rect{stroke:var(--paper);stroke-width:.7px;vector-effect:non-scaling-stroke}",
+    "@media(max-width:40rem){body{font-size:15px}table{font-size:.78rem}th,td{padding:.2rem .35rem}"
+    "#scores table{width:100%}#scores tr{display:grid;grid-template-columns:6rem 7rem 1fr}"
+    "#scores tr>:last-child{grid-column:1/-1}#scores tr>:not(:last-child){border:0}#scores "
+    "th:last-child{display:none}}",
     "dl{columns:24rem;column-gap:2rem;font-size:.9rem}dl div{break-inside:avoid;margin-bottom:.6rem}",
     "dt{font-weight:600}dd{margin:0}summary{cursor:pointer;margin:1rem 0 .4rem;font-weight:600}",
 };

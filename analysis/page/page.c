@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/document.h"
+#include "analysis/figure.h"
 #include "analysis/page/figures.h"
 #include "analysis/page/fixed.h"
 #include "analysis/page/html.h"
@@ -93,6 +94,10 @@ static void add_timelines(Buffer *page, const Report *report) {
             if (other->machine == card->machine && other->top->workers == card->top->workers)
                 seconds = fmax(seconds, other->top->trial->run->seconds);
         html_element(page, "h3", point_name(report, card, card->top).text);
+        html_element(page, "p class=note",
+                     sentence("%s, which took %s.", card->top->trial->path,
+                              figure_seconds(card->top->trial->run->seconds).text)
+                         .text);
         draw_timeline(page, card->top->trial, seconds);
     }
     if (report->card_count > TIMELINE_LIMIT)
