@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/headroom.h"
+
 /* A span in a union-find forest. A parent always precedes its child, so a root is its room's first. */
 typedef struct {
     Span span;
@@ -28,15 +30,22 @@ static int32_t next_column(const uint8_t *line, int32_t from, int32_t cols, int 
     return found ? (int32_t)(found - line) : cols;
 }
 
-/* Lists the spans, joining each to those that it touches in the row above. Returns their count. */
-static int32_t link_spans(Buffer *scratch, const Plan *plan) {
+/* Asks now and then, in a loop that has come to `turn`. */
+static bool abandoned(const Rooms *rooms, int32_t turn) {
+    return turn % 4096 == 0 && rooms->wanted && !rooms->wanted(rooms->context);
+}
+
+/* Lists the spans, joining each to those that it touches in the row above. Returns their count,
+ * or 0 on failure. */
+static int32_t link_spans(Rooms *rooms, const Plan *plan) {
+    Buffer *scratch = &rooms->scratch;
     int32_t count = 0, above = 0;
     for (int32_t row = 0; row < plan->rows; row++) {
         const uint8_t *line = plan->interior + (size_t)row * (size_t)plan->cols;
         const int32_t first = count;
         for (int32_t begin, end = 0; (begin = next_column(line, end, plan->cols, 1)) < plan->cols; count++) {
             end = next_column(line, begin, plan->cols, 0);
-            if (!buffer_extend(scratch, sizeof(Node)))
+            if (abandoned(rooms, count) || !buffer_extend(scratch, sizeof(Node)))
                 return 0;
             Node *nodes = (Node *)scratch->data;
             nodes[count] = (Node){{row, begin, end}, count};
@@ -69,31 +78,43 @@ static void take_span(Room *room, Span *spans, Span span) {
     spans[room->spans - spans + room->span_count++] = span;
 }
 
-bool rooms_find(Rooms *rooms, const Plan *plan, Error *error) {
-    buffer_clear(&rooms->scratch);
-    buffer_clear(&rooms->spans);
-    buffer_clear(&rooms->rooms);
-    const int32_t span_count = link_spans(&rooms->scratch, plan);
-    Node *nodes = (Node *)rooms->scratch.data;
-    rooms->count = number_rooms(nodes, span_count);
-    Span *spans = buffer_extend(&rooms->spans, (size_t)span_count * sizeof *spans);
-    Room *room = rooms->room = buffer_extend(&rooms->rooms, (size_t)rooms->count * sizeof *room);
-    if (rooms->scratch.failed || !spans || !room) {
-        rooms_free(rooms);
-        return fail_memory(error);
-    }
-
-    memset(room, 0, rooms->rooms.size);
-    for (int32_t k = 0; k < span_count; k++)
+/* Sorts the spans by room, and finds each room's box. */
+static bool gather_spans(Rooms *rooms, const Node *nodes, Span *spans, int32_t span_count) {
+    Room *room = rooms->room;
+    for (int32_t k = 0, seen = 0; k < span_count; k++) {
+        if (abandoned(rooms, k))
+            return false;
+        if (nodes[k].parent == seen)
+            room[seen++] = (Room){0};
         room[nodes[k].parent].span_count++;
+    }
     for (int32_t k = 0, used = 0; k < rooms->count; k++) {
         room[k].spans = spans + used;
         used += room[k].span_count;
         room[k].span_count = 0;
     }
-    for (int32_t k = 0; k < span_count; k++)
+    for (int32_t k = 0; k < span_count && !abandoned(rooms, k); k++)
         take_span(&room[nodes[k].parent], spans, nodes[k].span);
-    return true;
+    return !abandoned(rooms, 0);
+}
+
+bool rooms_find(Rooms *rooms, const Plan *plan, Error *error) {
+    buffer_clear(&rooms->scratch);
+    buffer_clear(&rooms->spans);
+    buffer_clear(&rooms->rooms);
+    const int32_t span_count = link_spans(rooms, plan);
+    Node *nodes = (Node *)rooms->scratch.data;
+    rooms->count = number_rooms(nodes, span_count);
+    const size_t span_bytes = (size_t)span_count * sizeof(Span),
+                 room_bytes = (size_t)rooms->count * sizeof(Room);
+    Span *spans = headroom_allows(span_bytes + room_bytes) ? buffer_extend(&rooms->spans, span_bytes) : NULL;
+    rooms->room = buffer_extend(&rooms->rooms, room_bytes);
+    if (rooms->scratch.failed || !spans || !rooms->room) {
+        rooms_free(rooms);
+        return fail_memory(error);
+    }
+
+    return gather_spans(rooms, nodes, spans, span_count) || fail(error, "cancelled");
 }
 
 void rooms_free(Rooms *rooms) {

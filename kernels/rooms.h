@@ -22,6 +22,9 @@ typedef struct {
     Room *room; /* in the order of their first cells; callers may reorder them */
     int32_t count;
     Buffer rooms, spans, scratch;
+    /* Optional: finding, which is slow for millions of rooms, fails soon after this says no. */
+    bool (*wanted)(const void *context);
+    const void *context;
 } Rooms;
 
 bool rooms_find(Rooms *rooms, const Plan *plan, Error *error);

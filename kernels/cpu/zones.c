@@ -3,6 +3,7 @@
  * A grid takes the memory of its bounding box, and has a margin. So rooms that are tiny, or whose boxes
  * would take too much together (nested rings, diagonal stripes), share one last zone. That keeps time
  * and memory linear in the plan's area, whatever its rooms look like. */
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,19 +61,23 @@ static bool take_rooms(Zone *zone, const Room *rooms, int32_t count, const Task 
     }
     shape.rows = bottom - shape.top;
     shape.cols = right - shape.left;
+    assert(shape.span_count > 0);
     Span *spans = malloc((size_t)shape.span_count * sizeof *spans);
     if (!spans)
         return fail_memory(task->error);
     shape.spans = spans;
     *zone =
         (Zone){.grid.shape = shape, .spans = spans, .rooms = count, .decay = decay_of_box(highest, widest)};
-    for (const Room *room = rooms; room < rooms + count; spans += room++->span_count)
+    for (const Room *room = rooms; room < rooms + count && task_wanted(task); room++) {
         memcpy(spans, room->spans, (size_t)room->span_count * sizeof *spans);
+        spans += room->span_count;
+    }
     return task_wanted(task);
 }
 
 static bool deal_rooms(Zones *zones, Rooms *rooms, const Task *task) {
     const int32_t lone = choose_lone_rooms(rooms, task->plan), count = lone + (lone < rooms->count);
+    assert(count > 0); /* a plan has a cell at least */
     zones->zone = calloc((size_t)count, sizeof *zones->zone);
     if (!zones->zone)
         return fail_memory(task->error);
@@ -116,9 +121,13 @@ static int slowest_first(const void *one, const void *other) {
     return (order > 0) - (order < 0);
 }
 
+static bool still_wanted(const void *task) {
+    return task_wanted(task);
+}
+
 bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task) {
     *zones = (Zones){0};
-    Rooms rooms = {0};
+    Rooms rooms = {.wanted = still_wanted, .context = task};
     bool ok = rooms_find(&rooms, task->plan, task->error) && deal_rooms(zones, &rooms, task);
     rooms_free(&rooms);
     for (int32_t k = 0; ok && k < zones->count; k++)
