@@ -27,6 +27,7 @@ LOCAL_MPI = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "HYDRA_IFACE": "lo",
+    "UCX_TLS": "self,sm",
 }
 
 

@@ -7,22 +7,8 @@ import subprocess
 import pytest
 from program import PROGRAM, ROOT, heatfarm, heatfarm_json
 
-COMMANDS = [
-    "run",
-    "export",
-    "summary",
-    "status",
-    "check",
-    "generate",
-    "merge",
-    "plot",
-    "scale",
-    "report",
-    "script",
-    "verify",
-    "info",
-    "manual",
-]
+COMMANDS = ["run", "export", "summary", "status", "check", "generate", "merge"]
+COMMANDS += ["plot", "scale", "report", "script", "verify", "info", "manual"]
 RUN = ["run", "plans", "-o", "r.h5"]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from batch import is_open_mpi
 from program import BUILD, finish, heatfarm, heatfarm_json, read_group, start, without_address_randomisation
 
 CPU = ["--device", "cpu"]
@@ -159,7 +160,7 @@ def test_lone_copies_under_the_wrong_launcher_do_nothing(plans):
         foreign = {"PMI_RANK": str(rank), "PMI_SIZE": "2", "OMPI_MCA_ess_singleton_isolated": "1"}
         return heatfarm("run", plans, "-o", "r.h5", env=foreign, code=code).stderr
 
-    if "Open MPI" not in heatfarm_json("info")["libraries"]["mpi"]:
+    if not is_open_mpi():
         pytest.skip("imitates MPICH's launcher, which is the wrong one for Open MPI only")
     assert "each finds itself alone" in copy(0, code=1)
     assert copy(1, code=0) == ""

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from batch import is_open_mpi
 from processes import cpu_seconds, ranks_of, wait_for_exit
 from program import finish, heatfarm, read_attributes, read_group, start, wait_until
 
@@ -74,6 +75,8 @@ def test_a_signal_publishes_the_partial_file_and_prints_the_command_that_resumes
     ("target", "name"), [(0, "SIGTERM"), (2, "SIGTERM"), (1, "SIGURG"), (None, "SIGUSR1")]
 )
 def test_a_signal_to_any_rank_or_to_mpirun_stops_them_all(plans, target, name):
+    if target is None and not is_open_mpi():
+        pytest.skip("MPICH's launcher may exit 0 after it has forwarded a signal")
     process = start_until_stuck(ranks=3)
     os.kill(process.pid if target is None else ranks_of(process)[target], signal.Signals[name])
     assert "mpirun -np 3 " in finish(process, code=4).stderr
