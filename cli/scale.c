@@ -93,11 +93,11 @@ static bool check_tables(const Study *study, const StudyFile **first, Error *err
 }
 
 static ExitCode conclude(const Scaling *scaling) {
-    char *folder = (char *)scaling->launch.options.output;
     Study study = {0};
     const StudyFile *first;
     Error error;
-    bool ok = study_load(&study, &folder, 1, &error) && check_tables(&study, &first, &error);
+    bool ok = scale_folder_load(scaling->launch.options.output, &study, &error) &&
+              check_tables(&study, &first, &error);
     const size_t failed = ok && first ? results_count(&first->results).failed : 0;
     if (ok) {
         message("all runs gave the same table.");

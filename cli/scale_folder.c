@@ -3,10 +3,8 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
-
-#include "analysis/study.h"
 
 Short scale_run_name(ScaleRun run) {
     Short name;
@@ -24,32 +22,41 @@ bool scale_run_is_made(const char *path) {
     return made;
 }
 
-typedef bool Visitor(const char *path, const void *context, Error *error);
+typedef bool Visitor(const char *path, void *context, Error *error);
 
-static bool visit_runs(const char *folder, Visitor *visit, const void *context, Error *error) {
-    DIR *listing = opendir(folder);
-    if (!listing)
+static int names_a_run(const struct dirent *entry) {
+    return fnmatch("@(static|dynamic)-w+([0-9])-r+([0-9]).h5?(.journal)", entry->d_name, FNM_EXTMATCH) == 0;
+}
+
+static bool is_journal(const char *path) {
+    return fnmatch("*.journal", path, 0) == 0;
+}
+
+static bool visit_runs(const char *folder, Visitor *visit, void *context, Error *error) {
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, names_a_run, versionsort);
+    if (count < 0)
         return fail_errno(error, "cannot list the folder %s", folder);
     bool ok = true;
-    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+    for (int k = 0; k < count; k++) {
         Path path;
-        if (fnmatch("@(static|dynamic)-w+([0-9])-r+([0-9]).h5?(.journal)", entry->d_name, FNM_EXTMATCH) == 0)
-            ok =
-                path_format(&path, error, "%s/%s", folder, entry->d_name) && visit(path.text, context, error);
+        ok = ok && path_format(&path, error, "%s/%s", folder, entries[k]->d_name) &&
+             visit(path.text, context, error);
+        free(entries[k]);
     }
-    closedir(listing);
+    free(entries);
     return ok;
 }
 
-static bool refuse(const char *path, const void *context, Error *error) {
+static bool refuse(const char *path, void *context, Error *error) {
     (void)path;
     return fail(error, "%s already holds a study. Add --resume to finish it, or --overwrite to start again.",
                 (const char *)context);
 }
 
-static bool compare(const char *path, const void *wanted, Error *error) {
+static bool compare(const char *path, void *wanted, Error *error) {
     /* A run that left only its journal is made again anyway. */
-    if (fnmatch("*.journal", path, 0) == 0)
+    if (is_journal(path))
         return true;
     Results earlier = {0};
     const bool ok = results_load(&earlier, path, error) &&
@@ -65,11 +72,21 @@ static bool compare(const char *path, const void *wanted, Error *error) {
 bool scale_folder_check(const FarmOptions *options, const Results *wanted, Error *error) {
     if (options->overwrite)
         return true;
-    return options->resume ? visit_runs(options->output, compare, wanted, error)
-                           : visit_runs(options->output, refuse, options->output, error);
+    return options->resume ? visit_runs(options->output, compare, (void *)wanted, error)
+                           : visit_runs(options->output, refuse, (void *)options->output, error);
 }
 
-static bool remove_file(const char *path, const void *context, Error *error) {
+static bool add_to_study(const char *path, void *study, Error *error) {
+    Results results = {0};
+    return is_journal(path) ||
+           (results_load(&results, path, error) && study_add(study, path, &results, error));
+}
+
+bool scale_folder_load(const char *folder, Study *study, Error *error) {
+    return visit_runs(folder, add_to_study, study, error) && study_measure(study, error);
+}
+
+static bool remove_file(const char *path, void *context, Error *error) {
     (void)context;
     return unlink(path) == 0 || fail_errno(error, "cannot remove %s", path);
 }

@@ -56,14 +56,14 @@ def test_more_workers_than_the_job_has_are_refused():
 def test_a_study_is_kept_extended_or_replaced_only_as_asked():
     words = [*SCALE, "--workers", 1, "--schedule", "static"]
     heatfarm(*words, "--repeats", 2)
-    (STUDY / "notes.txt").write_text("mine")
+    (STUDY / "mine.h5").write_text("mine")
     before = stamps()
     assert "--resume" in heatfarm(*words, code=1).stderr
     assert "--tol" in heatfarm(*words, "--resume", "--tol", 0.5, code=1).stderr
     heatfarm(*words, "--resume", "--repeats", 3)
     assert stamps().items() > before.items() and "static-w1-r3.h5" in stamps()
     heatfarm(*words, "--overwrite", "--repeats", 1, "--tol", 0.5)
-    assert sorted(stamps()) == ["notes.txt", "static-w1-r1.h5"]
+    assert sorted(stamps()) == ["mine.h5", "static-w1-r1.h5"]
 
 
 def test_a_stopped_study_resumes_and_makes_the_cut_run_again(plans):
