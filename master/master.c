@@ -18,6 +18,7 @@ enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
 typedef struct {
     const char *id;
     size_t place; /* among the output's rows */
+    bool solved;  /* by an earlier run, and wanted only for its field */
 } Building;
 
 /* The clock on a worker's oldest task. */
@@ -53,9 +54,12 @@ static bool needs_solving(const Row *row, const char *fields) {
 
 static bool list_buildings(Master *master, const Results *results) {
     master->buildings = calloc(results->row_count + 1, sizeof(Building));
-    for (size_t place = 0; master->buildings && place < results->row_count; place++)
-        if (needs_solving(&results->rows[place], master->policy.fields))
-            master->buildings[master->task_count++] = (Building){results->rows[place].id, place};
+    for (size_t place = 0; master->buildings && place < results->row_count; place++) {
+        const Row *row = &results->rows[place];
+        if (needs_solving(row, master->policy.fields))
+            master->buildings[master->task_count++] =
+                (Building){row->id, place, row->status == STATUS_SOLVED};
+    }
     return master->buildings != NULL;
 }
 
@@ -101,13 +105,18 @@ const char *master_id(const Master *master, uint32_t task) {
 }
 
 static void record(Master *master, int worker, uint32_t task, Row row) {
-    row.worker = worker;
-    recorder_add(master->recorder, master->buildings[task].place, &row);
+    const Building *building = &master->buildings[task];
     master->progress.done++;
+    if (row.status == STATUS_FAILED && building->solved) {
+        message("warning: building %s keeps its row, but has no saved field: %s", building->id, row.error);
+        return;
+    }
+    row.worker = worker;
+    recorder_add(master->recorder, building->place, &row);
     if (row.status != STATUS_FAILED)
         return;
     if (++master->progress.failed <= FAILURES_SHOWN)
-        message("building %s failed: %s", master_id(master, task), row.error);
+        message("building %s failed: %s", building->id, row.error);
     else if (master->progress.failed == FAILURES_SHOWN + 1)
         message("more buildings failed; their reasons go into the result file only.");
 }

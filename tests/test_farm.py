@@ -177,6 +177,15 @@ def test_a_field_that_has_gone_is_solved_again_on_resuming(plans):
     assert list(np.flatnonzero(read_group("r.h5")["run"])) == [5]
 
 
+def test_a_row_is_kept_when_its_missing_field_cannot_be_made_again():
+    plans = oracle.write_small_plans("plans", 2)
+    heatfarm("run", plans, "-o", "r.h5", *CPU)
+    (plans / "b1_domain.npy").unlink()
+    done = heatfarm("run", plans, "-o", "r.h5", *CPU, "--save-fields", "fields", "--resume")
+    assert "b1 keeps its row, but has no saved field" in done.stderr
+    assert read_group("r.h5")["status"] == ["solved"] * 2 and os.listdir("fields") == ["b0_field.npy"]
+
+
 def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(plans):
     screen, terminal = pty.openpty()
     finish(start("run", plans, "-o", "bar.h5", *CPU, stderr=terminal, env={"TERM": "xterm"}))
