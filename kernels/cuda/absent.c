@@ -1,19 +1,28 @@
 /* What stands in for the CUDA files in a build without nvcc. */
 #include "kernels/cards.h"
+#include "kernels/cuda/gpu.h"
 
 #ifndef HEATFARM_CUDA
 
 #include <stddef.h>
 #include <unistd.h>
 
+#define NO_CUDA "this build has no CUDA. Put nvcc on the path (module load cuda) and run make again."
+
 int cards_find(Card cards[CARD_LIMIT], bool *present, Error *why) {
     (void)cards;
     *present = access("/dev/nvidiactl", F_OK) == 0;
-    error_set(why, "this build has no CUDA. Put nvcc on the path (module load cuda) and run make again.");
+    error_set(why, NO_CUDA);
     return 0;
 }
 
 const char *cards_runtime(void) {
+    return NULL;
+}
+
+Gpu *gpu_open(int ordinal, const GpuOptions *options, Error *error) {
+    (void)ordinal, (void)options;
+    error_set(error, NO_CUDA);
     return NULL;
 }
 

@@ -1,0 +1,250 @@
+/* A card behind gpu.h: its context, its memory and the streams that launches go through. */
+#include <new>
+
+#include "kernels/cuda/ferry.cuh"
+
+extern "C" {
+#include "common/machine.h"
+#include "common/text.h"
+#include "kernels/cuda/gpu.h"
+#include "kernels/cuda/trace.h"
+}
+
+namespace {
+
+struct Stream {
+    cudaStream_t handle;
+    cudaEvent_t solved, reduced;
+};
+
+struct CudaGpu : Gpu {
+    int ordinal;
+    GpuOptions options;
+    Engine engine;
+    Limits limits;
+    Ferry ferry;
+    cudaMemPool_t pool;
+    Stream *streams;
+    uint32_t *epoch;       /* pinned, where running kernels read it */
+    Entry *pinned_entries; /* a batch of them for each stream */
+    Entry *entries;        /* the same on the card */
+    uint32_t *tickets;     /* on the card, one for each stream */
+};
+
+/* The current device is a setting of each thread. */
+template <class Work>
+bool attempt(Gpu *base, Error *error, Work work) {
+    CudaGpu *gpu = static_cast<CudaGpu *>(base);
+    cudaError_t status = cudaSetDevice(gpu->ordinal);
+    if (status == cudaSuccess)
+        status = work(gpu);
+    return status == cudaSuccess ||
+           fail(error, "GPU %d (%s) failed: %s. See whether nvidia-smi reports a fault on this node.",
+                gpu->ordinal, gpu->model, cudaGetErrorString(status));
+}
+
+bool reserve(Gpu *base, size_t bytes, char **memory, Error *error) {
+    return attempt(base, error, [=](CudaGpu *gpu) {
+        void *block = nullptr;
+        const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu->pool, gpu->ferry.stream);
+        *memory = status == cudaSuccess ? static_cast<char *>(block) : nullptr;
+        return status == cudaErrorMemoryAllocation ? cudaSuccess : status;
+    });
+}
+
+/* The host has seen the end of all that used the memory. An error here shows again in the next call. */
+void release(Gpu *base, char *memory) {
+    Error ignored;
+    attempt(base, &ignored, [=](CudaGpu *gpu) { return cudaFreeAsync(memory, gpu->ferry.stream); });
+}
+
+void set_epoch(Gpu *base, uint32_t epoch) {
+    __atomic_store_n(static_cast<CudaGpu *>(base)->epoch, epoch, __ATOMIC_RELAXED);
+}
+
+bool send(Gpu *base, char *memory, const Image *image, const Plan *plan, uint32_t epoch, Error *error) {
+    return attempt(base, error, [=](CudaGpu *gpu) { return gpu->ferry.send(memory, image, plan, epoch); });
+}
+
+bool fetch(Gpu *base, const char *memory, const Image *image, Plan *plan, uint32_t epoch, Error *error) {
+    return attempt(base, error, [=](CudaGpu *gpu) { return gpu->ferry.fetch(memory, image, plan, epoch); });
+}
+
+struct Traced {
+    explicit Traced(const char *name) {
+        trace_begin(name);
+    }
+    ~Traced() {
+        trace_end();
+    }
+};
+
+/* All is enqueued before any is waited for, so the card never waits for this thread to wake. */
+cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, Entry *pinned,
+                       uint32_t *rounds) {
+    const size_t bytes = launch.count * sizeof(Entry);
+    {
+        const Traced solving("solve");
+        TRY(cudaMemcpyAsync(launch.entries, pinned, bytes, cudaMemcpyHostToDevice, stream.handle));
+        TRY(gpu->engine.solve(stream.handle, launch, gpu->limits, rounds));
+        TRY(cudaEventRecord(stream.solved, stream.handle));
+        TRY(gpu->engine.reduce(stream.handle, launch));
+        TRY(cudaMemcpyAsync(pinned, launch.entries, bytes, cudaMemcpyDeviceToHost, stream.handle));
+        TRY(cudaEventRecord(stream.reduced, stream.handle));
+        TRY(cudaEventSynchronize(stream.solved));
+    }
+    const Traced reducing("reduce");
+    return cudaEventSynchronize(stream.reduced);
+}
+
+bool advance(Gpu *base, int stream, Entry *const *entries, int count, uint32_t epoch, Error *error) {
+    return attempt(base, error, [=](CudaGpu *gpu) {
+        const size_t first = (size_t)stream * gpu->options.batch;
+        Entry *pinned = gpu->pinned_entries + first;
+        int32_t seats = 0;
+        for (int k = 0; k < count; seats += entries[k++]->shape.seats) {
+            pinned[k] = *entries[k];
+            pinned[k].first_seat = seats;
+        }
+        const Launch launch = {
+            gpu->entries + first,     count,      seats, 0, gpu->tickets + stream, gpu->options.settings,
+            gpu->options.keep_fields, gpu->epoch, epoch};
+        uint32_t rounds;
+        TRY(run_launch(gpu, gpu->streams[stream], launch, pinned, &rounds));
+        for (int k = 0; k < count; k++) {
+            *entries[k] = pinned[k];
+            entries[k]->rounds += rounds;
+        }
+        return cudaSuccess;
+    });
+}
+
+Ceilings ceilings(Gpu *base) {
+    Ceilings measured = {NAN, NAN, NAN};
+    Error ignored;
+    attempt(base, &ignored, [&](CudaGpu *gpu) {
+        measured = measure_ceilings(gpu->limits);
+        return cudaSuccess;
+    });
+    return measured;
+}
+
+/* Takes a card that is only partly open, too. */
+void close_gpu(Gpu *base) {
+    CudaGpu *gpu = static_cast<CudaGpu *>(base);
+    cudaSetDevice(gpu->ordinal);
+    gpu->ferry.close();
+    for (int k = 0; gpu->streams && k < gpu->options.streams; k++) {
+        const Stream &stream = gpu->streams[k];
+        for (const cudaEvent_t event : {stream.solved, stream.reduced})
+            if (event)
+                cudaEventDestroy(event);
+        if (stream.handle)
+            cudaStreamDestroy(stream.handle);
+    }
+    if (gpu->pool)
+        cudaMemPoolDestroy(gpu->pool);
+    cudaFree(gpu->entries);
+    cudaFreeHost(gpu->pinned_entries);
+    delete[] gpu->streams;
+    delete gpu;
+}
+
+cudaError_t describe(CudaGpu *gpu) {
+    cudaDeviceProp properties;
+    TRY(cudaGetDeviceProperties(&properties, gpu->ordinal));
+    text_copy(gpu->model, sizeof gpu->model, properties.name);
+    gpu->blocks = properties.multiProcessorCount;
+    const int shared_kb = (int)(properties.sharedMemPerBlockOptin / 1024),
+              allowed_kb = machine_setting(GPU_SHARED_VARIABLE, shared_kb);
+    gpu->limits = {gpu->blocks, (size_t)fewer(allowed_kb > 0 ? allowed_kb : 0, shared_kb) * 1024};
+    return cudaSuccess;
+}
+
+/* The pool grows with demand, as far as the card has room, and keeps what it has for the next building. */
+cudaError_t open_pool(CudaGpu *gpu) {
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.location.id = gpu->ordinal;
+    TRY(cudaMemPoolCreate(&gpu->pool, &properties));
+    uint64_t kept = UINT64_MAX;
+    TRY(cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &kept));
+    void *first; /* takes milliseconds, which should not fall on a building */
+    TRY(cudaMallocFromPoolAsync(&first, GROUP_BYTES, gpu->pool, gpu->ferry.stream));
+    return cudaFreeAsync(first, gpu->ferry.stream);
+}
+
+cudaError_t open_streams(CudaGpu *gpu) {
+    gpu->streams = new (std::nothrow) Stream[gpu->options.streams]();
+    if (!gpu->streams)
+        return cudaErrorMemoryAllocation;
+    for (Stream *stream = gpu->streams; stream < gpu->streams + gpu->options.streams; stream++) {
+        TRY(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
+        TRY(cudaEventCreateWithFlags(&stream->solved, cudaEventBlockingSync | cudaEventDisableTiming));
+        TRY(cudaEventCreateWithFlags(&stream->reduced, cudaEventBlockingSync | cudaEventDisableTiming));
+    }
+    return cudaSuccess;
+}
+
+/* One block on each side: the entries, and after them the epoch or the tickets. */
+cudaError_t open_entries(CudaGpu *gpu) {
+    const size_t count = (size_t)gpu->options.streams * gpu->options.batch,
+                 ticket_bytes = gpu->options.streams * sizeof *gpu->tickets;
+    void *block;
+    TRY(cudaHostAlloc(&block, count * sizeof(Entry) + sizeof *gpu->epoch, cudaHostAllocMapped));
+    gpu->pinned_entries = static_cast<Entry *>(block);
+    gpu->epoch = reinterpret_cast<uint32_t *>(gpu->pinned_entries + count);
+    *gpu->epoch = 0;
+    TRY(cudaMalloc(&block, count * sizeof(Entry) + ticket_bytes));
+    gpu->entries = static_cast<Entry *>(block);
+    gpu->tickets = reinterpret_cast<uint32_t *>(gpu->entries + count);
+    return cudaMemset(gpu->tickets, 0, ticket_bytes);
+}
+
+cudaError_t start(CudaGpu *gpu) {
+    TRY(cudaSetDevice(gpu->ordinal));
+    TRY(gpu->engine.prepare(gpu->limits));
+    TRY(open_entries(gpu));
+    TRY(gpu->ferry.open(gpu->options.senders, gpu->epoch));
+    TRY(open_pool(gpu));
+    TRY(open_streams(gpu));
+    return cudaDeviceSynchronize();
+}
+
+const char *remedy_for(cudaError_t status) {
+    if (status == cudaErrorDevicesUnavailable)
+        return "Another process holds it in exclusive mode: run one rank for each GPU";
+    if (status == cudaErrorMemoryAllocation)
+        return "See in nvidia-smi what fills its memory, ask for a smaller --batch, or use --device cpu";
+    return "See whether nvidia-smi works on this node, or use --device cpu";
+}
+
+} // namespace
+
+Gpu *gpu_open(int ordinal, const GpuOptions *options, Error *error) {
+    CudaGpu *gpu = new (std::nothrow) CudaGpu();
+    if (!gpu) {
+        (void)fail_memory(error);
+        return nullptr;
+    }
+    *static_cast<Gpu *>(gpu) = {"",   0,     reserve, release,  set_epoch,
+                                send, fetch, advance, ceilings, close_gpu};
+    gpu->ordinal = ordinal;
+    gpu->options = *options;
+    gpu->engine = options->tiled ? tiles_engine() : simple_engine();
+    cudaError_t status = describe(gpu);
+    if (status == cudaSuccess && gpu->limits.shared_bytes < gpu->engine.least_shared_bytes)
+        error_set(
+            error,
+            "GPU %d (%s) allows a block %zu KB of shared memory, and cuda-tiles needs %zu. Use --kernel "
+            "cuda-simple, or unset " GPU_SHARED_VARIABLE " if it is set.",
+            ordinal, gpu->model, gpu->limits.shared_bytes / 1024, gpu->engine.least_shared_bytes / 1024);
+    else if (status == cudaSuccess && (status = start(gpu)) == cudaSuccess)
+        return gpu;
+    else
+        error_set(error, "cannot use GPU %d (%s): %s. %s.", ordinal, gpu->model, cudaGetErrorString(status),
+                  remedy_for(status));
+    close_gpu(gpu);
+    return nullptr;
+}

@@ -1,0 +1,90 @@
+/* What the CUDA files share: a launch, and the kernels' entry points. */
+#pragma once
+
+#include <cuda_runtime.h>
+#include <math.h>
+#include <string.h>
+
+extern "C" {
+#include "common/worker_info.h"
+#include "kernels/cuda/legs.h"
+}
+
+constexpr int WARP = 32;
+
+/* What every kernel is told about a batch. */
+struct Launch {
+    Entry *entries; /* on the card */
+    int32_t count, seats;
+    uint32_t round;   /* of this launch, from 0; each entry adds the rounds that it has had before */
+    uint32_t *ticket; /* the head of the queue of seats: 0 before and after every kernel */
+    Settings settings;
+    bool keep_fields; /* whether to leave a finished building's temperatures in its field 0 */
+    /* The batch is cancelled once the word in host memory differs. */
+    const volatile uint32_t *current_epoch;
+    uint32_t epoch;
+};
+
+/* The entry that a seat belongs to. */
+__device__ inline Entry *entry_of_seat(const Launch &launch, int32_t seat) {
+    int32_t low = 0, high = launch.count;
+    while (high - low > 1) {
+        const int32_t middle = (low + high) / 2;
+        (launch.entries[middle].first_seat <= seat ? low : high) = middle;
+    }
+    return launch.entries + low;
+}
+
+/* Adds a whole warp's shares to a measure. For the residual, `measure` becomes the largest of the running
+ * totals, each saturated: the first total to reach the limit shows, even if later ones wrap round. */
+__device__ inline void measure_add(StopRule stop, unsigned long long share, unsigned long long *sum,
+                                   unsigned long long *measure) {
+    for (int distance = WARP / 2; distance > 0; distance /= 2) {
+        const unsigned long long other = __shfl_xor_sync(~0U, share, distance);
+        share = stop == STOP_RESIDUAL ? residual_add(share, other) : share > other ? share : other;
+    }
+    if (threadIdx.x % WARP != 0 || share == 0)
+        return;
+    if (stop == STOP_RESIDUAL)
+        share = residual_add(residual_add(atomicAdd(sum, share), 0), share);
+    atomicMax(measure, share);
+}
+
+template <class... Parameters, class... Arguments>
+cudaError_t enqueue(cudaStream_t stream, void (*kernel)(Parameters...), int blocks, int threads,
+                    size_t shared_bytes, Arguments... arguments) {
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(blocks);
+    config.blockDim = dim3(threads);
+    config.dynamicSmemBytes = shared_bytes;
+    config.stream = stream;
+    return cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+/* Loads a kernel now. CUDA would otherwise do it at the first launch, after waiting for all others. */
+template <class... Parameters>
+cudaError_t preload(void (*kernel)(Parameters...), size_t shared_bytes = 0) {
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes);
+}
+
+/* What a card offers. */
+struct Limits {
+    int blocks;          /* its multiprocessors */
+    size_t shared_bytes; /* for one block */
+};
+
+/* One of the two kernels that users can name. */
+struct Engine {
+    size_t least_shared_bytes;
+    cudaError_t (*prepare)(Limits limits);
+    /* Enqueues a bounded share of the sweeps, and says how many rounds that is. */
+    cudaError_t (*solve)(cudaStream_t stream, Launch launch, Limits limits, uint32_t *rounds);
+    /* Enqueues the tallies of the buildings that are finished. */
+    cudaError_t (*reduce)(cudaStream_t stream, const Launch &launch);
+};
+
+Engine simple_engine();
+Engine tiles_engine();
+
+/* Takes some 50 ms of an idle card. A figure that cannot be measured is NaN. */
+Ceilings measure_ceilings(Limits limits);

@@ -1,0 +1,157 @@
+/* Sweeps of one patch, which stays in its block's registers: a tile of 8 x 8 cells in each thread.
+ *
+ *             the bottom row of slot `up`
+ *           +-----------------+                Each sweep reads 32 cells of the neighbours' edges from
+ *    right  | 0 1 2 3 4 5 6 7 |  left          shared memory, and posts the tile's own 32 as their rows
+ *    column | 1               |  column        are finished, so that this traffic hides behind the
+ *    of the | :   registers   |  of the        arithmetic. With two sets of edges, one read and one
+ *    slot   | 7               |  slot          written, a sweep has a single barrier. A lean card has
+ *    before +-----------------+  after         room for one set, and needs a second barrier.
+ *             the top row of slot `down`
+ *
+ * It is exact because every cell gets the reference's three additions and one multiplication, in that
+ * order, from old values only: a row is overwritten after the row below has taken it into its sums. */
+#pragma once
+
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/ptx.cuh"
+
+struct Edges {
+    double top[TILE][PATCH_TILES], bottom[TILE][PATCH_TILES];
+    double left[TILE][PATCH_TILES], right[TILE][PATCH_TILES];
+};
+
+/* Each of these is what a step does with a cell and the sum of its neighbours. */
+struct Sweep {
+    __device__ void operator()(unsigned inside, double sum, double &cell) {
+        quarter_if(inside, sum, cell);
+    }
+};
+
+struct WatchedSweep {
+    double largest_change;
+    __device__ void operator()(unsigned inside, double sum, double &cell) {
+        const double before = cell;
+        quarter_if(inside, sum, cell);
+        /* Outside the room this is 0, or the NaN that fmax() ignores. */
+        largest_change = fmax(largest_change, fabs(cell - before));
+    }
+};
+
+struct ResidualSum {
+    double tol;
+    uint64_t total;
+    __device__ void operator()(unsigned inside, double sum, double &cell) {
+        if (inside && total < RESIDUAL_FULL)
+            total = residual_add(total, residual_term(sum - 4 * cell, tol));
+    }
+};
+
+/* One thread's view of the patch. All of its loops unroll, so that `cells` stays in registers. */
+template <bool LEAN>
+struct Patch {
+    /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is posted. */
+    static constexpr int LEAD = LEAN ? TILE : 3;
+
+    double cells[TILE][TILE];
+    unsigned mask[2], up, down;
+    int threads; /* that hold a tile, rounded up to whole warps; the others must call nothing here */
+    int set;     /* the edges that are up to date */
+
+    static __device__ Edges &edges(int set) {
+        return static_cast<Edges *>(dynamic_shared_memory())[LEAN ? 0 : set];
+    }
+
+    __device__ __forceinline__ void load(const double *field, uint32_t tile) {
+        const double *first = field + tile_cell(tile, 0, 0);
+#pragma unroll
+        for (int at = 0; at < TILE * TILE; at += 2) {
+            const double2 pair =
+                *reinterpret_cast<const double2 *>(first + tile_cell(0, at / TILE, at % TILE));
+            cells[at / TILE][at % TILE] = pair.x;
+            cells[at / TILE][at % TILE + 1] = pair.y;
+        }
+    }
+
+    __device__ __forceinline__ void store(double *field, uint32_t tile) const {
+        double *first = field + tile_cell(tile, 0, 0);
+#pragma unroll
+        for (int at = 0; at < TILE * TILE; at += 2)
+            *reinterpret_cast<double2 *>(first + tile_cell(0, at / TILE, at % TILE)) =
+                double2{cells[at / TILE][at % TILE], cells[at / TILE][at % TILE + 1]};
+    }
+
+    __device__ __forceinline__ void post(Edges &posted, int row) const {
+        posted.left[row][threadIdx.x] = cells[row][0];
+        posted.right[row][threadIdx.x] = cells[row][TILE - 1];
+#pragma unroll
+        for (int col = 0; col < TILE; col++)
+            if (row == 0 || row == TILE - 1)
+                (row == 0 ? posted.top : posted.bottom)[col][threadIdx.x] = cells[row][col];
+    }
+
+    /* Comes between loading and the first step. */
+    __device__ __forceinline__ void begin() {
+        set = 0;
+#pragma unroll
+        for (int row = 0; row < TILE; row++)
+            post(edges(set), row);
+        sync_first(threads);
+    }
+
+    /* The cells just outside the tile. */
+    struct Surround {
+        double above[TILE], below[TILE], left[TILE], right[TILE];
+    };
+
+    __device__ __forceinline__ void read(const Edges &posted, int row, Surround &around) const {
+        around.left[row] = posted.right[row][(threadIdx.x + PATCH_TILES - 1) % PATCH_TILES];
+        around.right[row] = posted.left[row][(threadIdx.x + 1) % PATCH_TILES];
+#pragma unroll
+        for (int col = 0; col < TILE; col++)
+            if (row == 0)
+                around.above[col] = posted.bottom[col][up];
+            else if (row == TILE - 1)
+                around.below[col] = posted.top[col][down];
+    }
+
+    /* (left + right) + up, for each cell of a row. */
+    __device__ __forceinline__ void add_three(int row, const Surround &around, double (&sums)[TILE]) const {
+#pragma unroll
+        for (int col = 0; col < TILE; col++) {
+            const double left = col > 0 ? cells[row][col - 1] : around.left[row];
+            const double right = col + 1 < TILE ? cells[row][col + 1] : around.right[row];
+            sums[col] = (left + right) + (row > 0 ? cells[row - 1][col] : around.above[col]);
+        }
+    }
+
+    template <class Action>
+    __device__ __forceinline__ void step(Action &action) {
+        Surround around;
+        double sums[2][TILE];
+        forget(mask[0]);
+        forget(mask[1]);
+#pragma unroll
+        for (int row = 0; row < LEAD; row++)
+            read(edges(set), row, around);
+        add_three(0, around, sums[0]);
+        if (LEAN)
+            sync_first(threads);
+#pragma unroll
+        for (int row = 0; row < TILE; row++) {
+            if (row + LEAD < TILE)
+                read(edges(set), row + LEAD, around);
+            if (row + 1 < TILE)
+                add_three(row + 1, around, sums[(row + 1) % 2]);
+#pragma unroll
+            for (int col = 0; col < TILE; col++) {
+                const int bit = row * TILE + col;
+                const double below = row + 1 < TILE ? cells[row + 1][col] : around.below[col];
+                action(mask[bit / 32] & 1U << bit % 32, sums[row % 2][col] + below, cells[row][col]);
+            }
+            post(edges(set ^ 1), row);
+        }
+        set ^= 1;
+        sync_first(threads);
+    }
+};
