@@ -118,7 +118,8 @@ static void write_launcher(const ClusterJob *job, Buffer *text) {
         "\n# Open MPI pins ranks to the first CPUs that the cgroup allows, whatever mask it inherits.\n"
         "# So they are pinned only if those CPUs, counted here, all belong to this job.\n"
         "cpus=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT taskset -c 0-4095 nproc)\n"
-        "if mpirun --version 2>&1 | grep -qE 'HYDRA|Intel'; then\n"
+        "mpich=$(mpirun --version 2>&1 | grep -E 'HYDRA|Intel')\n"
+        "if [ -n \"$mpich\" ]; then\n"
         "    launch=(mpirun -np \"$ranks\" -ppn \"$per_node\")\n"
         "elif [ \"$cpus\" = $((per_node * threads)) ]; then\n"
         "    launch=(mpirun -np \"$ranks\" --map-by \"ppr:$per_node:node:PE=$threads\" --use-hwthread-cpus)\n"
@@ -151,16 +152,24 @@ static void write_command(const ClusterJob *job, Buffer *text) {
 
 /* USR1 is the one signal that srun and both families of mpirun all pass on to every rank. */
 static void write_run(const ClusterJob *job, Buffer *text) {
+    const bool by_mpirun = job->ranks > 1 && job->starter == STARTER_MPIRUN;
     buffer_printf(
         text,
         "\n# On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only\n"
         "# between commands or in a wait, so the run goes in the background.\n"
-        "trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM\n");
+        "%skill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM\n",
+        by_mpirun ? "warned=\ntrap 'warned=yes; " : "trap '");
     write_command(job, text);
     buffer_printf(text,
                   "\n# A signal ends a wait early. The last wait gives the script the run's exit code.\n"
                   "while kill -0 $! 2>/dev/null; do wait $!; done\n"
-                  "wait $!\n");
+                  "wait $!%s\n",
+                  by_mpirun ? " || exit" : "");
+    if (by_mpirun)
+        buffer_printf(
+            text,
+            "\n# Once it has passed on a signal, MPICH's mpirun may report 0 although rows are pending.\n"
+            "if [ -n \"$mpich\" ] && [ -n \"$warned\" ]; then exit 4; fi\n");
 }
 
 void script_write(const ClusterJob *job, MergeBy merge_by, Buffer *text) {

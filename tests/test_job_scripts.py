@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from batch import SLOWLY, Batch, held_up, number, wait_for_a_row
+from batch import SLOWLY, Batch, held_up, is_open_mpi, number, wait_for_a_row
 from oracle import write_small_plans
 from program import ROOT, finish, heatfarm, read_group
 
@@ -79,6 +79,8 @@ def test_the_job_has_the_ranks_and_threads_that_were_asked_for(batch, resources)
 )
 def test_a_warned_job_stops_and_a_second_submission_finishes_it(batch, resources, send, warning):
     script = heatfarm("script", *resources.split(), "--", *RUN, *SLOWLY).stdout
+    if "(srun " in script and not is_open_mpi():
+        pytest.skip("the stand-in for srun needs an mpirun that keeps the exit code after a signal")
     with held_up("plans", "b12"):
         job = batch.start(script)
         wait_for_a_row(job, "results.h5")

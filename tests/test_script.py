@@ -271,6 +271,13 @@ def test_a_mask_alone_does_not_count_as_cpus_of_the_jobs_own(batch):
     assert "none" in words_of(batch, text, "mpirun", preexec_fn=lambda: os.sched_setaffinity(0, mine[-1:]))
 
 
+@pytest.mark.parametrize(("version", "code"), [("HYDRA build details:", 4), ("mpirun (Open MPI) 4.1.4", 0)])
+def test_success_after_a_warning_is_not_believed_of_mpichs_mpirun(batch, version, code):
+    warn_the_script = "trap 'exit 0' USR1; kill -URG $PPID; while :; do sleep 0.01; done"
+    batch.provide("mpirun", f'#!/bin/sh\n[ "$1" = --version ] && exec echo "{version}"\n{warn_the_script}\n')
+    finish(batch.start(script("lsf", "--ranks 2").stdout), code)
+
+
 def test_a_module_that_fails_ends_the_job(batch):
     batch.provide("module", '#!/bin/sh\necho "$2"\n[ "$2" != b ]\n')
     assert finish(batch.start(script("lsf", "--module a --module b --module c").stdout), 1).stdout == "a\nb\n"

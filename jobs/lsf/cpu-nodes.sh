@@ -19,7 +19,8 @@ threads=1
 # Open MPI pins ranks to the first CPUs that the cgroup allows, whatever mask it inherits.
 # So they are pinned only if those CPUs, counted here, all belong to this job.
 cpus=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT taskset -c 0-4095 nproc)
-if mpirun --version 2>&1 | grep -qE 'HYDRA|Intel'; then
+mpich=$(mpirun --version 2>&1 | grep -E 'HYDRA|Intel')
+if [ -n "$mpich" ]; then
     launch=(mpirun -np "$ranks" -ppn "$per_node")
 elif [ "$cpus" = $((per_node * threads)) ]; then
     launch=(mpirun -np "$ranks" --map-by "ppr:$per_node:node:PE=$threads" --use-hwthread-cpus)
@@ -29,10 +30,14 @@ fi
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
-trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
+warned=
+trap 'warned=yes; kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
 "${launch[@]}" heatfarm run plans -o results.h5 \
     --device cpu --threads "$threads" --resume &
 
 # A signal ends a wait early. The last wait gives the script the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
-wait $!
+wait $! || exit
+
+# Once it has passed on a signal, MPICH's mpirun may report 0 although rows are pending.
+if [ -n "$mpich" ] && [ -n "$warned" ]; then exit 4; fi
