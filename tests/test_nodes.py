@@ -20,6 +20,7 @@ NODES = ["node1", "node2", "node3"]
 SUBNET = "192.0.2"  # reserved for documentation; it exists only between these hosts
 CLOCK_AHEAD = {"node1": 5000, "node2": 90000, "node3": 0}  # seconds; mpirun and rank 0 are on node1
 BUILDINGS = 36
+TWO_RANKS_A_NODE = [*MPIRUN, "--map-by", "ppr:2:node", "--bind-to", "none"]
 RUN = ["run", "shared/plans", "-o", "results.h5", "--device", "cpu"]
 
 
@@ -69,8 +70,7 @@ class Cluster:
         )
 
     def run(self, *options):
-        """Starts two ranks on each node."""
-        return self.start(*MPIRUN, "-np", 6, "--bind-to", "none", *command_line(*RUN, *SLOWLY, *options))
+        return self.start(*TWO_RANKS_A_NODE, *command_line(*RUN, *SLOWLY, *options))
 
     def unmount_data(self, node):
         self.hosts[node].set_up("mount -t tmpfs none shared")
@@ -127,7 +127,7 @@ def test_cpus_are_counted_by_node(cluster):
     """Each node has two workers, however many the whole job has."""
     cpu = min(os.sched_getaffinity(0))
     pinned = ["taskset", "--cpu-list", cpu, *command_line(*RUN, *SLOWLY)]
-    assert "2 workers share 1 CPU" in finish(cluster.start(*MPIRUN, "-np", 6, *pinned)).stderr
+    assert "2 workers share 1 CPU" in finish(cluster.start(*TWO_RANKS_A_NODE, *pinned)).stderr
 
 
 @pytest.mark.parametrize("schedule", ["static", "dynamic"])

@@ -1,0 +1,17 @@
+# The farm's tests under another MPI and another compiler, each built in a folder of its own.
+# On Debian these need the packages mpich, libmpich-dev and clang.
+
+FARM_TESTS := tests/test_farm.py tests/test_stopping.py tests/test_job_scripts.py tests/test_nodes.py
+
+.PHONY: test-farm test-mpich test-clang
+test-farm: $(PROGRAM) ## Run only the tests of MPI, signals and job scripts
+	$(PYTEST) $(FARM_TESTS) -k 'not sanitisers'
+
+# The test of several nodes is set up for Open MPI, and clang is asked for the kernels' exact bits too.
+test-mpich: ## Build with MPICH and run the farm's tests
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/mpich CUDA=0 MPICC=mpicc.mpich MPIRUN=mpirun.mpich \
+	    FARM_TESTS='$(filter-out tests/test_nodes.py,$(FARM_TESTS))' test-farm
+
+test-clang: ## Build with clang and run the farm's and the kernels' tests
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/clang CUDA=0 MPICC='env OMPI_CC=clang MPICH_CC=clang $(MPICC)' \
+	    FARM_TESTS='tests/test_farm.py tests/test_stopping.py tests/test_kernels.py' test-farm
