@@ -54,9 +54,9 @@ bool results_keep(Results *results, const char **text, Error *error) {
     return true;
 }
 
-/* Fills `array` up to `wanted` items with copies of `blank`. */
+/* Fills `array` up to `wanted` items with copies of `blank`. Even for none, it gets memory to point at. */
 static bool grow(Buffer *array, size_t *count, size_t wanted, const void *blank, size_t size, Error *error) {
-    if (wanted <= *count)
+    if (array->data && wanted <= *count)
         return true;
     array->size = *count * size;
     const size_t bytes = (wanted - *count) * size;
@@ -139,9 +139,10 @@ bool results_add_run(Results *results, const Run *run, Error *error) {
 
 bool results_add_worker(Results *results, const WorkerRecord *worker, Error *error) {
     const WorkerRecord copy = *worker;
-    if (!results_grow_workers(results, results->worker_count + 1, error))
+    const size_t place = results->worker_count;
+    if (!results_grow_workers(results, place + 1, error))
         return false;
-    results->workers[results->worker_count - 1] = copy;
+    results->workers[place] = copy;
     return true;
 }
 

@@ -33,13 +33,15 @@ static void collect_slices(const Results *results, Buffer *slices) {
     double earliest = NAN;
     for (size_t k = 0; k < results->run_count; k++)
         earliest = fmin(earliest, results->runs[k].start_time);
-    for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
+    for (size_t k = 0; k < results->row_count; k++) {
+        const Row *row = &results->rows[k];
         if (row->status == STATUS_PENDING || row->run < 0 || row->worker < 0)
             continue;
         const double offset = fmax(results->runs[row->run].start_time - earliest, 0);
         const double from = (offset + row->started) * 1e9, to = (offset + row->finished) * 1e9;
         if (fabs(from) < 4e18 && fabs(to) < 4e18) /* which leaves out NaN too */
-            buffer_append(slices, &(TimeSlice){row, llround(from), llround(fmax(from, to))}, sizeof(TimeSlice));
+            buffer_append(slices, &(TimeSlice){row, llround(from), llround(fmax(from, to))},
+                          sizeof(TimeSlice));
     }
 }
 
@@ -59,10 +61,13 @@ static void write_label(Trace *trace, const char *what, int64_t thread, const ch
     json_close(&trace->json, '}');
 }
 
+static bool same_process(const WorkerRecord *a, const WorkerRecord *b) {
+    return a->run == b->run && a->info.rank == b->info.rank;
+}
+
 static void turn_to_worker(Trace *trace, int32_t place) {
-    const WorkerRecord *worker = &trace->results->workers[place];
-    const WorkerRecord *previous = trace->worker < 0 ? NULL : &trace->results->workers[trace->worker];
-    if (!previous || previous->run != worker->run || previous->info.rank != worker->info.rank) {
+    const WorkerRecord *workers = trace->results->workers, *worker = &workers[place];
+    if (trace->worker < 0 || !same_process(&workers[trace->worker], worker)) {
         char label[sizeof(WorkerInfo)];
         snprintf(label, sizeof label, "run %d, rank %d on %s", worker->run, worker->info.rank,
                  worker->info.host);
