@@ -85,19 +85,9 @@ def run_heatfarm(program: Path, options: Sequence[object], sample: Sample, cpus:
     return Run(seconds, solving, answers, buildings, workers)
 
 
-def run_peer(command: Sequence[object], sample: Sample, cpus: Sequence[int] = ()) -> Run:
-    output, seconds = execute([*command, sample.folder, sample.listing], cpus)
+def run_peer(module: str, options: Sequence[str], sample: Sample, cpus: Sequence[int]) -> Run:
+    command = [sys.executable, "-m", f"bench.peers.{module}", *options, sample.folder, sample.listing]
+    output, seconds = execute(command, cpus)
     *lines, solving = output.splitlines()
     answers = {name: Answer(*map(float, line.split())) for name, line in zip(sample.ids, lines, strict=True)}
     return Run(seconds, float(solving), answers)
-
-
-def python_peer(name: str, *options: str) -> list[str]:
-    return [sys.executable, "-m", f"bench.peers.{name}", *options]
-
-
-def compile_plain(build: Path, program: Path) -> None:
-    """Compiled anew for each benchmark, since it is for the processor at hand alone."""
-    flags = ["-O3", "-march=native", "-ffp-contract=off", "-fopenmp-simd", "-D_GNU_SOURCE", "-I."]
-    libraries = [build / "libheatfarm.a", "-lm", "-lz", "-pthread"]
-    execute([os.environ.get("CC", "cc"), *flags, "bench/peers/plain.c", *libraries, "-o", program])

@@ -4,20 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench.programs import (
-    Failed,
-    Run,
-    Sample,
-    Skipped,
-    compile_plain,
-    python_peer,
-    run_heatfarm,
-    run_peer,
-)
+from bench.programs import Failed, Run, Sample, Skipped, run_heatfarm, run_peer
 from bench.trials import SAME_STEADY_STATE, Trial
 from bench.workshop import TINY_KINDS, Workshop, solve_directly
 
-RESIDUAL = ("--stop", "residual")
 CEILING = "float64 limit"
 
 
@@ -74,8 +64,12 @@ class Place:
             return replace(trial, trouble=trouble)
         return replace(trial, expected=expected, leeway=SAME_STEADY_STATE)
 
-    def peer(self, name: str, sample: Sample, command: Sequence[object], *settings: object) -> Trial:
-        return self.trial(name, name, sample, partial(run_peer, command, sample, self.cpus), *settings)
+    def peer(self, name: str, sample: Sample, module: str, *options: str) -> Trial:
+        """Those on a GPU stop by the residual, which spares them a wait after every sweep."""
+        settings = ["--stop", "residual"] if self.device == "cuda" else []
+        return self.trial(
+            name, name, sample, partial(run_peer, module, options, sample, self.cpus), *settings
+        )
 
     def ceiling(self) -> Trial:
         return once(self.ours(CEILING, CEILING, self.shop.light(), "--measure-ceilings"))
@@ -100,15 +94,10 @@ def the_gpu(shop: Workshop) -> Place:
 def core(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
     """One core: each kernel and method, beside NumPy, Numba and plain C."""
     place, sample, light = one_core(shop), shop.typical(sizes.core), shop.light()
-    yield once(place.peer("NumPy", light, python_peer("with_numpy")))
-    yield once(place.peer("Numba", light, python_peer("with_numba")))
+    yield once(place.peer("NumPy", light, "with_numpy"))
+    yield once(place.peer("Numba", sample, "with_numba"))
     yield once(place.kernel("reference", light))
-    plain = place.peer("plain C", sample, [shop.scratch / "plain"])
-    try:
-        compile_plain(shop.build, shop.scratch / "plain")
-    except (Skipped, Failed) as trouble:
-        plain.trouble = trouble
-    yield plain
+    yield place.peer("plain C", sample, "with_c")
     yield from (place.kernel(kernel, sample) for kernel in shop.cpu_kernels if kernel != "reference")
     # These would be over before the process had repaid its start-up.
     yield from (place.method(method, shop.typical(6 * sizes.core)) for method in ("leap", "steady"))
@@ -118,7 +107,7 @@ def core(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
 def node(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
     """All cores: each method, beside parallel Numba."""
     place, sample = all_cores(shop), shop.spread(sizes.node)
-    yield once(place.peer("Numba, parallel", shop.light(), python_peer("with_numba", "--parallel")))
+    yield once(place.peer("Numba, parallel", shop.typical(sizes.core), "with_numba", "--parallel"))
     yield place.ours("jacobi", f"heatfarm `{shop.cpu_kernels[-1]}`", sample)
     yield from (place.method(method, sample) for method in ("leap", "steady"))
     yield place.ceiling()
@@ -126,10 +115,10 @@ def node(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
 
 def gpu(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
     """The GPU: every plan, with all cores and with four, beside CuPy and Numba CUDA."""
-    place, few = the_gpu(shop), shop.typical(min(sizes.core, 2))
-    yield once(place.peer("CuPy", few, python_peer("with_cupy"), *RESIDUAL))
-    yield once(place.peer("Numba CUDA", few, python_peer("with_numba_cuda"), *RESIDUAL))
-    yield once(place.kernel("cuda-simple", shop.typical(4 * sizes.core)))
+    place, few = the_gpu(shop), shop.typical(2 * sizes.core)
+    yield once(place.peer("CuPy", few, "with_cupy"))
+    yield once(place.peer("Numba CUDA", few, "with_numba_cuda"))
+    yield once(place.kernel("cuda-simple", few))
     yield place.kernel("cuda-tiles", shop.everything)
     yield place.ceiling()
     if len(shop.cpus) > 4:

@@ -37,7 +37,8 @@ def figures(value: float) -> str:
 
 
 def speedup(slow: Trial, fast: Trial) -> float:
-    return (fast.work / fast.seconds) / (slow.work / slow.seconds)
+    """Only the faster one is charged for its start-up."""
+    return (fast.work / fast.seconds) / (slow.work / slow.solving)
 
 
 def peak_bytes(trial: Trial) -> float:

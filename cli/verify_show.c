@@ -130,7 +130,7 @@ bool findings_plot(const Finding *findings, size_t count, const char *path, Erro
 
     picture_title(&picture, "The residual every %d sweeps", VERIFY_STRIDE);
     buffer_printf(script,
-                  "set lmargin at screen 0.07\nset rmargin at screen 0.39\nset xrange [%d:%d]\nset xtics %d\n"
+                  "set lmargin at screen 0.07\nset rmargin at screen 0.37\nset xrange [%d:%d]\nset xtics %d\n"
                   "set xlabel 'Sweeps'\nset ylabel 'L2 norm of the residual (°C)'\n"
                   "plot $residuals using 1:%zu with lines linecolor 'black' linewidth 1 notitle",
                   -VERIFY_STRIDE / 2, VERIFY_STRIDE * VERIFY_RESIDUALS - VERIFY_STRIDE / 2, 2 * VERIFY_STRIDE,

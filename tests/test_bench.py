@@ -39,7 +39,6 @@ def test_every_kernel_is_timed_and_a_missing_peer_is_named():
 
 def test_a_wrong_answer_gets_no_time():
     oracle.write_small_plans("plans", 3)
-    Path("libheatfarm.a").symlink_to(BUILD / "libheatfarm.a")
     cheat = Path("heatfarm")
     cheat.write_text(
         f'#!/bin/sh\ncase "$*" in *portable) set -- "$@" --tol 0.01;; esac\nexec "{PROGRAM}" "$@"\n'

@@ -48,6 +48,11 @@ def load(folder: Path, building: str) -> tuple[Field, Mask]:
     return np.ascontiguousarray(field[box]), np.ascontiguousarray(interior[box])
 
 
+def spans_of(interior: Mask) -> NDArray[np.intp]:
+    """Where each stretch of interior cells begins and ends, in the flattened grid."""
+    return (np.flatnonzero(np.diff(interior.ravel())) + 1).reshape(-1, 2)
+
+
 def statistics(values: Field) -> list[float]:
     shares = [np.count_nonzero(side) / values.size * 100 for side in (values > 18, values < 15)]
     return [float(figure) for figure in (values.mean(), values.std(), *shares)]

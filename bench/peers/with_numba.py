@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.peers.frame import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, require
+from bench.peers.frame import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, require, spans_of
 
 numba = require("numba")
 
@@ -31,7 +31,7 @@ compiled_sweep = numba.njit(sweep_spans, parallel=sys.argv[1] == "--parallel")
 
 
 def solve(field: Field, interior: Mask) -> tuple[Field, int]:
-    spans = (np.flatnonzero(np.diff(interior.ravel())) + 1).reshape(-1, 2)
+    spans = spans_of(interior)
     now, new = field.ravel(), field.ravel().copy()
     sweeps, changing = 0, 1
     while changing and sweeps < MAX_SWEEPS:

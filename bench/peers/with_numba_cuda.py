@@ -6,6 +6,8 @@ import numpy as np
 
 from bench.peers.frame import CHECK_EVERY, MAX_SWEEPS, RESIDUAL_TOL, Field, Mask, main, require, skip
 
+# NumPy 2.5 dropped this alias, which numba-cuda still looks up when it first compiles.
+vars(np).setdefault("row_stack", np.vstack)
 cuda = require("numba.cuda")
 
 BLOCK = (32, 8)
