@@ -104,7 +104,7 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
         return false;
     }
     Picture picture = {path};
-    picture_begin(&picture, WIDTH, (int)fmin(240 + 20 * timeline.bands, 720));
+    picture_begin(&picture, WIDTH, (int)fmin(300 + 16 * timeline.bands, 720));
     if (runs == 1)
         picture_title(&picture, "%s: %s schedule, %s", first->path, schedule_names[first->schedule],
                       figure_seconds(timeline.seconds).text);
@@ -114,13 +114,13 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
     const Sentence grouping = sentence(" (%d to a band)", timeline.workers_per_band);
     buffer_printf(
         &picture.script,
-        "set xlabel 'Time (s)'\nset ylabel 'Worker%s'\nset xrange [0:%.9e]\nset yrange [%g:-0.6]\n"
-        "set grid noytics\nset key below horizontal Left reverse samplen 1.5 height 1%s\n"
+        "set xlabel 'Time (s)%s'\nset ylabel 'Worker%s'\nset xrange [0:%.9e]\nset yrange [%g:-0.6]\n"
+        "set grid noytics\nset key below horizontal Left reverse samplen 1.5 height 1\n"
         "plot $activity0 using 1:3:1:2:3:4 with boxxyerror linetype 1 linewidth 0.6 fill solid %s "
         "title 'Solving', $activity1 using 1:3:1:2:3:4 with boxxyerror linecolor rgb '" COLOUR_ORANGE
         "' fill solid noborder title 'Loading'\n",
+        timeline.shares ? "; height is the share of each moment" : "",
         timeline.workers_per_band > 1 ? grouping.text : "", timeline.seconds, timeline.bands - 0.4,
-        timeline.shares ? " title 'Height is the share of each moment'" : "",
         timeline.shares ? "noborder" : "border linecolor rgb 'white'");
     free(timeline.blocks);
     return picture_finish(&picture, error);

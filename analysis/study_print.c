@@ -17,7 +17,7 @@ Sentence series_name(const Study *study, const Machine *machine, ScheduleKind sc
 }
 
 Table series_speedup_table(const Series *series) {
-    Table table = table_begin("rrrrrrgr", "Workers|Runs|Median|Range|Start-up|Speedup|Efficiency|Karp–Flatt");
+    Table table = table_begin("rrrrrgrr", "Workers|Runs|Median|Range|Speedup|Efficiency|Karp–Flatt|Start-up");
     for (const Point *point = series->points; point < series->points + series->count; point++) {
         table_cell(&table, "%d", point->workers);
         table_cell(&table, "%d", point->repeats);
@@ -27,10 +27,10 @@ Table series_speedup_table(const Series *series) {
                        figure_seconds(point->slowest).text);
         else
             table_cell(&table, "-");
-        table_cell(&table, "%s", figure_seconds(point->startup).text);
         table_cell(&table, "%s", figure_fixed(point->speedup, 2).text);
         table_cell(&table, "%s", figure_fixed(point->speedup / point->workers, 2).text);
         table_cell(&table, "%s", point->workers > 1 ? figure_fixed(point->karp_flatt, 3).text : "-");
+        table_cell(&table, "%s", figure_seconds(point->startup).text);
     }
     return table;
 }
