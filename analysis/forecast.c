@@ -37,14 +37,14 @@ static size_t list_times(const Study *study, const Results *results, double *sec
             for (size_t k = 0; k < trial->lanes[lane].row_count; k++)
                 seconds[trial->lanes[lane].rows[k] - results->rows] =
                     cost_of(&trial->lanes[lane], trial->lanes[lane].rows[k]);
-    size_t recorded = count, lender = 0;
+    size_t recorded = count, lender = results->row_count;
     for (size_t k = 0; k < count; k++) {
         if (!isnan(seconds[k]))
             continue;
-        while (results->rows[lender].status == STATUS_PENDING || isnan(seconds[lender]))
-            lender = (lender + 1) % results->row_count;
+        do
+            lender = lender + 1 < results->row_count ? lender + 1 : 0;
+        while (results->rows[lender].status == STATUS_PENDING || isnan(seconds[lender]));
         seconds[k] = seconds[lender];
-        lender = (lender + 1) % results->row_count;
         recorded--;
     }
     return recorded;

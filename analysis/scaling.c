@@ -76,7 +76,7 @@ double amdahl_speedup(double parallel_fraction, double workers) {
 void series_fit(Series *series, const Point *reference) {
     const Point *end = series->points + series->count;
     /* Against itself, a lone run on several workers would score 1 and pass for good news. */
-    const bool alone = series_top(series) == reference && reference->workers > 1;
+    const bool alone = reference->workers > 1 && series->count == 1;
     double xy = 0, xx = 0;
     int fitted = 0;
     for (Point *point = series->points; point < end; point++) {

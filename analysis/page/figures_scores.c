@@ -12,7 +12,7 @@ enum { RADIUS = 122 };
 
 /* The first spoke points up, and a topic of TOPIC_COUNT is the first again. */
 static Spot on_spoke(Topic topic, double score) {
-    const double angle = 2 * M_PI * topic / TOPIC_COUNT;
+    const double angle = 2 * M_PI * (int)topic / (int)TOPIC_COUNT;
     return (Spot){CHART_WIDTH / 2.0 + RADIUS * score * sin(angle),
                   CHART_HEIGHT / 2.0 + 10 - RADIUS * score * cos(angle)};
 }

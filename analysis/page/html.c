@@ -41,16 +41,17 @@ static void add_cell(Buffer *page, char column, const char *cell, bool heading) 
 }
 
 void html_table(Buffer *page, Table table) {
-    const size_t columns = strlen(table.columns);
     const bool headed = *buffer_text(&table.cells) != '\0';
     buffer_printf(page, "<div class=scroll><table%s>\n", headed ? "" : " class=facts");
-    size_t place = 0;
-    for (const char *cell = NULL; (cell = texts_next(&table.cells, cell)); place++) {
-        if (place < columns && !headed)
-            continue;
-        buffer_printf(page, "%s", place % columns == 0 ? "<tr>" : "");
-        add_cell(page, table.columns[place % columns], cell, place < columns);
-        buffer_printf(page, "%s", place % columns == columns - 1 ? "</tr>\n" : "");
+    const char *cell = texts_next(&table.cells, NULL);
+    for (bool heading = true; cell; heading = false) {
+        const bool shown = headed || !heading;
+        buffer_printf(page, "%s", shown ? "<tr>" : "");
+        for (const char *column = table.columns; *column && cell;
+             column++, cell = texts_next(&table.cells, cell))
+            if (shown)
+                add_cell(page, *column, cell, heading);
+        buffer_printf(page, "%s", shown ? "</tr>\n" : "");
     }
     buffer_printf(page, "</table></div>\n");
     page->failed |= table.cells.failed;
