@@ -129,13 +129,17 @@ static void adopt_words(ClusterJob *job, const ScriptWords *words) {
         job->device = "cuda";
 }
 
+static int count_workers(const ClusterJob *job, const ScriptWords *words) {
+    if (job->gpus && strcmp(device_asked(words), "cpu") != 0)
+        return job->gpus * job->nodes;
+    return (job->ranks - words->dedicated_master) * job->threads;
+}
+
 static void refuse_too_few_workers(const ClusterJob *job, const ScriptWords *words) {
     if (words->dedicated_master && job->ranks == 1)
         command_misused(&command_script,
                         "with --dedicated-master, one rank leaves nobody to solve. Add --ranks 2 or more.");
-    const int workers = job->gpus && strcmp(device_asked(words), "cpu") != 0
-                            ? job->gpus * job->nodes
-                            : (job->ranks - words->dedicated_master) * job->threads;
+    const int workers = count_workers(job, words);
     for (const char *at = words->workers; at; at = strchr(at, ',')) {
         at += *at == ',';
         const long wanted = strtol(at, NULL, 10);
@@ -156,6 +160,8 @@ static void warn_of_doubts(const ClusterJob *job, const ScriptWords *words) {
     if (job->shards && access(job->output, F_OK) == 0)
         message("warning: %s exists. The array will refuse to start unless that came from its own shards.",
                 job->output);
+    if (strcmp(job->command, "scale") == 0 && count_workers(job, words) == 1)
+        message("warning: a study of one worker shows no scaling. Raise --%s.", job->gpus ? "gpus" : "ranks");
     if (on_cuda && job->gpus == 0)
         message("warning: the command wants CUDA, but the job asks for no GPU. Add --gpus 1.");
     if (job->gpus && !on_cuda && strcmp(asked, "auto") != 0)

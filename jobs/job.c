@@ -24,6 +24,8 @@ int job_ranks_per_node(const ClusterJob *job) {
 }
 
 static bool settle_cores(ClusterJob *job, Error *error) {
+    if (job->gpus > CORE_LIMIT / job->nodes)
+        return fail(error, "a job may have %d GPUs. Ask for fewer.", CORE_LIMIT);
     const int64_t ranks = job->ranks ? job->ranks : (int64_t)job->nodes * (job->gpus ? job->gpus : 1);
     const int64_t per_node = ranks / job->nodes;
     if (ranks % job->nodes != 0)

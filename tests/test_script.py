@@ -153,6 +153,8 @@ def test_a_mistake_is_found_before_the_queue(batch, words, complaint):
     ("resources", "command", "warning"),
     [
         ("", "run nowhere -o results.h5", "there is no nowhere"),
+        ("", "scale plans -o study", "one worker shows no scaling"),
+        ("--array 2", "run plans -o plans", "will refuse to start"),
         ("", "run plans -o results.h5 --device cuda", "Add --gpus 1"),
         ("--gpus 1", "run plans -o results.h5 --method leap", "keeps to the CPU"),
         ("--gpus 1 --ranks 4", "run plans -o results.h5", "Use --ranks 1"),
