@@ -58,6 +58,11 @@ struct Patch {
     int threads; /* that hold a tile, rounded up to whole warps; the others must call nothing here */
     int set;     /* the edges that are up to date */
 
+    __device__ Patch(Slot slot, int threads)
+        : mask{(unsigned)slot.mask, (unsigned)(slot.mask >> 32)}, up(slot.up), down(slot.down),
+          threads(threads) {
+    }
+
     static __device__ Edges &edges(int set) {
         return static_cast<Edges *>(dynamic_shared_memory())[LEAN ? 0 : set];
     }

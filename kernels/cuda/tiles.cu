@@ -27,69 +27,95 @@ __device__ Slot slot_of(const Entry *entry, const Wing *wing, int32_t patch) {
     return slots[(size_t)(wing->first_patch + patch) * PATCH_TILES + threadIdx.x];
 }
 
-/* Makes `steps` steps, of which the last takes the measure if asked to. Returns the tile's share of it. */
+/* One stay of a patch on the chip: some steps of a leg, in passes of the wing's reach. */
+struct Stay {
+    const Entry *entry;
+    Wing *wing;
+    Order order;
+    int pass, steps; /* the first of its passes, and the steps in all */
+    StopRule rule;   /* whose measure its last step takes; the fixed rule has none */
+    double tol;
+};
+
+/* Stores the rim, waits for the team, and renews the ghosts. */
 template <bool LEAN>
-__device__ __forceinline__ uint64_t make_steps(Patch<LEAN> &patch, int steps, bool measured,
-                                               const Settings &settings) {
-    patch.begin();
-    Sweep sweep;
-#pragma unroll 1
-    for (int left = steps - measured; left > 0; left--)
-        patch.step(sweep);
-    if (!measured)
-        return 0;
-    if (settings.stop == STOP_CHANGE) {
+__device__ __forceinline__ void trade(Patch<LEAN> &patch, const Stay &stay, Slot slot, int pass) {
+    double *field = entry_field(stay.entry, field_after(stay.order, pass));
+    if (slot.role == ROLE_RIM)
+        patch.store(field, slot.tile);
+    sync_first(patch.threads);
+    if (threadIdx.x == 0)
+        team_end_pass(stay.wing, stay.order, pass + 1);
+    sync_first(patch.threads);
+    if (slot.role == ROLE_GHOST)
+        patch.load(field, slot.tile);
+}
+
+template <bool LEAN>
+__device__ __forceinline__ uint64_t take_measure(Patch<LEAN> &patch, const Stay &stay) {
+    if (stay.rule == STOP_CHANGE) {
         WatchedSweep watched = {0};
         patch.step(watched);
         return change_bits(watched.largest_change);
     }
-    ResidualSum residual = {settings.tol, 0};
+    ResidualSum residual = {stay.tol, 0};
     patch.step(residual);
     return residual.total;
 }
 
+/* For the warps that hold tiles. The cells live only in here: if they outlive it, or it is not inlined,
+ * ptxas orders the sweep so badly that it takes half as long again. Time any change to it. */
+template <bool LEAN>
+__device__ __forceinline__ void make_stay(const Stay &stay, Slot slot, int threads) {
+    Patch<LEAN> patch(slot, threads);
+    int pass = stay.pass;
+    patch.load(entry_field(stay.entry, pass > 0 ? field_after(stay.order, pass - 1) : stay.order.field),
+               slot.tile);
+    for (int left = stay.steps;; left -= stay.wing->reach) {
+        const bool last = left <= stay.wing->reach;
+        Sweep sweep;
+        patch.begin();
+#pragma unroll 1
+        for (int sweeps = last ? left - (stay.rule != STOP_FIXED) : stay.wing->reach; sweeps > 0; sweeps--)
+            patch.step(sweep);
+        if (last)
+            break;
+        trade(patch, stay, slot, pass++);
+    }
+    const uint64_t share = stay.rule == STOP_FIXED ? 0 : take_measure(patch, stay);
+    if (slot.role >= ROLE_RIM)
+        patch.store(entry_field(stay.entry, field_after(stay.order, pass)), slot.tile);
+    if (stay.rule != STOP_FIXED)
+        measure_add(stay.rule, slot.role >= ROLE_RIM ? share : 0, &stay.wing->sum, &stay.wing->measure);
+}
+
 /* Makes this member's share of a leg, and returns the count of its passes. */
 template <bool LEAN>
-__device__ __forceinline__ int make_leg(const Launch &launch, const Member &member, Order order) {
+__device__ int make_leg(const Settings &settings, const Member &member, Order order) {
     Wing *wing = member.wing;
-    const int32_t patches = wing->patches, reach = wing->reach;
-    const bool resident = order.members == patches;
-    Patch<LEAN> patch = {};
-    Slot slot = {};
-    int pass = 0;
     /* Summing the residual is one more step, which changes nothing. */
-    for (int left = order.sweeps + (order.measured && launch.settings.stop == STOP_RESIDUAL);;
-         left -= reach) {
-        const bool last = left <= reach, kept = resident && pass > 0;
-        const double *source =
-            entry_field(member.entry, pass > 0 ? field_after(order, pass - 1) : order.field);
-        double *target = entry_field(member.entry, field_after(order, pass));
-        for (int32_t number = member.rank; number < patches; number += order.members) {
-            if (!kept) {
-                slot = slot_of(member.entry, wing, number);
-                patch.mask[0] = (unsigned)slot.mask;
-                patch.mask[1] = (unsigned)(slot.mask >> 32);
-                patch.up = slot.up;
-                patch.down = slot.down;
-            }
-            patch.threads = (__syncthreads_count(slot.role != ROLE_IDLE) + WARP - 1) / WARP * WARP;
-            if ((int)threadIdx.x >= patch.threads)
-                continue;
-            if (kept ? slot.role == ROLE_GHOST : slot.role != ROLE_IDLE)
-                patch.load(source, slot.tile);
-            const uint64_t share =
-                make_steps(patch, last ? left : reach, last && order.measured, launch.settings);
-            if (resident && !last ? slot.role == ROLE_RIM : slot.role >= ROLE_RIM)
-                patch.store(target, slot.tile);
-            if (last && order.measured)
-                measure_add(launch.settings.stop, slot.role >= ROLE_RIM ? share : 0, &wing->sum,
-                            &wing->measure);
+    const int steps = order.sweeps + (order.measured && settings.stop == STOP_RESIDUAL);
+    const int steps_a_stay = order.members == wing->patches ? steps : wing->reach;
+    for (int pass = 0, left = steps;; left -= steps_a_stay) {
+        const bool last = left <= steps_a_stay;
+        const Stay stay = {member.entry,
+                           wing,
+                           order,
+                           pass,
+                           fewer(left, steps_a_stay),
+                           last && order.measured ? settings.stop : STOP_FIXED,
+                           settings.tol};
+        for (int32_t number = member.rank; number < wing->patches; number += order.members) {
+            const Slot slot = slot_of(member.entry, wing, number);
+            const int threads = (__syncthreads_count(slot.role != ROLE_IDLE) + WARP - 1) / WARP * WARP;
+            if ((int)threadIdx.x < threads)
+                make_stay<LEAN>(stay, slot, threads);
         }
         __syncthreads();
-        pass++;
         if (last)
-            return pass;
-        if (threadIdx.x == 0) /* the others wait at the next pass's count */
+            return (steps - 1) / wing->reach + 1;
+        pass++;
+        if (threadIdx.x == 0) /* the others wait at the next count of threads */
             team_end_pass(wing, order, pass);
     }
 }
@@ -105,7 +131,7 @@ __global__ void __launch_bounds__(PATCH_TILES, 1) sweep_tiles(const Launch launc
             order = broadcast(leader ? team_await_order(launch, member, order) : order);
             if (order.sweeps == 0)
                 break;
-            const int passes = make_leg<LEAN>(launch, member, order);
+            const int passes = make_leg<LEAN>(launch.settings, member, order);
             if (leader)
                 team_end_leg(launch, member, order, passes);
         }
