@@ -1,5 +1,8 @@
 """--method steady, judged by a sparse direct solve."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import oracle
 import pytest
@@ -93,6 +96,19 @@ def test_a_generated_building_reaches_its_steady_state():
     plan = np.load("made/1_domain.npy"), np.load("made/1_interior.npy")
     _, fields = solve({"a": plan})
     assert largest_error(fields["a"], plan) < 1e-6
+
+
+@pytest.mark.skipif(not os.environ.get("HEATFARM_DATA"), reason="set HEATFARM_DATA to a folder of real plans")
+def test_real_buildings_reach_their_steady_state():
+    folder = Path(os.environ["HEATFARM_DATA"])
+    ids = (folder / "building_ids.txt").read_text().split()
+    plans = {
+        name: (np.load(folder / f"{name}_domain.npy"), np.load(folder / f"{name}_interior.npy").astype(bool))
+        for name in ids[:: 1 + len(ids) // 12]
+    }
+    rows, fields = solve(plans)
+    assert set(rows["stopped_by"]) == {"tolerance"}
+    assert all(largest_error(fields[name], plan) < 1e-6 for name, plan in plans.items())
 
 
 @pytest.mark.parametrize("scale", [4e98, -4e98, 1e3, 1e-200, 1e-300])

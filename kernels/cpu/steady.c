@@ -228,8 +228,12 @@ static bool solve_room(const Task *task, const Room *room, Levels *levels) {
     return proven;
 }
 
+static bool still_wanted(const void *task) {
+    return task_wanted(task);
+}
+
 bool steady_solve(const Task *task) {
-    Rooms rooms = {0};
+    Rooms rooms = {.wanted = still_wanted, .context = task};
     Levels levels = {0};
     Answer *answer = task->answer;
     answer->sweeps = answer->updates = 0;

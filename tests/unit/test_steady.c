@@ -44,6 +44,24 @@ static void rooms_of_any_shape_reach_the_exact_solution(void) {
     }
 }
 
+/* Another compiler, processor or optimisation level must not move a bit. Only a change to the solver may. */
+static void the_bits_are_the_same_everywhere(void) {
+    Random random = {3};
+    const Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
+    Plan plan = saddle_plan(150, 201, 0.002, &random);
+    Answer answer;
+    Error error;
+    CHECK_OK(steady_solve(&(Task){&plan, &settings, NULL, &answer, &error}), error);
+    uint64_t hash = 0;
+    for (int at = 0; at < plan.rows * plan.cols; at++) {
+        uint64_t bits;
+        memcpy(&bits, plan.field + at, sizeof bits);
+        hash = random_mix(hash ^ bits);
+    }
+    CHECK(hash == 0x9fa22bab8da44b6a);
+    plan_free(&plan);
+}
+
 typedef struct {
     atomic_bool cancel;
     double delay;
@@ -82,5 +100,6 @@ static void cancelling_at_any_moment_is_safe(void) {
 
 int main(void) {
     RUN(rooms_of_any_shape_reach_the_exact_solution);
+    RUN(the_bits_are_the_same_everywhere);
     RUN(cancelling_at_any_moment_is_safe);
 }
