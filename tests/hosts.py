@@ -27,18 +27,21 @@ class Host:
         own_user = [] if os.geteuid() == 0 or beside else ["--map-root-user"]
         unshare = ["unshare", *own_user, "--net", "--uts", "--mount", "sh", "-c", "echo ready && read -r _"]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        holder = subprocess.Popen([*(beside.enter if beside else []), *unshare], text=True, **pipes)
+        holder = subprocess.Popen([*(beside.inside() if beside else []), *unshare], text=True, **pipes)
         stack.enter_context(holder)
         if holder.stdout.readline() != "ready\n":
             pytest.skip(f"cannot make namespaces: {holder.stderr.read().strip()}")
         self.name, self.pid = name, holder.pid
-        user = ["--user", "--preserve-credentials"] if os.geteuid() else []
-        self.enter = ["nsenter", f"--target={self.pid}", *user, "--net", "--uts", "--mount"]
         self.set_up(f"hostname {name}; ip link set lo up")
 
-    def inside(self, *words):
-        """The command line that runs `words` on this host, in the current folder."""
-        return [*self.enter, "env", f"--chdir={os.getcwd()}", *map(str, words)]
+    def inside(self, *words, from_beside=False):
+        """The command line that runs `words` on this host, in the current folder.
+
+        Hosts beside one another share a user namespace, which cannot be entered twice.
+        """
+        user = ["--user", "--preserve-credentials"] if os.geteuid() and not from_beside else []
+        enter = ["nsenter", f"--target={self.pid}", *user, "--net", "--uts", "--mount"]
+        return [*enter, "env", f"--chdir={os.getcwd()}", *map(str, words)]
 
     def set_up(self, commands):
         """Runs shell commands that need something of the kernel, and skips the test if that is refused."""

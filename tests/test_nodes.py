@@ -41,14 +41,15 @@ class Cluster:
                 "mount --bind hosts /etc/hosts; mount -t tmpfs none /dev/shm;"
                 "unshare --time --monotonic=1 --fork true"
             )
-        logins = "".join(f'{name}) exec {shlex.join(self.on(name, "sh", "-c"))} "$*" ;;\n' for name in NODES)
+        shells = {name: shlex.join(self.on(name, "sh", "-c", from_beside=True)) for name in NODES}
+        logins = "".join(f'{name}) exec {shell} "$*" ;;\n' for name, shell in shells.items())
         Path("login").write_text(f"#!/bin/sh\nnode=$1\nshift\ncase $node in\n{logins}esac\nexit 255\n")
         Path("login").chmod(0o755)
         Path("hostfile").write_text("".join(f"{name} slots=2\n" for name in NODES))
 
-    def on(self, node, *words):
+    def on(self, node, *words, **how):
         clock = ["unshare", "--time", f"--monotonic={CLOCK_AHEAD[node]}", "--fork"]
-        return self.hosts[node].inside("TMPDIR=/dev/shm", *clock, *words)
+        return self.hosts[node].inside("TMPDIR=/dev/shm", *clock, *words, **how)
 
     def start(self, *words, env=None):
         launching = {"oob_tcp_if_include": "eth0", "plm_rsh_no_tree_spawn": "1"}

@@ -1,6 +1,7 @@
 """A real Slurm controller judges the scripts. It has no compute nodes, so its jobs only ever wait."""
 
 import contextlib
+import os
 import re
 import subprocess
 import tempfile
@@ -13,7 +14,7 @@ from program import DEADLINE, PROGRAM, ROOT, heatfarm, wait_until
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost=localhost(127.0.0.1)
-SlurmUser=root
+SlurmUser={user}
 AuthInfo=socket={folder}/munge.socket
 StateSaveLocation={folder}
 SlurmctldPidFile={folder}/slurmctld.pid
@@ -36,10 +37,12 @@ def controller():
     with contextlib.ExitStack() as stack:
         # Not under pytest's folder, whose long name might not fit a socket's address.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder))
+        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, user=os.geteuid()))
         host = Host(stack, "localhost")
         host.set_up("ip address add 127.0.0.2/8 dev lo")  # with only 127.0.0.1, getaddrinfo() denies IPv4
         prefix = ["env", "-i", f"PATH={PATH}", f"SLURM_CONF={folder}/slurm.conf"]
+        if os.geteuid():  # as the host's make-believe root, slurmctld would try to drop groups and fail
+            prefix = ["unshare", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}", *prefix]
 
         def call(*words, check=True, **options):
             line = host.inside(*prefix, *words)
