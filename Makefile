@@ -1,9 +1,9 @@
 # `make` builds build/heatfarm, `make help` lists the targets, and `make info` shows what was found.
-# These can be set on the command line:
+# These can be set on the command line. The last two ignore the environment, where conda has its own.
 MPICC   ?= mpicc
 MPIRUN  ?= mpirun
-CFLAGS  ?= -O3 -g
-BUILD   ?= build
+CFLAGS  := -O3 -g
+BUILD   := build
 # ...as can CUDA, NVCC and CUDA_ARCHS (mk/cuda.mk), HDF5_CFLAGS, HDF5_LIBS, PYTHON, WERROR=1 and SANITIZE.
 
 .DEFAULT_GOAL := all

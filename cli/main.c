@@ -8,13 +8,9 @@
 #include "cli/nearest.h"
 #include "common/version.h"
 
-extern const Command command_run __attribute__((weak)), command_export __attribute__((weak)),
-    command_summary __attribute__((weak)), command_status __attribute__((weak)),
-    command_check __attribute__((weak)), command_generate __attribute__((weak)),
-    command_merge __attribute__((weak)), command_plot __attribute__((weak)),
-    command_scale __attribute__((weak)), command_report __attribute__((weak)),
-    command_script __attribute__((weak)), command_verify __attribute__((weak)),
-    command_info __attribute__((weak)), command_manual __attribute__((weak));
+extern const Command command_run, command_export, command_summary, command_status, command_check,
+    command_generate, command_merge, command_plot, command_scale, command_report, command_script,
+    command_verify, command_info, command_manual;
 
 static const Command *const commands[] = {
     &command_run,      &command_export, &command_summary, &command_status, &command_check,
@@ -23,10 +19,7 @@ static const Command *const commands[] = {
 };
 
 const Command *command_at(int place) {
-    for (size_t k = 0; k < COUNT_OF(commands); k++)
-        if (commands[k] && place-- == 0)
-            return commands[k];
-    return NULL;
+    return place >= 0 && place < (int)COUNT_OF(commands) ? commands[place] : NULL;
 }
 
 static const Command *find_command(const char *name) {
