@@ -57,6 +57,7 @@ def write(folder, files):
     folder.mkdir(parents=True)
     for name, contents in files:
         (folder / str(name)).write_bytes(contents)
+    assert any(folder.iterdir()), f"no seeds for {folder}"
 
 
 if __name__ == "__main__":
