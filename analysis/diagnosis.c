@@ -21,13 +21,15 @@ static const Row *last_row(const Trial *trial) {
     return last;
 }
 
-static Sentence imbalance_advice(const Point *point) {
+static Sentence imbalance_advice(const Machine *machine, const Point *point) {
     const Trial *trial = point->trial;
     const size_t workers = (size_t)point->workers;
     if (trial->row_count < workers)
         return sentence("There are only %zu building%s, so ask for no more workers than that.",
                         trial->row_count, text_plural(trial->row_count));
-    if (trial->schedule == SCHEDULE_STATIC)
+    /* Do not send the user to a schedule that was tried, and did no better. */
+    const Point *dynamic = series_at(&machine->series[SCHEDULE_DYNAMIC], point->workers);
+    if (trial->schedule == SCHEDULE_STATIC && (!dynamic || dynamic->load_balance > point->load_balance))
         return sentence("Use --schedule dynamic, which gives the next building to whichever worker is free.");
     const Row *last = last_row(trial);
     const Sentence tail = sentence("The last building, %s, took %s of the run's %s.", last->id,
@@ -42,12 +44,12 @@ static Sentence imbalance_advice(const Point *point) {
                     tail.text);
 }
 
-static void explain_imbalance(const Point *point, Finding *finding) {
+static void explain_imbalance(const Machine *machine, const Point *point, Finding *finding) {
     finding->evidence =
         sentence("The busiest worker had %s of work and the average one %s: a load balance of %s.",
                  figure_seconds(point->busiest).text, figure_seconds(point->busy / point->workers).text,
                  figure_fixed(point->load_balance, 2).text);
-    finding->advice = imbalance_advice(point);
+    finding->advice = imbalance_advice(machine, point);
 }
 
 /* The longest that the busiest worker went without work. */
@@ -163,7 +165,7 @@ Finding diagnose(const Study *study, const Machine *machine, const Point *point,
     Finding finding = {factor_names[factor], point,
                        headline(point, factor, run_name(study, machine, point).text)};
     if (factor == FACTOR_IMBALANCE)
-        explain_imbalance(point, &finding);
+        explain_imbalance(machine, point, &finding);
     else if (factor == FACTOR_MASTER)
         explain_master(point, &finding);
     else if (factor == FACTOR_DISK)

@@ -12,9 +12,10 @@
 #define HARMLESS 0.9
 /* So is a process that spends more than this share of its time before or after the run. */
 #define OVERHEAD_SHARE 0.2
-/* And a worker that solves at less than this share of the others' rate, over enough buildings to tell. */
+/* And a worker that solves at less than this share of the others' rate, over enough buildings that the
+ * shapes of their rooms cannot explain it. */
 #define SLOW_SHARE 0.7
-enum { SLOW_BUILDINGS = 3 };
+enum { SLOW_BUILDINGS = 10 };
 /* Times closer than this are a tie, even if their repeats happen not to overlap. */
 #define TIE_RATIO 1.03
 
@@ -124,7 +125,9 @@ static void find_better_schedule(const Finder *finder) {
                      schedule_names[slow->trial->schedule], fast->workers, on_machine(finder).text);
     finding.evidence = sentence("Dynamic took %s and static %s%s.", figure_seconds(dynamic->seconds).text,
                                 figure_seconds(blocks->seconds).text,
-                                fast->slowest >= slow->fastest ? ", and their repeats overlap" : "");
+                                fast->slowest >= slow->fastest       ? ", and their repeats overlap"
+                                : fast->repeats + slow->repeats == 2 ? ", in one run each"
+                                                                     : "");
     add(finder, finding);
 }
 

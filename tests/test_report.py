@@ -157,6 +157,15 @@ def test_dynamic_imbalance_names_the_last_building():
     assert "The last building, b7, took 20.0 s" in finding(report(write_result("a.h5", lanes)), "imbalance")
 
 
+def test_a_schedule_that_did_no_better_is_not_advised():
+    lanes = in_blocks([1, 1, 1, 20], 2)
+    write_result("static.h5", lanes, run=STATIC)
+    assert "--schedule dynamic" in heatfarm("report", "static.h5").stdout
+    assert (
+        "--schedule dynamic" not in heatfarm("report", "static.h5", write_result("dynamic.h5", lanes)).stdout
+    )
+
+
 def test_idle_workers_count():
     assessment = report(write_result("a.h5", in_blocks([5, 5], 8)))
     assert points(assessment)[8]["load_balance"] == approx(0.25)
@@ -169,7 +178,7 @@ def test_one_long_pause_is_told_from_a_slow_master():
 
 
 def test_a_slow_worker_is_named():
-    lanes = [one_after_another(EVEN[:12])] * 2 + [one_after_another([3] * 4)]
+    lanes = [one_after_another(EVEN[:20])] * 2 + [one_after_another([2] * 10)]
     assessment = report(write_result("a.h5", lanes, workers={"host": ["a", "b", "c"]}))
     assert "Worker 2 (rank 2 on c)" in finding(assessment, "slow_worker")
 
