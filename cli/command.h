@@ -75,5 +75,5 @@ _Noreturn void command_misused(const Command *command, const char *format, ...) 
 /* Prints the error and returns EXIT_CANNOT_RUN. */
 ExitCode command_failed(const Error *error);
 
-/* Every command, in the order of the help; NULL past the end. */
+/* Every command, in the order of the help; NULL after the last. */
 const Command *command_at(int place);

@@ -15,11 +15,11 @@ extern const Command command_run, command_export, command_summary, command_statu
 static const Command *const commands[] = {
     &command_run,      &command_export, &command_summary, &command_status, &command_check,
     &command_generate, &command_merge,  &command_plot,    &command_scale,  &command_report,
-    &command_script,   &command_verify, &command_info,    &command_manual,
+    &command_script,   &command_verify, &command_info,    &command_manual, NULL,
 };
 
 const Command *command_at(int place) {
-    return place >= 0 && place < (int)COUNT_OF(commands) ? commands[place] : NULL;
+    return commands[place];
 }
 
 static const Command *find_command(const char *name) {

@@ -19,7 +19,7 @@ static int count_viewers(const View *views, int ranks, const Card *card) {
 }
 
 typedef struct {
-    const Card *card;
+    Card card;
     int viewers;
 } Lot;
 
@@ -31,7 +31,7 @@ static int list_lots(Lot *lots, const View *views, int ranks) {
             const Card *card = &views[rank].cards[ordinal];
             if (count_viewers(views, rank, card) > 0)
                 continue;
-            const Lot lot = {card, count_viewers(views, ranks, card)};
+            const Lot lot = {*card, count_viewers(views, ranks, card)};
             int at = count++;
             for (; at > 0 && lots[at - 1].viewers > lot.viewers; at--)
                 lots[at] = lots[at - 1];
@@ -69,10 +69,10 @@ bool deal_node(Deal *deal, const View *views, int ranks, int rank, Error *error)
     if (ok) {
         *deal = (Deal){.node_cards = list_lots(lots, views, ranks)};
         for (int k = 0; k < deal->node_cards; k++) {
-            const int owner = poorest_viewer(views, held, ranks, lots[k].card);
+            const int owner = poorest_viewer(views, held, ranks, &lots[k].card);
             held[owner]++;
             if (owner == rank)
-                deal->ordinals[deal->card_count++] = ordinal_in(&views[rank], lots[k].card);
+                deal->ordinals[deal->card_count++] = ordinal_in(&views[rank], &lots[k].card);
         }
         count_ranks(deal, views, held, ranks);
     }
