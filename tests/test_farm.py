@@ -214,3 +214,12 @@ def test_a_node_with_a_gpu_solves_on_it_alone_and_spare_ranks_idle_with_one_warn
     assert read_group("r.h5", "workers")["kernel"] == ["cuda-tiles"]
     assert done.stderr.count("2 ranks are idle") == 1 and "solving on 1 GPU" in done.stderr
     assert heatfarm("export", "r.h5").stdout == table
+
+
+@pytest.mark.parametrize(("ranks", "owners"), [(None, [0, 0, 0]), (2, [0, 0, 1]), (4, [0, 1, 2])])
+def test_three_emulated_gpus_are_dealt_to_the_ranks_of_a_node(plans, table, ranks, owners):
+    emulated = {"program": BUILD / "emulated/heatfarm", "env": {"EMULATED_GPUS": "3"}}
+    heatfarm("run", plans, "-o", "r.h5", "--schedule", "static", ranks=ranks, **emulated)
+    workers = read_group("r.h5", "workers")
+    assert list(workers["rank"]) == owners and workers["device"] == ["cuda"] * 3
+    assert all(workers["buildings"] > 0) and heatfarm("export", "r.h5").stdout == table

@@ -14,7 +14,7 @@ import pytest
 from batch import SLOWLY, held_up, is_open_mpi, variables, wait_for_a_row
 from hosts import Host
 from oracle import write_small_plans
-from program import MPIRUN, command_line, environment, finish, heatfarm, read_group
+from program import BUILD, MPIRUN, command_line, environment, finish, heatfarm, read_group
 
 NODES = ["node1", "node2", "node3"]
 SUBNET = "192.0.2"  # reserved for documentation; it exists only between these hosts
@@ -154,3 +154,18 @@ def test_an_lsf_script_spreads_its_ranks_stops_them_and_resumes(cluster):
     assert collections.Counter(read_group("results.h5", "workers")["host"]) == dict.fromkeys(NODES, 3)
     finish(cluster.start("bash", "job.sh", env=variables(script)))
     check_table()
+
+
+def test_nodes_with_emulated_gpus_work_beside_one_without(cluster):
+    """Two cards on node1, one on node2 and none on node3, with two ranks on each."""
+    cards = 'export EMULATED_GPUS=$((3 - $(hostname | tr -cd 0-9))); exec "$@"'
+    words = ["run", "shared/plans", "-o", "results.h5", "--threads", 1, "--schedule", "static"]
+    line = command_line(*words, program=BUILD / "emulated/heatfarm")
+    said = finish(cluster.start(*TWO_RANKS_A_NODE, "sh", "-c", cards, "sh", *line)).stderr
+    workers = read_group("results.h5", "workers")
+    assert list(zip(workers["rank"], workers["device"], strict=True)) == [
+        (0, "cuda"), (1, "cuda"), (2, "cuda"), (4, "cpu"), (5, "cpu")
+    ]  # fmt: skip
+    assert all(workers["buildings"] > 0) and said.count("1 rank is idle") == 1
+    heatfarm("run", "shared/plans", "-o", "lone.h5", "--device", "cpu")
+    assert heatfarm("export", "results.h5").stdout == heatfarm("export", "lone.h5").stdout
