@@ -14,6 +14,10 @@ Sentence run_name(const Study *study, const Machine *machine, const Point *point
     return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine_name(machine).text) : name;
 }
 
+static bool on_gpu(const Point *point) {
+    return point->trial->lanes->worker->info.device == DEVICE_CUDA;
+}
+
 static const Row *last_row(const Trial *trial) {
     const Row *last = trial->rows[0];
     for (size_t k = 1; k < trial->row_count; k++)
@@ -88,7 +92,6 @@ static void explain_master(const Point *point, Finding *finding) {
 }
 
 static void explain_disk(const Series *series, const Point *point, Finding *finding) {
-    const bool on_gpu = point->trial->lanes->worker->info.device == DEVICE_CUDA;
     const Point *base = series->reference;
     Sentence growth = {""};
     if (point->trial->whole && base->workers < point->workers && base->loading > 0 &&
@@ -98,18 +101,18 @@ static void explain_disk(const Series *series, const Point *point, Finding *find
                           text_plural((size_t)base->workers));
     finding->evidence =
         sentence("%s took %s of the workers' busy time: %s of %s.%s",
-                 on_gpu ? "Waiting for plans to load" : "Loading plans",
+                 on_gpu(point) ? "Waiting for plans to load" : "Loading plans",
                  figure_percent(point->loading / point->busy).text, figure_seconds(point->loading).text,
                  figure_seconds(point->busy).text, growth.text);
     finding->advice = sentence("%s the plans on node-local scratch or a faster file system.",
-                               on_gpu ? "Give each GPU more loaders with --threads, and put" : "Put");
+                               on_gpu(point) ? "Give each GPU more loaders with --threads, and put" : "Put");
 }
 
 static void explain_cores(const Series *series, const Point *point, Finding *finding) {
     const Point *base = series->reference;
     const double serial = 1 - series->parallel_fraction;
     Sentence amdahl = {""};
-    if (serial > 0.005 && serial < 1)
+    if (serial > 0.02 && serial < 1)
         amdahl = sentence(" Amdahl's fit puts every loss down to a serial fraction of %s, but this loss is "
                           "not serial work.",
                           figure_percent(serial).text);
@@ -119,7 +122,7 @@ static void explain_cores(const Series *series, const Point *point, Finding *fin
                                  text_plural((size_t)base->workers),
                                  figure_fixed(point->computation_scaling, 2).text, amdahl.text);
     finding->advice =
-        point->trial->lanes->worker->info.device == DEVICE_CUDA
+        on_gpu(point)
             ? sentence("Give each card more buildings and a node's cores to feed it, and share no card.")
             : sentence(
                   "The usual causes are more workers than physical cores, other jobs on the node, a lower "
@@ -142,9 +145,10 @@ static void explain_none(const Point *point, Finding *finding) {
     else
         finding->evidence = sentence("The workers solved for %s, and the global efficiency is %s.",
                                      solving.text, figure_fixed(point->global_efficiency, 2).text);
-    finding->advice = sentence(
-        "To finish sooner, add workers%s.",
-        settings->method == METHOD_JACOBI && settings->stop == STOP_CHANGE ? ", or try --method leap" : "");
+    const bool could_leap =
+        settings->method == METHOD_JACOBI && settings->stop == STOP_CHANGE && !on_gpu(point);
+    finding->advice = sentence("To finish sooner, add %s%s.", on_gpu(point) ? "GPUs" : "workers",
+                               could_leap ? ", or try --method leap" : "");
 }
 
 static Sentence headline(const Point *point, Factor factor, const char *run) {
@@ -154,8 +158,7 @@ static Sentence headline(const Point *point, Factor factor, const char *run) {
     if (factor == FACTOR_NONE)
         return sentence("Nothing much holds back %s.", run);
     if (factor == FACTOR_CORES)
-        return sentence("The %s slow each other, which %s %s.",
-                        point->trial->lanes->worker->info.device == DEVICE_CUDA ? "GPUs" : "cores",
+        return sentence("The %s slow each other, which %s %s.", on_gpu(point) ? "GPUs" : "cores",
                         worst ? "limits" : "also holds back", run);
     return sentence("%s %s %s.", subjects[factor], worst ? "limits" : "also holds back", run);
 }

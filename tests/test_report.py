@@ -234,6 +234,7 @@ def test_machines_are_compared_but_share_no_speedup():
     assert list(points(assessment)) == [1, 2]
     assert [machine["device"] for machine in assessment["machines"]] == ["cpu", "cuda"]
     assert points(assessment["machines"][1])[4]["speedup"] is None
+    assert heatfarm("report", "gpu.h5").stdout.count("--method leap") == 0, "a GPU does not leap"
     assert "A card, cuda-tiles finishes first" in finding(assessment, "machines")
 
 

@@ -62,61 +62,65 @@ void draw_kiviat(Buffer *page, const Report *report) {
               "is not measured leaves a gap.");
 }
 
-/* The axes are in GFLOP/s. */
-#define GIGA 1e9
+/* A roofline's chart, whose y axis counts in `unit` FLOP/s. */
+typedef struct {
+    Chart chart;
+    double unit;
+} Roofs;
 
-static void draw_roof(Chart *chart, Pen pen, const char *name, double bandwidth, double peak) {
-    if (isnan(bandwidth))
-        return;
-    const double start = fmax(chart->x.low, chart->y.low * GIGA / bandwidth);
-    const Spot spots[] = {chart_place(chart, start, start * bandwidth / GIGA),
-                          chart_place(chart, peak / bandwidth, peak / GIGA)};
-    chart_line(chart, pen, spots, COUNT_OF(spots));
-    chart_key(chart, pen, sentence("%s, %s", name, figure_si(bandwidth, "B/s").text).text);
+/* The spots are intensities and FLOP/s. The legend gives `figure`. */
+static void draw_segment(Roofs *roofs, Pen pen, Spot from, Spot to, const char *name, Short figure) {
+    const Spot spots[] = {chart_place(&roofs->chart, from.x, from.y / roofs->unit),
+                          chart_place(&roofs->chart, to.x, to.y / roofs->unit)};
+    chart_line(&roofs->chart, pen, spots, COUNT_OF(spots));
+    chart_key(&roofs->chart, pen, sentence("%s, %s", name, figure.text).text);
+}
+
+static void draw_slope(Roofs *roofs, Pen pen, const char *name, double bandwidth, double peak) {
+    const double start = fmax(roofs->chart.x.low, roofs->chart.y.low * roofs->unit / bandwidth);
+    draw_segment(roofs, pen, (Spot){start, start * bandwidth}, (Spot){peak / bandwidth, peak}, name,
+                 figure_si(bandwidth, "B/s"));
+}
+
+static void draw_roofs(Buffer *page, const Scorecard *card) {
+    const Roofline *roofline = &card->roofline;
+    const Ceilings *roof = &roofline->ceilings;
+    const bool on_gpu = card->machine->info->device == DEVICE_CUDA;
+    const double peak = roof->flops, reached = roofline->flops;
+    const double ridge = peak / fmax(roof->cache_bandwidth, roof->bandwidth);
+    const double left = fmin(fmin(ridge, roofline->sweep_intensity), roofline->plan_intensity) / 2;
+    const double right = fmax(fmax(peak / roof->bandwidth, roofline->plan_intensity), 1) * 2;
+    Roofs roofs = {chart_begin(page, "Roofline of one worker"), on_gpu ? 1e12 : 1e9};
+    chart_axes(&roofs.chart, axis_logarithmic(left, right, 10, "Arithmetic intensity (FLOP/byte)"),
+               axis_logarithmic(fmin(reached, peak / 10) / roofs.unit / 1.2,
+                                fmax(reached, peak) / roofs.unit * 1.2, 10,
+                                on_gpu ? "TFLOP/s, one GPU" : "GFLOP/s, one core"));
+    draw_segment(&roofs, (Pen){-1, LINE_SOLID}, (Spot){fmax(ridge, roofs.chart.x.low), peak},
+                 (Spot){roofs.chart.x.high, peak}, "Peak", figure_si(peak, "FLOP/s"));
+    draw_slope(&roofs, (Pen){2, LINE_SOLID}, on_gpu ? "Shared memory" : "L2 cache", roof->cache_bandwidth,
+               peak);
+    draw_slope(&roofs, (Pen){1, LINE_DASHED}, "Memory", roof->bandwidth, peak);
+    draw_segment(&roofs, (Pen){0, LINE_DOTTED, true}, (Spot){roofline->sweep_intensity, reached},
+                 (Spot){roofline->plan_intensity, reached}, "Reached", figure_si(reached, "FLOP/s"));
+    const Sentence caption = sentence(
+        "%s. Roofs and rate are measured. Intensity is counted: the markers are for moving each cell in "
+        "every sweep (left), and once a plan (right). A marker above a roof shows that the cells stay closer "
+        "than that memory.",
+        machine_name(card->machine).text);
+    chart_end(&roofs.chart, caption.text);
 }
 
 void draw_roofline(Buffer *page, const Report *report, const Scorecard *card) {
     const Roofline *roofline = &card->roofline;
-    const Ceilings *roof = &roofline->ceilings;
-    const Sentence machine = machine_name(card->machine);
-    if (!isfinite(roof->flops + roofline->flops + roofline->plan_intensity)) {
-        html_element(
-            page, "p class=absent",
-            sentence("Roofline%s%s: not measured. %s", report->study->machine_count > 1 ? " of " : "",
-                     report->study->machine_count > 1 ? machine.text : "",
-                     isnan(roof->flops) ? "'heatfarm scale' and 'heatfarm run --measure-ceilings' record "
-                                          "the ceilings."
-                                        : "The run did no sweeps.")
-                .text);
+    if (isfinite(roofline->ceilings.flops + roofline->flops + roofline->plan_intensity)) {
+        draw_roofs(page, card);
         return;
     }
-    const double ridge = roof->flops / fmax(roof->cache_bandwidth, roof->bandwidth);
-    const double left = fmin(fmin(ridge, roofline->sweep_intensity), roofline->plan_intensity) / 2;
-    const double right = fmax(fmax(roof->flops / roof->bandwidth, roofline->plan_intensity), 1) * 2;
-    Chart chart = chart_begin(page, "Roofline of one worker");
-    chart_axes(&chart, axis_logarithmic(left, right, 10, "Arithmetic intensity (FLOP/byte)"),
-               axis_logarithmic(fmin(roofline->flops, roof->flops / 10) / GIGA / 1.2,
-                                fmax(roofline->flops, roof->flops) / GIGA * 1.2, 10, "GFLOP/s, one worker"));
-    const Pen peak_pen = {-1, LINE_SOLID}, reached_pen = {0, LINE_DOTTED, true};
-    chart_line(&chart, peak_pen,
-               (Spot[]){chart_place(&chart, fmax(ridge, chart.x.low), roof->flops / GIGA),
-                        chart_place(&chart, chart.x.high, roof->flops / GIGA)},
-               2);
-    chart_key(&chart, peak_pen, sentence("Peak, %s", figure_si(roof->flops, "FLOP/s").text).text);
-    draw_roof(&chart, (Pen){2, LINE_SOLID},
-              card->machine->info->device == DEVICE_CUDA ? "Shared memory" : "L2 cache",
-              roof->cache_bandwidth, roof->flops);
-    draw_roof(&chart, (Pen){1, LINE_DASHED}, "Memory", roof->bandwidth, roof->flops);
-    chart_line(&chart, reached_pen,
-               (Spot[]){chart_place(&chart, roofline->sweep_intensity, roofline->flops / GIGA),
-                        chart_place(&chart, roofline->plan_intensity, roofline->flops / GIGA)},
-               2);
-    chart_key(&chart, reached_pen, sentence("Reached, %s", figure_si(roofline->flops, "FLOP/s").text).text);
-    chart_end(
-        &chart,
-        sentence("%s. Roofs and rate are measured. Intensity is counted, not measured: the markers are "
-                 "for moving each cell in every sweep (left), and once a plan (right). A marker above a "
-                 "roof shows that the cells stay closer than that memory.",
-                 machine.text)
-            .text);
+    const Sentence subject = report->study->machine_count > 1
+                                 ? sentence("Roofline of %s", machine_name(card->machine).text)
+                                 : sentence("Roofline");
+    const char *reason = isnan(roofline->ceilings.flops)
+                             ? "'heatfarm scale' and 'heatfarm run --measure-ceilings' record the ceilings."
+                             : "The run did no sweeps.";
+    html_element(page, "p class=absent", sentence("%s: not measured. %s", subject.text, reason).text);
 }

@@ -33,6 +33,7 @@ static const char *const rules[] = {
     ".facts td:first-child{color:var(--soft);width:7.5rem;padding-left:0}.facts{width:100%}",
     ".good{background:var(--good)}.fair{background:var(--fair)}.poor{background:var(--poor);font-weight:600}",
     ".pair{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(24rem,100%),1fr));gap:0 2rem}",
+    ".pair>p{grid-column:1/-1}",
     "figure{margin:.8rem 0;break-inside:avoid}.chart{display:block;width:100%;max-width:32rem}",
     "svg text{font-size:13px;fill:var(--ink)}",
     ".grid{stroke:var(--rule);fill:none}.axis{stroke:var(--soft);fill:none}.line{fill:none;stroke-width:2}",
