@@ -35,4 +35,11 @@ $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
 	@mkdir -p $(@D)
 	@$(NVCC) $(NVCC_FLAGS) -DCUDA_ARCH_NAMES='"$(CUDA_ARCHS:%=sm_%)"' -MMD -MP -c -o $@ $<
 
+CUDA_BENCHES := $(patsubst bench/%.cu,$(BUILD)/bench/%,$(wildcard bench/*.cu))
+
+$(CUDA_BENCHES): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.cu.o $(LIBRARY)
+	@echo "  link $@"
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBS)
+
 endif

@@ -6,8 +6,8 @@
 #include "kernels/cuda/trace.h"
 #include "worker/gpu_pipeline.h"
 
-/* A plan takes 9 bytes a cell, and its tiling up to 2 more. The largest just fits the budget. */
-#define HOST_BYTES_A_CELL 11
+/* For a plan and its tiling. The largest just fits the budget. */
+#define HOST_BYTES_A_CELL (sizeof(double) + 1 + TILING_BYTES_A_CELL)
 #define HOST_BUDGET ((size_t)3 << 30)
 #define KEPT_CELLS (1 << 20) /* a hand frees a larger plan's memory after use */
 

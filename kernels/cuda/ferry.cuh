@@ -11,14 +11,6 @@ extern "C" {
 #include "kernels/cuda/image.h"
 }
 
-/* Returns from the function if the CUDA call fails. */
-#define TRY(call)                                                                                            \
-    do {                                                                                                     \
-        const cudaError_t tried = (call);                                                                    \
-        if (tried != cudaSuccess)                                                                            \
-            return tried;                                                                                    \
-    } while (0)
-
 class Ferry {
   public:
     cudaError_t open(int senders, const uint32_t *current_epoch);

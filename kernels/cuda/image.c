@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/headroom.h"
+
 /* Wings apart need a launch for each test of the residual once no wing can fail it alone. Where tests
  * are closer than this, it is quicker to keep the building together. */
 enum { FEWEST_SWEEPS_APART = 64 };
@@ -58,6 +60,8 @@ bool image_make(Image *image, const Plan *plan, const Settings *settings, bool t
         shape_rows(&image->shape, plan);
         return true;
     }
+    if (!headroom_allows(grid_cells(plan) * TILING_BYTES_A_CELL))
+        return fail_memory(error);
     const bool one_wing = settings->stop == STOP_RESIDUAL && settings->check_every < FEWEST_SWEEPS_APART;
     return tiling_make(&image->tiling, plan, blocks, one_wing, error) && shape_tiles(image, error);
 }

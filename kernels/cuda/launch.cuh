@@ -10,6 +10,14 @@ extern "C" {
 #include "kernels/cuda/legs.h"
 }
 
+/* Returns from the function if the CUDA call fails. */
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        const cudaError_t tried = (call);                                                                    \
+        if (tried != cudaSuccess)                                                                            \
+            return tried;                                                                                    \
+    } while (0)
+
 constexpr int WARP = 32;
 
 /* What every kernel is told about a batch. */

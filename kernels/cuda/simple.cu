@@ -112,11 +112,10 @@ __global__ void __launch_bounds__(THREADS) tally_grids(const Launch launch) {
 }
 
 cudaError_t prepare(Limits) {
-    for (const cudaError_t status :
-         {preload(sweep_grids), preload(sum_residuals), preload(judge_grids), preload(tally_grids)})
-        if (status != cudaSuccess)
-            return status;
-    return cudaSuccess;
+    TRY(preload(sweep_grids));
+    TRY(preload(sum_residuals));
+    TRY(preload(judge_grids));
+    return preload(tally_grids);
 }
 
 /* A round is some sweeps and their judgment. There are few enough in all for cancelling not to wait. */
@@ -128,17 +127,15 @@ cudaError_t solve(cudaStream_t stream, Launch launch, Limits limits, uint32_t *r
     const int32_t sweeps = fewer(residual ? settings.check_every : total, total);
     const int blocks = launch.seats * BLOCKS_A_SEAT, judges = (launch.count + THREADS - 1) / THREADS;
     *rounds = (uint32_t)(total / sweeps);
-    cudaError_t status =
-        enqueue(stream, judge_grids, judges, THREADS, 0, launch, 0); /* starts the new ones */
-    for (uint32_t round = 0; round < *rounds && status == cudaSuccess; round++) {
-        for (int32_t ahead = 0; ahead < fewer(sweeps, settings.max_sweeps) && status == cudaSuccess; ahead++)
-            status = enqueue(stream, sweep_grids, blocks, THREADS, 0, launch, ahead);
-        if (residual && status == cudaSuccess)
-            status = enqueue(stream, sum_residuals, blocks, THREADS, 0, launch, sweeps);
-        if (status == cudaSuccess)
-            status = enqueue(stream, judge_grids, judges, THREADS, 0, launch, sweeps);
+    TRY(enqueue(stream, judge_grids, judges, THREADS, 0, launch, 0)); /* starts the new buildings */
+    for (uint32_t round = 0; round < *rounds; round++) {
+        for (int32_t ahead = 0; ahead < fewer(sweeps, settings.max_sweeps); ahead++)
+            TRY(enqueue(stream, sweep_grids, blocks, THREADS, 0, launch, ahead));
+        if (residual)
+            TRY(enqueue(stream, sum_residuals, blocks, THREADS, 0, launch, sweeps));
+        TRY(enqueue(stream, judge_grids, judges, THREADS, 0, launch, sweeps));
     }
-    return status;
+    return cudaSuccess;
 }
 
 cudaError_t reduce(cudaStream_t stream, const Launch &launch) {

@@ -183,19 +183,18 @@ Variant variant_for(Limits limits) {
 
 cudaError_t prepare(Limits limits) {
     const Variant variant = variant_for(limits);
-    const cudaError_t status = preload(variant.kernel, variant.shared_bytes);
-    return status != cudaSuccess ? status : preload(tally_tiles);
+    TRY(preload(variant.kernel, variant.shared_bytes));
+    return preload(tally_tiles);
 }
 
 /* As a rule the first round finds the sweep at which to stop, and the second brings every wing there. */
 cudaError_t solve(cudaStream_t stream, Launch launch, Limits limits, uint32_t *rounds) {
     const Variant variant = variant_for(limits);
     *rounds = launch.settings.stop == STOP_FIXED ? 1 : 2;
-    cudaError_t status = cudaSuccess;
-    for (; launch.round != *rounds && status == cudaSuccess; launch.round++)
-        status = enqueue(stream, variant.kernel, fewer(launch.seats, limits.blocks), PATCH_TILES,
-                         variant.shared_bytes, launch);
-    return status;
+    const int blocks = fewer(launch.seats, limits.blocks);
+    for (; launch.round != *rounds; launch.round++)
+        TRY(enqueue(stream, variant.kernel, blocks, PATCH_TILES, variant.shared_bytes, launch));
+    return cudaSuccess;
 }
 
 cudaError_t reduce(cudaStream_t stream, const Launch &launch) {

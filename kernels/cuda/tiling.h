@@ -3,6 +3,8 @@
 
 #include "kernels/cuda/sheet.h"
 
+enum { TILING_BYTES_A_CELL = 2 }; /* of host memory, at most, for a large plan */
+
 /* Where a tile comes from. */
 typedef struct {
     uint64_t mask;
