@@ -34,9 +34,9 @@ V100 = {"HEATFARM_CUDA_SHARED_KB": "96"}
 ENDLESS = ["--stop", "fixed", "--max-sweeps", 2_000_000_000]
 
 RULES = {
-    "change": {"tol": 0.03, "max_sweeps": 300},
+    "change": {"tol": 0.06, "max_sweeps": 300},
     "change-to-the-last-bit": {"tol": 1e-14, "max_sweeps": 150},
-    "residual": {"stop": "residual", "check_every": 64, "tol": 4, "max_sweeps": 300},
+    "residual": {"stop": "residual", "check_every": 64, "tol": 9, "max_sweeps": 300},
     "residual-often": {"stop": "residual", "check_every": 5, "tol": 9, "max_sweeps": 200},
     "fixed": {"stop": "fixed", "max_sweeps": 77},
     "no-sweeps": {"max_sweeps": 0},
@@ -67,7 +67,7 @@ def cut_plans():
     """Rooms that span patches, alone or with others aboard, and buildings of several wings."""
     row, col = np.indices((190, 200))
     masks = {
-        "hall": np.ones((150, 260)),
+        "hall": np.arange(150 * 260).reshape(150, 260) >= 260,
         "diamond-among-cells": (abs(row - 95) + abs(col - 100) < 98) | ((row % 9 == 0) & (col % 9 == 0)),
         "large-apartment": hard_plans.apartment(230, 250),
         "rings": hard_plans.rings(330),

@@ -60,7 +60,7 @@ bool image_make(Image *image, const Plan *plan, const Settings *settings, bool t
         shape_rows(&image->shape, plan);
         return true;
     }
-    if (!headroom_allows(grid_cells(plan) * TILING_BYTES_A_CELL))
+    if (!headroom_allows((size_t)sheet_area(plan->rows, plan->cols) * TILE * TILE * TILING_BYTES_A_CELL))
         return fail_memory(error);
     const bool one_wing = settings->stop == STOP_RESIDUAL && settings->check_every < FEWEST_SWEEPS_APART;
     return tiling_make(&image->tiling, plan, blocks, one_wing, error) && shape_tiles(image, error);

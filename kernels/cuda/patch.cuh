@@ -51,16 +51,14 @@ struct ResidualSum {
 template <bool LEAN>
 struct Patch {
     /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is posted. */
-    static constexpr int LEAD = LEAN ? TILE : 3;
+    static constexpr int LEAD = LEAN ? TILE : 2;
 
     double cells[TILE][TILE];
     unsigned mask[2], up, down;
-    int threads; /* that hold a tile, rounded up to whole warps; the others must call nothing here */
-    int set;     /* the edges that are up to date */
+    int set; /* the edges that are up to date */
 
-    __device__ Patch(Slot slot, int threads)
-        : mask{(unsigned)slot.mask, (unsigned)(slot.mask >> 32)}, up(slot.up), down(slot.down),
-          threads(threads) {
+    __device__ explicit Patch(Slot slot)
+        : mask{(unsigned)slot.mask, (unsigned)(slot.mask >> 32)}, up(slot.up), down(slot.down) {
     }
 
     static __device__ Edges &edges(int set) {
@@ -101,7 +99,7 @@ struct Patch {
 #pragma unroll
         for (int row = 0; row < TILE; row++)
             post(edges(set), row);
-        sync_first(threads);
+        sync_warps(PATCH_TILES);
     }
 
     /* The cells just outside the tile. */
@@ -141,7 +139,7 @@ struct Patch {
             read(edges(set), row, around);
         add_three(0, around, sums[0]);
         if (LEAN)
-            sync_first(threads);
+            sync_warps(PATCH_TILES);
 #pragma unroll
         for (int row = 0; row < TILE; row++) {
             if (row + LEAD < TILE)
@@ -157,6 +155,30 @@ struct Patch {
             post(edges(set ^ 1), row);
         }
         set ^= 1;
-        sync_first(threads);
+        sync_warps(PATCH_TILES);
+    }
+};
+
+/* For a warp without tiles, which only keeps step. A patch that is half full sweeps in half the time. */
+template <bool LEAN>
+struct IdlePatch {
+    __device__ explicit IdlePatch(Slot) {
+    }
+
+    __device__ void load(const double *, uint32_t) {
+    }
+
+    __device__ void store(double *, uint32_t) const {
+    }
+
+    __device__ void begin() {
+        sync_warps(PATCH_TILES);
+    }
+
+    template <class Action>
+    __device__ void step(Action &) {
+        if (LEAN)
+            sync_warps(PATCH_TILES);
+        sync_warps(PATCH_TILES);
     }
 };

@@ -16,8 +16,8 @@ __device__ __forceinline__ void forget(unsigned &word) {
     asm volatile("" : "+r"(word));
 }
 
-/* A barrier for the block's first `threads` threads, which are whole warps. */
-__device__ __forceinline__ void sync_first(int threads) {
+/* A barrier that warps may reach by different paths, which __syncthreads() does not allow. */
+__device__ __forceinline__ void sync_warps(int threads) {
     asm volatile("bar.sync 1, %0;" : : "r"(threads) : "memory");
 }
 

@@ -38,21 +38,21 @@ struct Stay {
 };
 
 /* Stores the rim, waits for the team, and renews the ghosts. */
-template <bool LEAN>
-__device__ __forceinline__ void trade(Patch<LEAN> &patch, const Stay &stay, Slot slot, int pass) {
+template <class AnyPatch>
+__device__ __forceinline__ void trade(AnyPatch &patch, const Stay &stay, Slot slot, int pass) {
     double *field = entry_field(stay.entry, field_after(stay.order, pass));
     if (slot.role == ROLE_RIM)
         patch.store(field, slot.tile);
-    sync_first(patch.threads);
+    sync_warps(PATCH_TILES);
     if (threadIdx.x == 0)
         team_end_pass(stay.wing, stay.order, pass + 1);
-    sync_first(patch.threads);
+    sync_warps(PATCH_TILES);
     if (slot.role == ROLE_GHOST)
         patch.load(field, slot.tile);
 }
 
-template <bool LEAN>
-__device__ __forceinline__ uint64_t take_measure(Patch<LEAN> &patch, const Stay &stay) {
+template <class AnyPatch>
+__device__ __forceinline__ uint64_t take_measure(AnyPatch &patch, const Stay &stay) {
     if (stay.rule == STOP_CHANGE) {
         WatchedSweep watched = {0};
         patch.step(watched);
@@ -63,11 +63,11 @@ __device__ __forceinline__ uint64_t take_measure(Patch<LEAN> &patch, const Stay 
     return residual.total;
 }
 
-/* For the warps that hold tiles. The cells live only in here: if they outlive it, or it is not inlined,
+/* The cells live only in here: if they outlive it, or it is not inlined,
  * ptxas orders the sweep so badly that it takes half as long again. Time any change to it. */
-template <bool LEAN>
-__device__ __forceinline__ void make_stay(const Stay &stay, Slot slot, int threads) {
-    Patch<LEAN> patch(slot, threads);
+template <class AnyPatch>
+__device__ __forceinline__ void make_stay(const Stay &stay, Slot slot) {
+    AnyPatch patch(slot);
     int pass = stay.pass;
     patch.load(entry_field(stay.entry, pass > 0 ? field_after(stay.order, pass - 1) : stay.order.field),
                slot.tile);
@@ -107,15 +107,17 @@ __device__ int make_leg(const Settings &settings, const Member &member, Order or
                            settings.tol};
         for (int32_t number = member.rank; number < wing->patches; number += order.members) {
             const Slot slot = slot_of(member.entry, wing, number);
-            const int threads = (__syncthreads_count(slot.role != ROLE_IDLE) + WARP - 1) / WARP * WARP;
-            if ((int)threadIdx.x < threads)
-                make_stay<LEAN>(stay, slot, threads);
+            const int tiles = __syncthreads_count(slot.role != ROLE_IDLE);
+            if ((int)threadIdx.x / WARP * WARP < tiles)
+                make_stay<Patch<LEAN>>(stay, slot);
+            else
+                make_stay<IdlePatch<LEAN>>(stay, slot);
         }
         __syncthreads();
         if (last)
             return (steps - 1) / wing->reach + 1;
         pass++;
-        if (threadIdx.x == 0) /* the others wait at the next count of threads */
+        if (threadIdx.x == 0) /* the others wait at the next count of tiles */
             team_end_pass(wing, order, pass);
     }
 }

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/sheet.h"
 
-enum { TILING_BYTES_A_CELL = 2 }; /* of host memory, at most, for a large plan */
+enum { TILING_BYTES_A_CELL = 2 }; /* of host memory, at most, for each cell of a large sheet */
 
 /* Where a tile comes from. */
 typedef struct {

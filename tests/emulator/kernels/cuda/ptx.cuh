@@ -11,7 +11,7 @@ inline void quarter_if(unsigned wanted, double sum, double &cell) {
 inline void forget(unsigned &) {
 }
 
-inline void sync_first(int threads) {
+inline void sync_warps(int threads) {
     emulator::meet(1, threads, false);
 }
 
