@@ -4,12 +4,11 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 4, TILE_ROWS = 4 };
+enum { LANES = 4, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 0 };
 typedef __m256d Vector;
 
-/* a × 1 + b is rounded once, as a + b is. */
 static inline Vector vector_spare_add(Vector a, Vector b) {
-    return _mm256_fmadd_pd(a, _mm256_set1_pd(1), b);
+    return a + b;
 }
 
 static inline Vector vector_half_minus(Vector a, Vector b) {
@@ -17,13 +16,11 @@ static inline Vector vector_half_minus(Vector a, Vector b) {
 }
 
 static inline Vector vector_before(Vector vector, const double *at) {
-    (void)vector;
-    return _mm256_loadu_pd(at - 2);
+    return _mm256_permute2f128_pd(vector, _mm256_load_pd(at - LANES), 0x03);
 }
 
 static inline Vector vector_after(Vector vector, const double *at) {
-    (void)vector;
-    return _mm256_loadu_pd(at + 2);
+    return _mm256_permute2f128_pd(vector, _mm256_load_pd(at + LANES), 0x21);
 }
 
 #include "kernels/cpu/stencil.h"

@@ -4,22 +4,24 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 8, TILE_ROWS = 4 };
+/* An unaligned read crosses a cache line every time, and a shuffle takes an arithmetic pipe: a sweep
+ * does half of each. */
+enum { LANES = 8, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 1 };
 typedef __m512d Vector;
 
+/* a × 1 + b is rounded once, as a + b is. AMD's multipliers are pipes of their own, and mostly idle. */
 static inline Vector vector_spare_add(Vector a, Vector b) {
-    return a + b;
+    return _mm512_fmadd_pd(a, _mm512_set1_pd(1), b);
 }
 
 static inline Vector vector_half_minus(Vector a, Vector b) {
     return _mm512_fmsub_pd(a, _mm512_set1_pd(0.5), b);
 }
 
-/* The last six lanes of `left` and the first two of `right`, or the last two and the first six. */
+/* Eight lanes of `left` and `right` laid end to end, after the first `skipped`. */
 #define STRADDLE(left, right, skipped)                                                                       \
     _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(right), _mm512_castpd_si512(left), skipped))
 
-/* An unaligned load would cross a cache line every time. */
 static inline Vector vector_before(Vector vector, const double *at) {
     return STRADDLE(_mm512_load_pd(at - LANES), vector, LANES - 2);
 }

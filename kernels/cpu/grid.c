@@ -6,8 +6,8 @@
 #include "common/headroom.h"
 
 enum {
-    CACHE_LINE = 8,    /* doubles */
-    BAND_CELLS = 1024, /* a band's two colours fill half of a first-level cache of 32 KB */
+    CACHE_LINE = 8,   /* doubles */
+    BAND_CELLS = 900, /* with its margins, a band fills about two thirds of a first-level cache of 32 KB */
 };
 
 /* A bit for each cell of the grid, with an empty word at either end of a row. */

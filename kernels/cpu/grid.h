@@ -44,7 +44,7 @@ typedef struct {
     Buffer tile_list, wall_list;
 } Grid;
 
-/* The doubles that a grid's line and its twin need for that shape, roughly. */
+/* The doubles that a grid of that shape takes, without a third line. */
 int64_t grid_footprint(const Room *shape);
 
 /* Lays out `shape`, whose spans it borrows, and reads its walls from the task's plan. `summing` gives
@@ -55,7 +55,7 @@ void grid_close(Grid *grid);
 /* Takes `count` steps. Like all that take a task, it fails if the task is cancelled. */
 bool grid_sweep(Grid *grid, int64_t count, const Task *task);
 
-/* Takes `count` steps of Chebyshev's recurrence. The 1st, 3rd, ... add to the third line what they
+/* Takes `count` steps of Chebyshev's recurrence. The 3rd, 7th, 11th, ... add to the third line what they
  * compute, times weights[0], weights[1], ... */
 bool grid_recur(Grid *grid, int64_t count, const double *weights, const Task *task);
 

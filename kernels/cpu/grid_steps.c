@@ -10,7 +10,7 @@
  */
 #include "kernels/cpu/grid.h"
 
-enum { PASS_STEPS = 32 }; /* even, so that a pass begins with the colour that the last began with */
+enum { PASS_STEPS = 32 }; /* a multiple of 4, since a leap's steps repeat in fours */
 
 /* Steps the tiles that begin in rows `top`, top + tile_rows, ... before `end`. */
 static inline void step_rows(const Grid *grid, int32_t top, int32_t end, const double *weight, bool summing) {
@@ -39,7 +39,7 @@ static bool pass(Grid *grid, int32_t steps, const double *weights, const Task *t
             top = top < 0 ? phase : top;
             end = end < limit ? end : limit + ((phase - limit) & (height - 1));
             if (top < end)
-                step_rows(grid, top, end, weights ? &weights[step / 2] : NULL, step % 2 == 0);
+                step_rows(grid, top, end, weights ? &weights[step / 4] : NULL, step % 4 == 2);
         }
         if (!task_wanted(task))
             return false;
@@ -52,7 +52,7 @@ static bool take_steps(Grid *grid, int64_t count, const double *weights, const T
     task->answer->updates += count * grid->shape.cells;
     for (int64_t done = 0; done < count; done += PASS_STEPS) {
         const int32_t steps = count - done < PASS_STEPS ? (int32_t)(count - done) : PASS_STEPS;
-        if (!pass(grid, steps, weights ? weights + done / 2 : NULL, task))
+        if (!pass(grid, steps, weights ? weights + done / 4 : NULL, task))
             return false;
     }
     return true;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    SHORTEST_LEAP = 128, /* sweeps; a shorter one would need nearly as many terms, and they cost more */
+    SHORTEST_LEAP = 200, /* sweeps; a shorter one would need nearly as many terms, and they cost more */
     QUICK_ZONE = 400,    /* sweeps to settle */
 };
 
@@ -33,19 +33,20 @@ bool leap_pays(const Zone *zone) {
     return sweeps_to_settle(zone) > QUICK_ZONE;
 }
 
-/* The weights of v(0), v(2), v(4), ... for an even count of sweeps, summing to 1, without the last
- * ones, which together weigh at most `tail`. Returns how many there are, or 0 for lack of memory. */
+/* The weights of v(0), v(4), v(8), ... for a count of sweeps that 4 divides, summing to 1, without the
+ * last ones, which together weigh at most `tail`. Returns how many there are, or 0 for lack of memory. */
 static int64_t find_weights(int64_t sweeps, double tail, double **weights) {
     /* By Hoeffding's inequality, walks that end beyond 12 √n weigh under 1e-31: less than any tail. */
-    const int64_t half = sweeps / 2;
-    int64_t count = (int64_t)fmin((double)half, 6 * sqrt((double)sweeps)) + 1;
+    const double half = (double)sweeps / 2;
+    int64_t count = (int64_t)fmin(half / 2, 3 * sqrt((double)sweeps)) + 1;
     double *weight = *weights = malloc((size_t)count * sizeof *weight);
     if (!weight)
         return 0;
     double chance = 1, total = weight[0] = 1;
     for (int64_t k = 1; k < count; k++) {
-        chance *= (double)(half - k + 1) / (double)(half + k);
-        weight[k] = 2 * chance; /* to the left, or to the right */
+        const double lead = 2 * (double)k; /* steps to the right, beyond half of them */
+        chance *= (half - lead + 2) / (half + lead - 1) * (half - lead + 1) / (half + lead);
+        weight[k] = 2 * chance; /* or to the left */
         total += weight[k];
     }
     double cut = 0;
@@ -54,6 +55,17 @@ static int64_t find_weights(int64_t sweeps, double tail, double **weights) {
     for (int64_t k = 0; k < count; k++)
         weight[k] /= total - cut;
     return count;
+}
+
+/* With every other even term left out, an eigenvalue x gives x^n + (1 - x²)^(n/2) in place of x^n. The
+ * stray part is large only where x is near 0, so p plain sweeps shrink it below (p / en)^(p/2). Returns
+ * a p that makes it at most `stray`, and leaves of `sweeps` an n that 4 divides. */
+static int64_t plain_sweeps_after(int64_t sweeps, double stray) {
+    int64_t plain = 4 + sweeps % 4;
+    while (2 * plain < sweeps &&
+           pow((double)plain / (M_E * (double)(sweeps - plain)), (double)plain / 2) > stray)
+        plain += 4;
+    return plain;
 }
 
 typedef enum { BEGIN_SUM, TAKE_SUM } SumAction;
@@ -74,21 +86,21 @@ static bool move_sum(Zone *zone, SumAction action, double weight, const Task *ta
     return true;
 }
 
-/* Only even terms count, and they all fall on the colour that is newer at the start. That colour alone
- * leaps, by an even count; a plain step or two then bring the other one after it. */
+/* The terms that count all fall on the colour that is newer at the start. That colour alone leaps, and
+ * the plain sweeps bring the other one after it. */
 static bool leap(Zone *zone, int64_t sweeps, const Task *task) {
-    const int64_t even = (sweeps - 1) / 2 * 2;
-    /* No term is further from the steady state than v(0). The weights that remain grow by what is cut,
-     * which doubles the error. */
-    const double tail = CUT_A_SWEEP * (double)even / (2 * distance_at(zone, zone->now.sweeps));
+    /* No term is further from the steady state than v(0). A third of the error may come from the terms
+     * that are cut, as much from the others' weights growing in their place, and a third may stray. */
+    const double third = CUT_A_SWEEP * (double)sweeps / distance_at(zone, zone->now.sweeps) / 3;
+    const int64_t plain = plain_sweeps_after(sweeps, third);
     double *weights;
-    const int64_t count = find_weights(even, tail, &weights);
+    const int64_t count = find_weights(sweeps - plain, third, &weights);
     if (count == 0)
         return fail_memory(task->error);
     Grid *grid = &zone->grid;
     const bool done = move_sum(zone, BEGIN_SUM, weights[0], task) && grid_sweep(grid, 1, task) &&
-                      grid_recur(grid, 2 * count - 3, weights + 1, task) &&
-                      move_sum(zone, TAKE_SUM, 1, task) && grid_sweep(grid, sweeps - even, task);
+                      grid_recur(grid, 4 * (count - 1) - 1, weights + 1, task) &&
+                      move_sum(zone, TAKE_SUM, 1, task) && grid_sweep(grid, plain, task);
     free(weights);
     return done;
 }

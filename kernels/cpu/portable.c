@@ -1,7 +1,7 @@
 /* Vectors of two doubles, in the compiler's own notation: SSE2 on x86, NEON on Arm, VSX on POWER.
  * A vector is one cell's pair, so its neighbours need no shuffle. */
 
-enum { LANES = 2, TILE_ROWS = 4 };
+enum { LANES = 2, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 0 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 
 static inline Vector vector_spare_add(Vector a, Vector b) {

@@ -2,17 +2,18 @@
  * the vector layer first:
  *
  *     Vector, LANES, TILE_ROWS
- *     vector_spare_add(a, b)     a + b, on the multiplier if that is a pipe of its own
+ *     vector_spare_add(a, b)     a + b, on the multiplier where that pays
  *     vector_half_minus(a, b)    a / 2 - b, fused or not
- *     vector_before(vector, at)  the vector one pair to the left of `vector`, which was read at `at`
- *     vector_after(vector, at)   the same to the right
+ *     vector_before(vector, at)  the vector one pair to the left of `vector`, which was read at `at`,
+ *     vector_after(vector, at)   and one pair to the right, both without an unaligned read
+ *     SHUFFLE_IN_SWEEPS          whether a sweep uses vector_after(). It has reads to spare, unlike a leap
  *
  * A tile is TILE_ROWS rows of one vector. Its cells (x) read the other colour (o), of which each
  * row is loaded once and serves as down, as a side, and as up:
  *
  *       o . o . o . o .
- *     o x o x o x o x o      an even row: the other side is vector_before()
- *       o x o x o x o x o    an odd row: vector_after()
+ *     o x o x o x o x o      an even row: the other side is a pair to the left
+ *       o x o x o x o x o    an odd row: a pair to the right
  *       . o . o . o . o
  *
  * It is exact because every lane does the reference's operations in the reference's order, but for
@@ -35,70 +36,96 @@ ALWAYS_INLINE Vector vector_load(const double *at) {
     return vector;
 }
 
+ALWAYS_INLINE Vector vector_load_unaligned(const double *at) {
+    typedef double Unaligned __attribute__((vector_size(sizeof(Vector)), may_alias, aligned(16)));
+    return *(const Unaligned *)at;
+}
+
 ALWAYS_INLINE Vector *vector_at(double *at) {
     return (Vector *)at;
 }
 
-/* Sets each row's ((left + right) + up) + down. */
-ALWAYS_INLINE void tile_neighbours(const double *source, ptrdiff_t stride, Vector sums[TILE_ROWS]) {
-    Vector up = vector_load(source - stride), side = vector_load(source);
+/* The source's rows, for a tile at place 0: from the one above it to the one below. */
+typedef struct {
+    double *row[TILE_ROWS + 2];
+} Rows;
+
+/* Hides how the rows are related, or GCC would derive each from the last anew for every tile, in
+ * nearly as many instructions as the arithmetic takes. */
+ALWAYS_INLINE Rows rows_of(const Stage *stage) {
+    Rows rows;
+#pragma GCC unroll 16
+    for (int k = 0; k < TILE_ROWS + 2; k++) {
+        rows.row[k] = (double *)stage->source + (k - 1) * stage->stride;
+        __asm__("" : "+r"(rows.row[k]));
+    }
+    return rows;
+}
+
+ALWAYS_INLINE Vector vector_beside(const Vector *vector, const double *at, bool right) {
+    if (right && SHUFFLE_IN_SWEEPS)
+        return vector_after(*vector, at);
+    return vector_load_unaligned(right ? at + 2 : at - 2);
+}
+
+static void stencil_sweep(const Stage *stage) {
+    const Rows rows = rows_of(stage);
+    const ptrdiff_t to_target = stage->target - stage->source;
+    for (const uint32_t *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
+        const ptrdiff_t at = *tile;
+        Vector up = vector_load(rows.row[0] + at), side = vector_load(rows.row[1] + at), sums[TILE_ROWS];
 #pragma GCC unroll 8
-    for (int row = 0; row < TILE_ROWS; row++, source += stride) {
-        const Vector down = vector_load(source + stride);
-        const Vector other_side = row % 2 ? vector_after(side, source) : vector_before(side, source);
-        sums[row] = vector_spare_add(side + other_side, up) + down;
-        up = side;
-        side = down;
+        for (int k = 0; k < TILE_ROWS; k++) {
+            const double *here = rows.row[k + 1] + at;
+            const Vector down = vector_load(rows.row[k + 2] + at);
+            const Vector other_side = vector_beside(&side, here, k % 2);
+            sums[k] = vector_spare_add(side + other_side, up) + down;
+            up = side;
+            side = down;
+        }
+#pragma GCC unroll 8
+        for (int k = 0; k < TILE_ROWS; k++)
+            *vector_at(rows.row[k + 1] + (at + to_target)) = 0.25 * sums[k];
     }
 }
 
-static void stencil_sweep(const Stage *given) {
-    const Stage stage = *given;
-    for (const uint32_t *tile = stage.tiles; tile < stage.end; tile++) {
-        double *target = stage.target + *tile;
-        Vector sums[TILE_ROWS];
-        tile_neighbours(stage.source + *tile, stage.stride, sums);
-#pragma GCC unroll 8
-        for (int row = 0; row < TILE_ROWS; row++)
-            *vector_at(target + row * stage.stride) = 0.25 * sums[row];
-    }
-}
-
-/* A leap may add in any order, so two rows share the sum of their sides. Only the halving is fused,
- * which is exact: every kernel gives the same bits here too, unless a value underflows. */
-ALWAYS_INLINE void tile_neighbours_shared(const double *source, ptrdiff_t stride, Vector sums[TILE_ROWS]) {
-    Vector up = vector_load(source - stride), even = vector_load(source);
+/* A leap may add in any order, so two rows share the sum of their sides. */
+ALWAYS_INLINE void add_neighbours(const Rows *rows, ptrdiff_t at, Vector sums[TILE_ROWS]) {
+    Vector up = vector_load(rows->row[0] + at), even = vector_load(rows->row[1] + at);
 #pragma GCC unroll 4
-    for (int row = 0; row < TILE_ROWS; row += 2, source += 2 * stride) {
-        const Vector odd = vector_load(source + stride), down = vector_load(source + 2 * stride);
+    for (int k = 0; k < TILE_ROWS; k += 2) {
+        const Vector odd = vector_load(rows->row[k + 2] + at), down = vector_load(rows->row[k + 3] + at);
         const Vector sides = even + odd;
-        sums[row] = (vector_before(even, source) + up) + sides;
-        sums[row + 1] = (vector_after(odd, source + stride) + down) + sides;
+        sums[k] = (vector_before(even, rows->row[k + 1] + at) + up) + sides;
+        sums[k + 1] = (vector_after(odd, rows->row[k + 2] + at) + down) + sides;
         up = odd;
         even = down;
     }
 }
 
-ALWAYS_INLINE void recur_tiles(Stage stage, bool summing, double *sum, double weight) {
-    for (const uint32_t *tile = stage.tiles; tile < stage.end; tile++) {
-        ptrdiff_t at = *tile;
+/* Only the halving is fused, which is exact: every kernel gives the same bits, unless a value underflows. */
+ALWAYS_INLINE void recur_tiles(const Stage *stage, bool summing, const double *sum, double weight) {
+    const Rows rows = rows_of(stage);
+    const ptrdiff_t to_target = stage->target - stage->source, to_sum = summing ? sum - stage->source : 0;
+    for (const uint32_t *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
+        const ptrdiff_t at = *tile;
         Vector sums[TILE_ROWS];
-        tile_neighbours_shared(stage.source + at, stage.stride, sums);
+        add_neighbours(&rows, at, sums);
 #pragma GCC unroll 8
-        for (int row = 0; row < TILE_ROWS; row++, at += stage.stride) {
-            const Vector term = vector_half_minus(sums[row], *vector_at(stage.target + at));
-            *vector_at(stage.target + at) = term;
+        for (int k = 0; k < TILE_ROWS; k++) {
+            Vector *term = vector_at(rows.row[k + 1] + (at + to_target));
+            *term = vector_half_minus(sums[k], *term);
             if (summing)
-                *vector_at(sum + at) += weight * term;
+                *vector_at(rows.row[k + 1] + (at + to_sum)) += weight * *term;
         }
     }
 }
 
 static void stencil_recur(const Stage *stage, double *sum, double weight) {
     if (sum)
-        recur_tiles(*stage, true, sum, weight);
+        recur_tiles(stage, true, sum, weight);
     else
-        recur_tiles(*stage, false, NULL, 0);
+        recur_tiles(stage, false, NULL, 0);
 }
 
 /* As many additions as multiplications, in enough independent chains to fill every pipe. */

@@ -9,15 +9,14 @@
 #include "tests/unit/check.h"
 
 /* AVX-512's tiles in the compiler's generic vectors, so that any machine tests their layout. */
-enum { LANES = 8, TILE_ROWS = 4 };
+enum { LANES = 8, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 1 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
-typedef double Unaligned __attribute__((vector_size(sizeof(Vector)), may_alias, aligned(sizeof(double))));
 #pragma GCC diagnostic ignored "-Wpsabi"
 #define VECTOR_IS_EMULATED
 #define vector_spare_add(a, b) ((a) + (b))
 #define vector_half_minus(a, b) (0.5 * (a) - (b))
-#define vector_before(vector, at) (*(const Unaligned *)((at)-2))
-#define vector_after(vector, at) (*(const Unaligned *)((at) + 2))
+#define vector_before(vector, at) ((void)(vector), vector_load_unaligned((at)-2))
+#define vector_after(vector, at) ((void)(vector), vector_load_unaligned((at) + 2))
 #include "kernels/cpu/stencil.h"
 
 static const CpuKernel eight_lanes = STENCIL_KERNEL;
