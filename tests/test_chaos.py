@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 import time
 from collections import Counter
 from pathlib import Path
@@ -51,7 +52,7 @@ def await_moment(process, chance, seconds):
 
 
 def kill(process, ranks, chance):
-    """Kills one rank, or all of them. Their launcher is left to clear up."""
+    """Kills one rank, or all of them. Their launcher must end the others."""
     while ranks and len(ranks_of(process)) < ranks and process.poll() is None:
         time.sleep(0.001)
     pids = list(ranks_of(process).values())
@@ -60,8 +61,12 @@ def kill(process, ranks, chance):
             os.kill(pid, signal.SIGKILL)
     if not ranks:
         process.kill()
-    finish(process, code=None)
     wait_for_exit(pids)
+    # With every rank gone, Open MPI 4's mpirun can still deadlock, if one died while connecting to it.
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(timeout=10)
+    process.kill()
+    finish(process, code=None)
     return process.returncode not in {0, 4}
 
 
