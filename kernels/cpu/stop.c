@@ -123,7 +123,8 @@ static bool jump(Search *search, Zones zones, int64_t sweeps, Trend *trend) {
     const Bounds before = bounds_of(search, zones, 0);
     if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
         return false;
-    trend->rate = rate_since(search, zones, before, sweeps);
+    /* The start's steep fall says nothing of the rate after it. */
+    trend->rate = search->at > 0 || sweeps <= FIRST_JUMP ? rate_since(search, zones, before, sweeps) : NAN;
     if (bounds_of(search, zones, sweeps).low >= search->tol) {
         search->at += sweeps;
         return true;
@@ -132,14 +133,24 @@ static bool jump(Search *search, Zones zones, int64_t sweeps, Trend *trend) {
     return for_each(zones, zone_restore, task);
 }
 
+/* A sweep well before the stop, judging by the zone's shape alone: the measure falls as 1 / sweeps at
+ * first, and then exponentially. */
+static double safe_guess(const Search *search, const Zone *zone, double measure) {
+    const double slowness = zone_slowness(zone),
+                 by_then = measure * fmin(1, (double)(search->at + 1) / slowness);
+    return 0.8 * slowness * (log(by_then) - log(search->tol));
+}
+
 /* The sweeps for which the rule will probably go on failing. */
-static double forecast(const Search *search, double measure, Trend trend) {
+static double forecast(const Search *search, const Zone *slowest, double measure, Trend trend) {
     const double at = (double)search->at;
-    double sweeps = FIRST_JUMP + (isnan(trend.rate) ? 0 : GROWTH * at);
+    double sweeps = FIRST_JUMP + GROWTH * at;
+    if (isnan(trend.rate))
+        sweeps = fmax(FIRST_JUMP, trend.overshoot ? 0 : safe_guess(search, slowest, measure) - at);
     if (trend.rate > 0) {
         /* The rate drifts both ways, so the further it is carried, the less it is trusted. */
         const double to_go = (log(measure) - log(search->tol)) / trend.rate;
-        sweeps = fmin(sweeps, to_go * (1 - fmin(0.25, 0.01 + 0.3 * to_go / (at + 1))) - 2);
+        sweeps = fmin(sweeps, to_go * (1 - fmin(0.15, 0.005 + 0.15 * to_go / (at + 1))) - 2);
     }
     if (trend.overshoot > search->at)
         sweeps = fmin(sweeps, 0.85 * ((double)trend.overshoot - at));
@@ -149,7 +160,7 @@ static double forecast(const Search *search, double measure, Trend trend) {
 /* A jump that will probably succeed, in sweeps; or 0 if it is better to creep. */
 static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
     const double low = bounds_of(search, zones, 0).low;
-    int64_t checks = (int64_t)forecast(search, low, trend) / search->period;
+    int64_t checks = (int64_t)forecast(search, zones.zone, low, trend) / search->period;
     /* Near the level of rounding, only a short jump can be proved, or none. */
     while (checks > 1 && bounds_of(search, zones, checks * search->period).low < (low + search->tol) / 2)
         checks /= 2;

@@ -61,6 +61,13 @@ bool zone_restore(Zone *zone, const Task *task) {
     return zone->now.frozen || set_cells(zone, zone->saved_cells, task);
 }
 
+double zone_slowness(const Zone *zone) {
+    /* Area over perimeter tells how far heat has to travel. The factor is 1.6 for a corridor, and 3.2 for
+     * a square. */
+    const double depth = (double)zone->grid.shape.cells / (double)zone->grid.wall_count;
+    return 2.4 * depth * depth;
+}
+
 double zone_rounding(const Zone *zone) {
     /* With u = 2^-53 and magnitude M, an update's three additions err by (2 + 3 + 4) uM / 4 at most,
      * and a change is the difference of two updates. The last term is for underflow. */

@@ -52,6 +52,9 @@ double zone_change_in(const Zone *zone, Span span);
 /* Adds the zone's terms to the residual rule's exact sum (see tally.h). */
 bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task);
 
+/* About how many sweeps shrink the zone's slowest mode by a factor of e. */
+double zone_slowness(const Zone *zone);
+
 /* The most that rounding can add, in one sweep, to a cell's error or to the largest change. */
 double zone_rounding(const Zone *zone);
 

@@ -112,13 +112,12 @@ static bool open_zone(Zone *zone, const CpuKernel *kernel, const Task *task) {
            zone_load(zone, task);
 }
 
-/* Area over perimeter tells how far heat has to travel. Ties go by place, whatever the C library. */
+/* Ties go by place, so that the order is the same with any C library. */
 static int slowest_first(const void *one, const void *other) {
-    const Grid *a = &((const Zone *)one)->grid, *b = &((const Zone *)other)->grid;
-    int64_t order = b->shape.cells * a->wall_count - a->shape.cells * b->wall_count;
-    order = order ? order : a->shape.spans->row - b->shape.spans->row;
-    order = order ? order : a->shape.spans->begin - b->shape.spans->begin;
-    return (order > 0) - (order < 0);
+    const Zone *a = one, *b = other;
+    if (zone_slowness(a) != zone_slowness(b))
+        return zone_slowness(a) > zone_slowness(b) ? -1 : 1;
+    return a->spans->row != b->spans->row ? a->spans->row - b->spans->row : a->spans->begin - b->spans->begin;
 }
 
 static bool still_wanted(const void *task) {
