@@ -1,7 +1,9 @@
 /* The table of commands, and the way to one of them. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/help.h"
@@ -50,12 +52,21 @@ static ExitCode dispatch(int argc, char **argv) {
     return EXIT_DONE;
 }
 
+/* A closed stream's number would go to the next file opened, and messages would land in the journal. The
+ * stand-in is read-only, so that writing still fails. */
+static void plug_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/dev/null", O_RDONLY);
+}
+
 int main(int argc, char **argv) {
+    plug_closed_streams();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size comes as an error of the write */
     const ExitCode code = dispatch(argc, argv);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return (int)code;
-    Error error;
-    error_set_errno(&error, "cannot write to standard output");
-    return (int)command_failed(&error);
+    /* The write that failed may be long past, and its errno with it. */
+    message("cannot write to standard output: it is closed, or its disk is full.");
+    return EXIT_CANNOT_RUN;
 }

@@ -39,6 +39,19 @@ static void warn_of_rows(const Launch *launch, Counts counts) {
                 counts.failed, text_plural(counts.failed));
 }
 
+/* What a run makes is its file, so a summary that nobody can receive must not change its exit code. */
+static bool print_summary(const Results *results, const char *path, Error *error) {
+    if (!summary_print(results, true, stdout, error))
+        return false;
+    const Run *run = &results->runs[results->run_count - 1];
+    printf("Wrote %s after %s: %s to start, %s to solve.\n", path, text_duration(run->process_seconds).text,
+           text_duration(run->startup_seconds).text, text_duration(run->seconds).text);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        message("warning: %s is written, but standard output did not take its summary.", path);
+    clearerr(stdout);
+    return true;
+}
+
 static ExitCode solve(Launch *launch) {
     Output *output = ((Running *)launch)->output;
     int workers;
@@ -52,15 +65,10 @@ static ExitCode solve(Launch *launch) {
     const Counts counts = results_count(results);
     warn_of_rows(launch, counts);
     Error error;
-    if (!summary_print(results, true, stdout, &error))
+    if (!print_summary(results, launch->options.output, &error))
         return command_failed(&error);
-    const Run *run = &results->runs[results->run_count - 1];
-    printf("Wrote %s after %s: %s to start, %s to solve.\n", launch->options.output,
-           text_duration(run->process_seconds).text, text_duration(run->startup_seconds).text,
-           text_duration(run->seconds).text);
     if (counts.pending == 0 && (end == ROUND_FINISHED || !launch->options.job.fields))
         return counts.failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
-    fflush(stdout);
     launch_say_resume(launch, "stopped early; finished buildings are kept. Carry on with:");
     return EXIT_PENDING;
 }

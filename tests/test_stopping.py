@@ -84,6 +84,24 @@ def test_a_signal_to_any_rank_or_to_mpirun_stops_them_all(plans, target, name):
     plans.check_that_resuming_finishes(kept=COUNT - 1)
 
 
+def test_closed_streams_reach_neither_the_journal_nor_the_exit_code(plans):
+    Path("my plans/b2_interior.npy").unlink()  # so that there is something to say during the run
+    process = start(*RUN, preexec_fn=lambda: os.closerange(0, 3))
+    wait_for_rows(COUNT - 2)
+    assert b"heatfarm: " not in Path("r.h5.journal").read_bytes() + Path("r.h5.lock").read_bytes()
+    process.terminate()
+    finish(process, code=4)
+
+
+def test_a_log_whose_reader_has_gone_does_not_change_the_exit_code(plans):
+    reader, writer = os.pipe()
+    process = start_until_stuck(stdout=writer)
+    os.close(reader)
+    os.close(writer)
+    process.terminate()
+    assert "did not take its summary" in finish(process, code=4).stderr
+
+
 def test_a_signal_stops_a_building_that_would_take_days(kernel):
     interior = np.pad(np.ones((1500, 1500), bool), 1)
     oracle.write_plans("plans", {"hall": (np.where(interior, 0.0, 25.0), interior)})
