@@ -89,6 +89,7 @@ static ExitCode work(Launch *launch) {
     if (!farm_agree(launch->farm, !leads || prepare(launch, &error), &error) ||
         !farm_hire(launch->farm, &launch->options.job, &launch->options.wish, find_sample(launch)))
         return EXIT_CANNOT_RUN;
+    signals_started();
     if (!leads) {
         farm_serve(launch->farm);
         return EXIT_DONE;
@@ -101,7 +102,7 @@ static ExitCode work(Launch *launch) {
 ExitCode launch_farm(Launch *launch) {
     launch->began = clock_now();
     Error error;
-    launch->farm = farm_open(signals_catch(), &error);
+    launch->farm = farm_open(signals_catch(launcher_rank() == 0), &error);
     if (!launch->farm)
         return launcher_rank() == 0 ? command_failed(&error) : EXIT_DONE;
     const ExitCode worked = work(launch);

@@ -3,12 +3,25 @@
 #include <signal.h>
 #include <unistd.h>
 
-static atomic_bool stop;
+enum { STARTING_SECONDS = 1 };
+
+static atomic_bool stop, started, speaker;
 static atomic_int last_code;
 
 static void ask_to_stop(int number) {
     (void)number;
-    stop = true;
+    if (!atomic_exchange(&stop, true) && !started)
+        alarm(STARTING_SECONDS);
+}
+
+static void give_up_starting(int number) {
+    static const char words[] = "heatfarm: stopped while starting, so nothing has changed. Start it again.\n";
+    (void)number;
+    if (started)
+        return;
+    if (speaker)
+        (void)!write(STDERR_FILENO, words, sizeof words - 1);
+    _exit(EXIT_PENDING);
 }
 
 static void exit_now(int number) {
@@ -22,7 +35,9 @@ static void handle(int number, void (*handler)(int), unsigned flags) {
     sigaction(number, &action, NULL);
 }
 
-const atomic_bool *signals_catch(void) {
+const atomic_bool *signals_catch(bool speaks) {
+    speaker = speaks;
+    handle(SIGALRM, give_up_starting, 0);
     /* Slurm warns with USR1 and LSF with URG or USR2; XCPU comes before a limit on processor time. */
     static const int warnings[] = {SIGUSR1, SIGUSR2, SIGURG, SIGTERM, SIGXCPU};
     for (size_t k = 0; k < COUNT_OF(warnings); k++)
@@ -35,7 +50,12 @@ const atomic_bool *signals_catch(void) {
     return &stop;
 }
 
+void signals_started(void) {
+    started = true;
+}
+
 void signals_exit_within(unsigned seconds, ExitCode code) {
+    started = true;
     last_code = (int)code;
     handle(SIGALRM, exit_now, 0);
     alarm(seconds);

@@ -84,6 +84,20 @@ def test_a_signal_to_any_rank_or_to_mpirun_stops_them_all(plans, target, name):
     plans.check_that_resuming_finishes(kept=COUNT - 1)
 
 
+@pytest.mark.parametrize(("ranks", "target"), [(None, None), (2, 0), (2, 1)])
+def test_a_signal_ends_a_start_that_hangs_and_the_earlier_result_stays(ranks, target):
+    Path("my plans").mkdir()
+    Path("r.h5").write_text("earlier")
+    os.mkfifo("ids")
+    process = start(*RUN, "--ids", "ids", "--overwrite", ranks=ranks)
+    with open("ids", "w"):
+        os.kill(ranks_of(process)[target] if ranks else process.pid, signal.SIGTERM)
+        done = finish(process, code=None)
+    assert done.returncode == 4 or (ranks and not is_open_mpi() and done.returncode != 0)
+    assert target == 1 or done.stderr.count("stopped while starting") == 1
+    assert Path("r.h5").read_text() == "earlier" and not Path("r.h5.journal").exists()
+
+
 def test_closed_streams_reach_neither_the_journal_nor_the_exit_code(plans):
     Path("my plans/b2_interior.npy").unlink()  # so that there is something to say during the run
     process = start(*RUN, preexec_fn=lambda: os.closerange(0, 3))
