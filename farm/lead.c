@@ -2,8 +2,8 @@
 #include "common/clock.h"
 #include "farm/state.h"
 
-/* How long the ranks get to answer. After a signal there is a second in all, and a rank that answers
- * late costs only its last rows and its memory figure. */
+/* How long the ranks get to answer. After a signal there is a second in all, for END and QUIT; a rank
+ * that answers late costs only its last rows, its memory figure and a tidy end of MPI. */
 static const double HURRIED_SECONDS = 0.4, PATIENT_SECONDS = 3;
 
 static double round_time(const Farm *farm) {
@@ -84,14 +84,18 @@ static void tell_all(Farm *farm, LetterKind kind) {
     farm->last_news = clock_now();
 }
 
+static double patience(const Farm *farm) {
+    return farm->halted ? HURRIED_SECONDS : PATIENT_SECONDS;
+}
+
 /* Returns a rank that has not answered in time, or -1. */
-static int ask_all(Farm *farm, LetterKind kind, double patience) {
+static int ask_all(Farm *farm, LetterKind kind) {
     farm->awaited = farm_ranks(farm);
     for (int rank = 0; rank < farm_ranks(farm); rank++)
         farm->peers[rank].awaited = true;
     tell_all(farm, kind);
-    const double deadline = clock_now() + patience;
-    for (farm_turn(farm); farm->awaited > 0 && clock_now() < deadline; farm_turn(farm))
+    const double asked = clock_now();
+    for (farm_turn(farm); farm->awaited > 0 && clock_now() - asked < patience(farm); farm_turn(farm))
         farm_rest(farm);
     farm->awaited = 0;
     for (int rank = 0; rank < farm_ranks(farm); rank++)
@@ -118,7 +122,7 @@ RoundEnd farm_lead(Farm *farm, Master *master, Error *error) {
     farm->station.zero = clock_now();
     tell_all(farm, LETTER_BEGIN);
     const MasterState state = direct(farm);
-    ask_all(farm, LETTER_END, state == MASTER_FINISHED ? PATIENT_SECONDS : HURRIED_SECONDS);
+    ask_all(farm, LETTER_END);
     farm->master = NULL;
 
     if (state == MASTER_DESERTED)
@@ -139,5 +143,5 @@ const int64_t *farm_peak_memory(const Farm *farm) {
 }
 
 int farm_dismiss(Farm *farm) {
-    return ask_all(farm, LETTER_QUIT, PATIENT_SECONDS);
+    return ask_all(farm, LETTER_QUIT);
 }

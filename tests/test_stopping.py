@@ -196,6 +196,17 @@ def test_a_job_whose_only_worker_has_stopped_publishes_what_it_has(plans):
     plans.check_that_resuming_finishes(kept=COUNT - 1)
 
 
+@pytest.mark.parametrize("schedule", ["dynamic", "static"])
+def test_a_signal_ends_a_job_with_a_stopped_rank_and_no_time_out(plans, schedule):
+    process = start_until_stuck("--schedule", schedule, ranks=3)
+    ranks = ranks_of(process)
+    os.kill(ranks[2], signal.SIGSTOP)
+    os.kill(ranks[0], signal.SIGUSR1)
+    assert "rank 2 does not answer" in finish(process, code=4).stderr
+    wait_for_exit(ranks.values())
+    plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
 def test_a_field_that_cannot_be_saved_ends_the_job_with_the_reason():
     oracle.write_small_plans("my plans", COUNT)
     Path("fields/b7_field.npy").mkdir(parents=True)
