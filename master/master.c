@@ -10,8 +10,9 @@
 
 /* A worker is called silent once it has held a building this long, and far longer than any took so far. */
 static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
-/* A worker that is alive answers an order to cancel at once, however short --task-timeout is. */
-static const double ANSWER_SECONDS = 5;
+/* A worker that is awake answers an order to cancel at once, however short --task-timeout is. One that is
+ * not prompt was stopped or starved, which is no fault of its building's. */
+static const double PROMPT_SECONDS = 1, ANSWER_SECONDS = 5;
 static const double SUSPENDED_SECONDS = 1;
 enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
 
@@ -136,7 +137,8 @@ void master_returned(Master *master, int worker, const uint32_t *tasks, size_t c
 
 void master_cancelled(Master *master, int worker, double now) {
     Watch *watch = &master->watches[worker];
-    const uint32_t task = schedule_back(master->schedule, worker);
+    const double overdue = now - watch->since - master->policy.task_timeout;
+    const uint32_t task = schedule_back(master->schedule, worker, overdue < PROMPT_SECONDS);
     if (task != NO_TASK) {
         Error why;
         error_set(&why,

@@ -240,11 +240,11 @@ void schedule_lost(Schedule *schedule, int worker_number) {
         move_task(schedule, worker->held.last, &schedule->pool, FRONT);
 }
 
-uint32_t schedule_back(Schedule *schedule, int worker_number) {
+uint32_t schedule_back(Schedule *schedule, int worker_number, bool awake) {
     Worker *worker = &schedule->workers[worker_number];
     worker->lost = false;
     count_worker(schedule, worker, +1);
-    const uint32_t task = worker->blamed;
+    const uint32_t task = awake ? worker->blamed : NO_TASK;
     return task != NO_TASK && ++schedule->tasks[task].strikes >= 2 && finish(schedule, task) ? task : NO_TASK;
 }
 

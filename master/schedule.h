@@ -44,10 +44,10 @@ void schedule_returned(Schedule *schedule, int worker, const uint32_t *tasks, si
  * it is back. That task is tried again by itself, and by another worker if there is one. */
 void schedule_lost(Schedule *schedule, int worker);
 
-/* A lost worker has dropped its work and answers again; so it was alive, and the task was to blame.
- * Returns that task if this makes twice that it timed out on its own, and counts it as done.
+/* A lost worker has dropped its work and answers again. If it was `awake` when it was lost, the task was
+ * to blame. Returns that task if this makes twice that it timed out on its own, and counts it as done.
  * Otherwise returns NO_TASK. */
-uint32_t schedule_back(Schedule *schedule, int worker);
+uint32_t schedule_back(Schedule *schedule, int worker, bool awake);
 
 /* The task that the worker has held longest, or NO_TASK. */
 uint32_t schedule_oldest(const Schedule *schedule, int worker);

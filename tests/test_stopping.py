@@ -189,6 +189,20 @@ def test_the_work_of_a_stopped_rank_goes_to_another_and_the_job_ends(plans):
     wait_for_exit([stopped])
 
 
+def test_a_rank_that_wakes_late_is_not_held_against_its_building(plans):
+    """While it is stopped, both its threads time out on one building, which must get another try."""
+    with open("log", "w") as log:
+        process = start_until_stuck(
+            "--threads", 2, "--task-timeout", 2, "--dedicated-master", ranks=2, stderr=log
+        )
+    stopped = ranks_of(process)[1]
+    os.kill(stopped, signal.SIGSTOP)
+    wait_until(lambda: Path("log").read_text().count("has not finished") == 2)
+    os.kill(stopped, signal.SIGCONT)
+    finish(process, code=3)
+    assert Path("log").read_text().count("has not finished") > 2
+
+
 def test_a_job_whose_only_worker_has_stopped_publishes_what_it_has(plans):
     process, stopped = stop_the_rank_at_the_pipe(plans, ranks=2)
     assert "no worker answers" in finish(process, code=4).stderr

@@ -101,7 +101,7 @@ static void hear(World *world, int worker) {
         schedule_returned(world->schedule, worker, news->tasks, news->count);
     } else if (news->kind == CANCELLED) {
         world->hands[worker].lost = false;
-        const uint32_t task = schedule_back(world->schedule, worker);
+        const uint32_t task = schedule_back(world->schedule, worker, true);
         if (task != NO_TASK)
             world->failed[task]++;
     }
