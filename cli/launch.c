@@ -160,6 +160,7 @@ RoundEnd launch_round(Launch *launch, Output *output, const Policy *policy, int 
     Master *master = open_master(launch, output, policy, workers, since, &error);
     if (!master)
         return launch_failed(&error);
+    launch->begun = true;
     const RoundEnd end = farm_lead(launch->farm, master, &fault);
     const bool recorded = master_close(master, &error);
     if (end == ROUND_FAILED)
@@ -171,6 +172,8 @@ RoundEnd launch_round(Launch *launch, Output *output, const Policy *policy, int 
 }
 
 void launch_say_resume(const Launch *launch, const char *lead_in) {
+    if (!launch->begun)
+        return;
     Buffer line = {0};
     if (farm_ranks(launch->farm) > 1)
         buffer_printf(&line, " %s %d", launcher_command(), farm_ranks(launch->farm));

@@ -19,6 +19,7 @@ struct Launch {
     size_t listed;  /* IDs before --first */
     double began;   /* on clock_now() */
     double startup; /* seconds from then until the farm was ready */
+    bool begun;     /* a journal; before that, there is nothing of this launch to resume */
 };
 
 /* The whole life of a rank. Returns its exit code, which is 0 on every rank but the first. */
@@ -37,5 +38,5 @@ RoundEnd launch_round(Launch *launch, Output *output, const Policy *policy, int 
 /* Prints the error and returns ROUND_FAILED. */
 RoundEnd launch_failed(const Error *error);
 
-/* Prints the command that carries on, after the words `lead_in`. */
+/* Prints the command that carries on, after the words `lead_in`, if anything has begun. */
 void launch_say_resume(const Launch *launch, const char *lead_in);

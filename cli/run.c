@@ -58,7 +58,7 @@ static ExitCode solve(Launch *launch) {
     farm_workers(launch->farm, &workers);
     const RoundEnd end = launch_round(launch, output, &launch->options.policy, workers);
     if (end == ROUND_FAILED) {
-        launch_say_resume(launch, "Finished buildings are kept. Once that is put right, carry on with:");
+        launch_say_resume(launch, "finished buildings are kept. Once that is put right, carry on with:");
         return EXIT_CANNOT_RUN;
     }
     const Results *results = output_results(output);

@@ -192,7 +192,8 @@ def test_a_disk_that_is_full_from_the_start_changes_nothing(suffix, mode):
     killed_run("b4", 4, "--resume")
     Path("out.h5.lock").unlink()
     before = files()
-    assert "No space left on device" in run(mode, env=faults(full=suffix), code=1).stderr
+    complaint = run(mode, env=faults(full=suffix), code=1).stderr
+    assert "No space left on device" in complaint and "--resume" not in complaint
     assert files() == before
 
 
