@@ -154,6 +154,15 @@ RoundEnd launch_failed(const Error *error) {
     return ROUND_FAILED;
 }
 
+/* Those of this run's cancelled threads, and of earlier runs that were killed. */
+static void remove_field_drafts(const char *folder, const Results *results) {
+    IdIndex buildings = {0};
+    Error only_litter;
+    if (results_index(results, &buildings, &only_litter))
+        plan_remove_drafts(folder, &buildings);
+    id_index_free(&buildings);
+}
+
 RoundEnd launch_round(Launch *launch, Output *output, const Policy *policy, int workers) {
     const double since = clock_now();
     Error error, fault;
@@ -168,6 +177,8 @@ RoundEnd launch_round(Launch *launch, Output *output, const Policy *policy, int 
     const double process_seconds = launch->startup + clock_now() - since;
     if (!recorded || !output_publish(output, process_seconds, farm_peak_memory(launch->farm), &error))
         return launch_failed(&error);
+    if (policy->fields)
+        remove_field_drafts(policy->fields, output_results(output));
     return end;
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "common/ids.h"
 #include "common/settings.h"
 
 /* 16384 × 16384, in any shape. The exact sums of kernels/tally.h rely on this bound. */
@@ -53,6 +54,10 @@ bool plan_find_magnitude(Plan *plan, const char *name, Error *error);
 
 /* Writes folder/{id}_field.npy, whole or not at all, even if two workers write it at once. */
 bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error *error);
+
+/* Removes the drafts of these buildings' fields, which a writer leaves if its process ends. Other shards
+ * may be writing into the same folder, so other buildings' drafts stay. */
+void plan_remove_drafts(const char *folder, const IdIndex *buildings);
 
 /* A hash of both files' sizes and modification times, or 0 if either is missing. Take it before
  * loading: a file that changes in between is then solved again on resuming. */

@@ -1,11 +1,13 @@
 /* A plan's files: loading, saving and stamping them. */
+#include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/ids.h"
 #include "common/npy.h"
 #include "common/plan.h"
 #include "common/random.h"
@@ -95,6 +97,22 @@ bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error
     if (!ok)
         unlink(draft.text);
     return ok;
+}
+
+void plan_remove_drafts(const char *folder, const IdIndex *buildings) {
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (fnmatch(".*_field.+([0-9a-f]).part", name, FNM_EXTMATCH) != 0)
+            continue;
+        char id[sizeof entry->d_name];
+        snprintf(id, sizeof id, "%.*s", (int)(strrchr(name, '_') - name) - 1, name + 1);
+        if (id_index_find(buildings, id) >= 0)
+            unlinkat(dirfd(listing), name, 0);
+    }
+    closedir(listing);
 }
 
 /* Result files record stamps, so this recipe never changes. */

@@ -11,15 +11,6 @@
 #include "results/journal.h"
 #include "results/store.h"
 
-bool results_index(const Results *results, IdIndex *index, Error *error) {
-    for (size_t k = 0; k < results->row_count; k++) {
-        const char *id = results->rows[k].id;
-        if (*id && id_index_find(index, id) < 0 && !id_index_add(index, id, k, error))
-            return false;
-    }
-    return true;
-}
-
 static bool restore_runs(Results *results, const Results *file, Error *error) {
     if (!results_grow_runs(results, file->run_count, error) ||
         !results_grow_workers(results, file->worker_count, error))

@@ -146,6 +146,15 @@ bool results_add_worker(Results *results, const WorkerRecord *worker, Error *err
     return true;
 }
 
+bool results_index(const Results *results, IdIndex *index, Error *error) {
+    for (size_t k = 0; k < results->row_count; k++) {
+        const char *id = results->rows[k].id;
+        if (*id && id_index_find(index, id) < 0 && !id_index_add(index, id, k, error))
+            return false;
+    }
+    return true;
+}
+
 Counts results_count(const Results *results) {
     Counts counts = {0};
     for (size_t k = 0; k < results->row_count; k++) {

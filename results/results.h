@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "common/ids.h"
 #include "common/row.h"
 #include "common/settings.h"
 #include "common/text.h"
@@ -64,6 +65,9 @@ typedef struct {
 } Counts;
 
 Counts results_count(const Results *results);
+
+/* Fills the empty `index` with the places of the rows that have an ID. */
+bool results_index(const Results *results, IdIndex *index, Error *error);
 
 /* Works out a run's `seconds`, and its workers' `buildings` and `busy_seconds`, from the rows. */
 bool results_total_run(Results *results, int32_t run, Error *error);

@@ -197,6 +197,17 @@ def test_a_disk_that_is_full_from_the_start_changes_nothing(suffix, mode):
     assert files() == before
 
 
+def test_resuming_removes_the_draft_of_a_field_but_not_another_shards():
+    for step in itertools.count(1):
+        run("--resume", "--save-fields", "fields", env=faults(kill_at=step), code=-signal.SIGKILL)
+        if list(Path().glob("fields/.*.part")):
+            break
+    Path("fields/.other_field.0123456789abcdef.part").touch()
+    run("--resume", "--save-fields", "fields")
+    fields = [f"b{k}_field.npy" for k in range(6)]
+    assert sorted(os.listdir("fields")) == [".other_field.0123456789abcdef.part", *fields]
+
+
 def test_a_limit_on_file_size_under_the_journal_keeps_its_rows():
     oracle.write_small_plans("plans", 60)
     run(out="whole.h5")

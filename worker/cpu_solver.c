@@ -62,7 +62,8 @@ static bool solve(const Hand *hand, Plan *plan, Row *row, Error *error) {
         row->answer = answer;
     else
         row->error = error->message;
-    const bool saved = !solved || !job->fields || plan_save_field(plan, job->fields, row->id, error);
+    const bool wanted = solved && job->fields && !hand->dismissed;
+    const bool saved = !wanted || plan_save_field(plan, job->fields, row->id, error);
     row->finished = clock_now();
     row->solve_seconds = row->finished - row->started - row->load_seconds;
     return saved;
