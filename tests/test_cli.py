@@ -13,7 +13,7 @@ RUN = ["run", "plans", "-o", "r.h5"]
 
 
 def test_the_overview_lists_every_command():
-    assert re.findall(r"^  (\w+)   ", heatfarm("--help").stdout, re.MULTILINE) == COMMANDS
+    assert re.findall(r"^  (\w+)  ", heatfarm("--help").stdout, re.MULTILINE) == COMMANDS
     assert "Usage" in heatfarm(code=2).stderr
 
 
