@@ -3,6 +3,7 @@
 
 #include "analysis/summary.h"
 #include "cli/launch.h"
+#include "common/clock.h"
 #include "common/text.h"
 
 typedef struct {
@@ -40,12 +41,14 @@ static void warn_of_rows(const Launch *launch, Counts counts) {
 }
 
 /* What a run makes is its file, so a summary that nobody can receive must not change its exit code. */
-static bool print_summary(const Results *results, const char *path, Error *error) {
+static bool print_summary(const Launch *launch, const Results *results, Error *error) {
+    const char *path = launch->options.output;
     if (!summary_print(results, true, stdout, error))
         return false;
     const Run *run = &results->runs[results->run_count - 1];
-    printf("Wrote %s after %s: %s to start, %s to solve.\n", path, text_duration(run->process_seconds).text,
-           text_duration(run->startup_seconds).text, text_duration(run->seconds).text);
+    printf("Wrote %s after %s: %s to start, %s to solve.\n", path,
+           text_duration(clock_now() - launch->began).text, text_duration(run->startup_seconds).text,
+           text_duration(run->seconds).text);
     if (fflush(stdout) != 0 || ferror(stdout))
         message("warning: %s is written, but standard output did not take its summary.", path);
     clearerr(stdout);
@@ -65,7 +68,7 @@ static ExitCode solve(Launch *launch) {
     const Counts counts = results_count(results);
     warn_of_rows(launch, counts);
     Error error;
-    if (!print_summary(results, launch->options.output, &error))
+    if (!print_summary(launch, results, &error))
         return command_failed(&error);
     if (counts.pending == 0 && (end == ROUND_FINISHED || !launch->options.job.fields))
         return counts.failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
