@@ -108,8 +108,9 @@ static ExitCode conclude(const Scaling *scaling) {
             ok = study_print(&study, stdout, &error);
     }
     if (failed > 0)
-        message("%zu building%s failed in every run; 'heatfarm check' says why.", failed,
-                text_plural(failed));
+        message("%zu building%s failed in every run; 'heatfarm check' says why. After mending the plans, "
+                "start again with --overwrite.",
+                failed, text_plural(failed));
     study_free(&study);
     return !ok ? command_failed(&error) : failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
 }
