@@ -70,31 +70,31 @@ bool fetch(Gpu *base, const char *memory, const Image *image, Plan *plan, uint32
     return attempt(base, error, [=](CudaGpu *gpu) { return gpu->ferry.fetch(memory, image, plan, epoch); });
 }
 
-struct Traced {
-    explicit Traced(const char *name) {
-        trace_begin(name);
-    }
-    ~Traced() {
-        trace_end();
-    }
-};
+template <class Work>
+cudaError_t traced(const char *name, Work work) {
+    trace_begin(name);
+    const cudaError_t status = work();
+    trace_end();
+    return status;
+}
 
-/* All is enqueued before any is waited for, so the card never waits for this thread to wake. */
+/* All is enqueued before any is waited for, so the card never waits for this thread to wake. A profiler
+ * names the card's work by the ranges of enqueuing, and this thread's by those of waiting. */
 cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, Entry *pinned,
                        uint32_t *rounds) {
     const size_t bytes = launch.count * sizeof(Entry);
-    {
-        const Traced solving("solve");
+    TRY(traced("solve", [&] {
         TRY(cudaMemcpyAsync(launch.entries, pinned, bytes, cudaMemcpyHostToDevice, stream.handle));
         TRY(gpu->engine.solve(stream.handle, launch, gpu->limits, rounds));
-        TRY(cudaEventRecord(stream.solved, stream.handle));
+        return cudaEventRecord(stream.solved, stream.handle);
+    }));
+    TRY(traced("reduce", [&] {
         TRY(gpu->engine.reduce(stream.handle, launch));
         TRY(cudaMemcpyAsync(pinned, launch.entries, bytes, cudaMemcpyDeviceToHost, stream.handle));
-        TRY(cudaEventRecord(stream.reduced, stream.handle));
-        TRY(cudaEventSynchronize(stream.solved));
-    }
-    const Traced reducing("reduce");
-    return cudaEventSynchronize(stream.reduced);
+        return cudaEventRecord(stream.reduced, stream.handle);
+    }));
+    TRY(traced("solve", [&] { return cudaEventSynchronize(stream.solved); }));
+    return traced("reduce", [&] { return cudaEventSynchronize(stream.reduced); });
 }
 
 bool advance(Gpu *base, int stream, Entry *const *entries, int count, uint32_t epoch, Error *error) {

@@ -11,9 +11,9 @@ extern "C" {
 }
 
 /* Returns from the function if the CUDA call fails. */
-#define TRY(call)                                                                                            \
+#define TRY(...)                                                                                             \
     do {                                                                                                     \
-        const cudaError_t tried = (call);                                                                    \
+        const cudaError_t tried = (__VA_ARGS__);                                                             \
         if (tried != cudaSuccess)                                                                            \
             return tried;                                                                                    \
     } while (0)

@@ -139,7 +139,7 @@ struct Patch {
             read(edges(set), row, around);
         add_three(0, around, sums[0]);
         if (LEAN)
-            sync_warps(PATCH_TILES);
+            __syncthreads();
 #pragma unroll
         for (int row = 0; row < TILE; row++) {
             if (row + LEAD < TILE)
@@ -159,8 +159,8 @@ struct Patch {
     }
 };
 
-/* For a warp without tiles, which only keeps step. A patch that is half full sweeps in half the time. */
-template <bool LEAN>
+/* For a warp without tiles, which only keeps step. A patch that is half full sweeps in half the time. Lean
+ * patches have no such warps: a second barrier of this kind would cost their sweep more than it saves. */
 struct IdlePatch {
     __device__ explicit IdlePatch(Slot) {
     }
@@ -177,8 +177,6 @@ struct IdlePatch {
 
     template <class Action>
     __device__ void step(Action &) {
-        if (LEAN)
-            sync_warps(PATCH_TILES);
         sync_warps(PATCH_TILES);
     }
 };

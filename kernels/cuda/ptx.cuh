@@ -18,7 +18,7 @@ __device__ __forceinline__ void forget(unsigned &word) {
 
 /* A barrier that warps may reach by different paths, which __syncthreads() does not allow. */
 __device__ __forceinline__ void sync_warps(int threads) {
-    asm volatile("bar.sync 1, %0;" : : "r"(threads) : "memory");
+    asm volatile("barrier.sync 1, %0;" : : "r"(threads) : "memory");
 }
 
 __device__ __forceinline__ void *dynamic_shared_memory() {

@@ -108,10 +108,10 @@ __device__ int make_leg(const Settings &settings, const Member &member, Order or
         for (int32_t number = member.rank; number < wing->patches; number += order.members) {
             const Slot slot = slot_of(member.entry, wing, number);
             const int tiles = __syncthreads_count(slot.role != ROLE_IDLE);
-            if ((int)threadIdx.x / WARP * WARP < tiles)
+            if (LEAN || (int)threadIdx.x / WARP * WARP < tiles)
                 make_stay<Patch<LEAN>>(stay, slot);
             else
-                make_stay<IdlePatch<LEAN>>(stay, slot);
+                make_stay<IdlePatch>(stay, slot);
         }
         __syncthreads();
         if (last)
