@@ -4,11 +4,16 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 4, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 0 };
+enum { LANES = 4, MASKS = 0, SHUFFLE_IN_SWEEPS = 0 };
 typedef __m256d Vector;
 
 static inline Vector vector_spare_add(Vector a, Vector b) {
     return a + b;
+}
+
+static inline void vector_store(double *at, Vector vector, const uint8_t *lanes) {
+    (void)lanes; /* masked writes are slow on AMD's processors */
+    _mm256_store_pd(at, vector);
 }
 
 static inline Vector vector_half_minus(Vector a, Vector b) {

@@ -6,12 +6,19 @@
 
 /* An unaligned read crosses a cache line every time, and a shuffle takes an arithmetic pipe: a sweep
  * does half of each. */
-enum { LANES = 8, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 1 };
+enum { LANES = 8, MASKS = 1, SHUFFLE_IN_SWEEPS = 1 };
 typedef __m512d Vector;
 
 /* a × 1 + b is rounded once, as a + b is. AMD's multipliers are pipes of their own, and mostly idle. */
 static inline Vector vector_spare_add(Vector a, Vector b) {
     return _mm512_fmadd_pd(a, _mm512_set1_pd(1), b);
+}
+
+static inline void vector_store(double *at, Vector vector, const uint8_t *lanes) {
+    /* GCC would go by way of an integer register, which takes an arithmetic pipe. */
+    __mmask8 mask;
+    __asm__("kmovb %1, %0" : "=k"(mask) : "m"(*lanes));
+    _mm512_mask_store_pd(at, mask, vector);
 }
 
 static inline Vector vector_half_minus(Vector a, Vector b) {

@@ -1,19 +1,29 @@
 /* All that depends on the instruction set: updating a list of tiles, and probing the hardware. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+enum { TILE_ROWS = 4 };
+
+/* TILE_ROWS rows of one vector. */
+typedef struct {
+    uint32_t at;              /* where it begins in a line, counted from that line in row 0 */
+    uint8_t lanes[TILE_ROWS]; /* a bit for each lane that belongs to a room */
+} Tile;
 
 /* Tiles of one colour in a grid (see grid.h), to be updated from the other colour. */
 typedef struct {
     double *target;
     const double *source;
-    ptrdiff_t stride;            /* from a row to the next */
-    const uint32_t *tiles, *end; /* where each begins, in both `target` and `source` */
+    ptrdiff_t stride; /* from a row to the next */
+    const Tile *tiles, *end;
 } Stage;
 
 typedef struct CpuKernel {
-    int lanes, tile_rows; /* a tile's width and height, in cells: 2, 4 or 8 */
+    int lanes;  /* 2, 4 or 8 */
+    bool masks; /* it writes only the lanes of rooms; otherwise it writes whole tiles */
 
     /* target = J(source), where J is a sweep. */
     void (*sweep)(const Stage *stage);

@@ -6,8 +6,8 @@
 #include "common/headroom.h"
 
 enum {
-    CACHE_LINE = 8,   /* doubles */
-    BAND_CELLS = 900, /* with its margins, a band fills about two thirds of a first-level cache of 32 KB */
+    CACHE_LINE = 8,    /* doubles */
+    BAND_CELLS = 1000, /* with its margins, a band fills about two thirds of a first-level cache of 32 KB */
 };
 
 /* A bit for each cell of the grid, with an empty word at either end of a row. */
@@ -27,13 +27,13 @@ static uint64_t columns_of_colour(ptrdiff_t row, int colour) {
 }
 
 static int32_t grid_rows(const Grid *grid) {
-    return grid->shape.rows + 2 * grid->kernel->tile_rows;
+    return grid->shape.rows + 2 * TILE_ROWS;
 }
 
 static bool mask_fill(const Mask *mask, const Grid *grid, const Task *task) {
     const Room *shape = &grid->shape;
     for (const Span *span = shape->spans; span < shape->spans + shape->span_count; span++) {
-        uint64_t *row = mask_row(mask, span->row - shape->top + grid->kernel->tile_rows);
+        uint64_t *row = mask_row(mask, span->row - shape->top + TILE_ROWS);
         const int32_t first = span->begin - shape->left, last = span->end - 1 - shape->left;
         for (int32_t word = first / 64; word <= last / 64; word++)
             row[word] |= (word == first / 64 ? UINT64_MAX << first % 64 : UINT64_MAX) &
@@ -45,17 +45,23 @@ static bool mask_fill(const Mask *mask, const Grid *grid, const Task *task) {
 }
 
 static void list_tiles_of_row(Grid *grid, const Mask *mask, int32_t top) {
-    const int lanes = grid->kernel->lanes;
+    const int width = grid->kernel->lanes;
+    const uint64_t one_tile = ((uint64_t)1 << width) - 1;
     for (ptrdiff_t word = 0; word < mask->words; word++) {
-        uint64_t cells = 0;
-        for (int32_t row = top; row < top + grid->kernel->tile_rows; row++)
-            cells |= mask_row(mask, row)[word] & columns_of_colour(row, top % 2);
-        uint32_t tiles[32];
+        uint64_t lanes[TILE_ROWS], uncovered = 0;
+        for (int k = 0; k < TILE_ROWS; k++) {
+            /* The cells of the tile's colour are in even columns in its even rows; each has two lanes. */
+            lanes[k] = 3 * (mask_row(mask, top + k)[word] >> k % 2 & EVEN_COLUMNS);
+            uncovered |= lanes[k];
+        }
+        Tile tiles[32];
         size_t count = 0;
-        while (cells) {
-            const int col = __builtin_ctzll(cells) & -lanes;
-            tiles[count++] = (uint32_t)(top * grid->stride + 64 * word + col);
-            cells &= ~((((uint64_t)1 << lanes) - 1) << col);
+        for (; uncovered; count++) {
+            const int col = __builtin_ctzll(uncovered) & -width;
+            tiles[count].at = (uint32_t)(top * grid->stride + 64 * word + col);
+            for (int k = 0; k < TILE_ROWS; k++)
+                tiles[count].lanes[k] = (uint8_t)(lanes[k] >> col & one_tile);
+            uncovered &= ~(one_tile << col);
         }
         if (count > 0)
             buffer_append(&grid->tile_list, tiles, count * sizeof *tiles);
@@ -63,21 +69,20 @@ static void list_tiles_of_row(Grid *grid, const Mask *mask, int32_t top) {
 }
 
 static bool list_tiles(Grid *grid, const Mask *mask, const Task *task) {
-    const int height = grid->kernel->tile_rows;
-    for (int32_t first = 0; first < height; first++)
-        for (int32_t top = first; top < grid_rows(grid); top += height) {
+    for (int32_t first = 0; first < TILE_ROWS; first++)
+        for (int32_t top = first; top < grid_rows(grid); top += TILE_ROWS) {
             grid->first_tile[top] = (uint32_t)(grid->tile_list.size / sizeof *grid->tiles);
-            if (top + height < grid_rows(grid))
+            if (top + TILE_ROWS < grid_rows(grid))
                 list_tiles_of_row(grid, mask, top);
             if (!task_wanted(task))
                 return false;
         }
-    grid->tiles = (uint32_t *)grid->tile_list.data;
+    grid->tiles = (Tile *)grid->tile_list.data;
     return !grid->tile_list.failed || fail_memory(task->error);
 }
 
 static void add_wall(Grid *grid, const Plan *plan, ptrdiff_t row, ptrdiff_t col) {
-    const ptrdiff_t plan_row = row - grid->kernel->tile_rows + grid->shape.top;
+    const ptrdiff_t plan_row = row - TILE_ROWS + grid->shape.top;
     const ptrdiff_t plan_col = col + grid->shape.left;
     const bool inside = plan_row >= 0 && plan_row < plan->rows && plan_col >= 0 && plan_col < plan->cols;
     const double value = inside ? plan->field[plan_row * plan->cols + plan_col] : 0;
@@ -122,14 +127,13 @@ static ptrdiff_t pitch_for(int32_t cols) {
 }
 
 int64_t grid_footprint(const Room *shape) {
-    return 2 * pitch_for(shape->cols) * (shape->rows + 8);
+    return 2 * pitch_for(shape->cols) * (shape->rows + 2 * TILE_ROWS);
 }
 
 static int32_t band_for(const Grid *grid) {
-    const int64_t height = grid->kernel->tile_rows;
-    const int64_t tiles_high = BAND_CELLS * (int64_t)grid->shape.rows / (grid->shape.cells * height);
-    const int64_t most = grid_rows(grid) / height + 1;
-    return (int32_t)(height * (tiles_high < 1 ? 1 : tiles_high < most ? tiles_high : most));
+    const int64_t tiles_high = BAND_CELLS * (int64_t)grid->shape.rows / (grid->shape.cells * TILE_ROWS);
+    const int64_t most = grid_rows(grid) / TILE_ROWS + 1;
+    return TILE_ROWS * (int32_t)(tiles_high < 1 ? 1 : tiles_high < most ? tiles_high : most);
 }
 
 static bool allocate(Grid *grid) {

@@ -9,8 +9,8 @@
  *     row y + 1   G h I j K l      line 0    h h' j j' l l'      holds (n-1, n)
  *                                  line 1    G G' I I' K K'
  *
- * A step updates whole tiles, whatever they cover, and then writes back the walls among them. Other
- * cells that a tile covers hold rubbish, which no room reads. */
+ * A step updates a list of tiles. A kernel without masks overwrites all that they cover, and the walls
+ * among that are then written back. The other cells hold rubbish, which no room reads. */
 #pragma once
 
 #include "kernels/cpu/cpu_kernel.h"
@@ -32,9 +32,10 @@ typedef struct {
     ptrdiff_t pitch, stride; /* from a line to the next, and from a row to the next */
     int newer;               /* the colour that the last step updated */
 
-    /* Tiles begin on every row y, and are of colour y % 2. With h for their height, those of rows y,
-     * y + h, ... are listed together, from tiles[first_tile[y]] on. */
-    uint32_t *tiles, *first_tile;
+    /* Tiles begin on every row y, and are of colour y % 2. Those of rows y, y + TILE_ROWS, ... are listed
+     * together, from tiles[first_tile[y]] on. */
+    Tile *tiles;
+    uint32_t *first_tile;
     Wall *walls;             /* by colour, then by row */
     uint32_t *first_wall[2]; /* of each row */
     int64_t wall_count;
@@ -79,7 +80,7 @@ typedef struct {
 } Run;
 
 static inline Run grid_run(const Grid *grid, Span span, int colour) {
-    const ptrdiff_t row = span.row - grid->shape.top + grid->kernel->tile_rows;
+    const ptrdiff_t row = span.row - grid->shape.top + TILE_ROWS;
     const ptrdiff_t begin = span.begin - grid->shape.left, skip = (row + begin + colour) & 1;
     const ptrdiff_t col = begin + skip, lane = colour != grid->newer;
     const double *left = grid->data + grid_place(grid, row, col - 1) + !lane;

@@ -12,7 +12,7 @@
 
 enum { PASS_STEPS = 32 }; /* a multiple of 4, since a leap's steps repeat in fours */
 
-/* Steps the tiles that begin in rows `top`, top + tile_rows, ... before `end`. */
+/* Steps the tiles that begin in rows `top`, top + TILE_ROWS, ... before `end`. */
 static inline void step_rows(const Grid *grid, int32_t top, int32_t end, const double *weight, bool summing) {
     const int colour = top & 1;
     const Stage stage = {grid->data + colour * grid->pitch, grid->data + !colour * grid->pitch, grid->stride,
@@ -22,6 +22,8 @@ static inline void step_rows(const Grid *grid, int32_t top, int32_t end, const d
     else
         grid->kernel->sweep(&stage);
 
+    if (grid->kernel->masks)
+        return;
     double *data = grid->data;
     const Wall *last = grid->walls + grid->first_wall[colour][end];
     for (const Wall *wall = grid->walls + grid->first_wall[colour][top]; wall < last; wall++)
@@ -29,15 +31,15 @@ static inline void step_rows(const Grid *grid, int32_t top, int32_t end, const d
 }
 
 static bool pass(Grid *grid, int32_t steps, const double *weights, const Task *task) {
-    const int32_t height = grid->kernel->tile_rows, limit = grid->shape.rows + height;
+    const int32_t limit = grid->shape.rows + TILE_ROWS;
     /* A room that the cache holds whole is one band, however far the steps shift it. */
-    const int32_t band = grid->band >= limit ? grid->band + 2 * PASS_STEPS * height : grid->band;
+    const int32_t band = grid->band >= limit ? grid->band + 2 * PASS_STEPS * TILE_ROWS : grid->band;
     for (int32_t start = !grid->newer - 2; start - steps < limit; start += band) {
         for (int32_t step = 0; step < steps; step++) {
             int32_t top = start - step, end = top + band;
-            const int32_t phase = top & (height - 1);
+            const int32_t phase = top & (TILE_ROWS - 1);
             top = top < 0 ? phase : top;
-            end = end < limit ? end : limit + ((phase - limit) & (height - 1));
+            end = end < limit ? end : limit + ((phase - limit) & (TILE_ROWS - 1));
             if (top < end)
                 step_rows(grid, top, end, weights ? &weights[step / 4] : NULL, step % 4 == 2);
         }

@@ -1,11 +1,17 @@
 /* Vectors of two doubles, in the compiler's own notation: SSE2 on x86, NEON on Arm, VSX on POWER.
  * A vector is one cell's pair, so its neighbours need no shuffle. */
+#include "kernels/cpu/cpu_kernel.h"
 
-enum { LANES = 2, TILE_ROWS = 4, SHUFFLE_IN_SWEEPS = 0 };
+enum { LANES = 2, MASKS = 0, SHUFFLE_IN_SWEEPS = 0 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 
 static inline Vector vector_spare_add(Vector a, Vector b) {
     return a + b;
+}
+
+static inline void vector_store(double *at, Vector vector, const uint8_t *lanes) {
+    (void)lanes;
+    *(Vector *)at = vector;
 }
 
 static inline Vector vector_half_minus(Vector a, Vector b) {

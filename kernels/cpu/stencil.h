@@ -1,7 +1,8 @@
 /* The tuned kernel, written once and compiled for each instruction set. The including file defines
  * the vector layer first:
  *
- *     Vector, LANES, TILE_ROWS
+ *     Vector, LANES
+ *     vector_store(at, v, lanes) writes those lanes if MASKS is set, or else all of them
  *     vector_spare_add(a, b)     a + b, on the multiplier where that pays
  *     vector_half_minus(a, b)    a / 2 - b, fused or not
  *     vector_before(vector, at)  the vector one pair to the left of `vector`, which was read at `at`,
@@ -17,7 +18,7 @@
  *       . o . o . o . o
  *
  * It is exact because every lane does the reference's operations in the reference's order, but for
- * left + right, which commutes. There are no masks: the grid puts back the walls that a tile hits. */
+ * left + right, which commutes. Without masks, the grid puts back the walls that a tile hits. */
 #pragma once
 
 #include <stdbool.h>
@@ -71,8 +72,8 @@ ALWAYS_INLINE Vector vector_beside(const Vector *vector, const double *at, bool 
 static void stencil_sweep(const Stage *stage) {
     const Rows rows = rows_of(stage);
     const ptrdiff_t to_target = stage->target - stage->source;
-    for (const uint32_t *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
-        const ptrdiff_t at = *tile;
+    for (const Tile *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
+        const ptrdiff_t at = tile->at;
         Vector up = vector_load(rows.row[0] + at), side = vector_load(rows.row[1] + at), sums[TILE_ROWS];
 #pragma GCC unroll 8
         for (int k = 0; k < TILE_ROWS; k++) {
@@ -85,7 +86,7 @@ static void stencil_sweep(const Stage *stage) {
         }
 #pragma GCC unroll 8
         for (int k = 0; k < TILE_ROWS; k++)
-            *vector_at(rows.row[k + 1] + (at + to_target)) = 0.25 * sums[k];
+            vector_store(rows.row[k + 1] + (at + to_target), 0.25 * sums[k], &tile->lanes[k]);
     }
 }
 
@@ -107,16 +108,17 @@ ALWAYS_INLINE void add_neighbours(const Rows *rows, ptrdiff_t at, Vector sums[TI
 ALWAYS_INLINE void recur_tiles(const Stage *stage, bool summing, const double *sum, double weight) {
     const Rows rows = rows_of(stage);
     const ptrdiff_t to_target = stage->target - stage->source, to_sum = summing ? sum - stage->source : 0;
-    for (const uint32_t *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
-        const ptrdiff_t at = *tile;
+    for (const Tile *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
+        const ptrdiff_t at = tile->at;
         Vector sums[TILE_ROWS];
         add_neighbours(&rows, at, sums);
 #pragma GCC unroll 8
         for (int k = 0; k < TILE_ROWS; k++) {
-            Vector *term = vector_at(rows.row[k + 1] + (at + to_target));
-            *term = vector_half_minus(sums[k], *term);
+            double *target = rows.row[k + 1] + (at + to_target);
+            const Vector term = vector_half_minus(sums[k], *vector_at(target));
+            vector_store(target, term, &tile->lanes[k]);
             if (summing)
-                *vector_at(rows.row[k + 1] + (at + to_sum)) += weight * *term;
+                *vector_at(rows.row[k + 1] + (at + to_sum)) += weight * term;
         }
     }
 }
@@ -157,4 +159,4 @@ static void stencil_probe_memory(const double *data, size_t count) {
 }
 
 #define STENCIL_KERNEL                                                                                       \
-    { LANES, TILE_ROWS, stencil_sweep, stencil_recur, stencil_probe_arithmetic, stencil_probe_memory }
+    { LANES, MASKS, stencil_sweep, stencil_recur, stencil_probe_arithmetic, stencil_probe_memory }
