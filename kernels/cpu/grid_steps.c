@@ -7,42 +7,96 @@
  *     step 2    A A A B B B B C C C C D      rows in the first-level cache, however large the room.
  *     step 1    A A A A B B B B C C C C      The order changes no operation and no operand.
  *               rows →
- */
+ *
+ * Where even one row of tiles is too wide for that cache, the band is cut into panels in the same way:
+ * a panel takes all the steps, each one tile further left than the last. */
 #include "kernels/cpu/grid.h"
 
-enum { PASS_STEPS = 32 }; /* a multiple of 4, since a leap's steps repeat in fours */
+enum {
+    PASS_STEPS = 32, /* a multiple of 4, since a leap's steps repeat in fours */
+    PANEL_TILES = 24,
+};
 
-/* Steps the tiles that begin in rows `top`, top + TILE_ROWS, ... before `end`. */
-static inline void step_rows(const Grid *grid, int32_t top, int32_t end, const double *weight, bool summing) {
-    const int colour = top & 1;
+/* One step of one band. */
+typedef struct {
+    int32_t top, end; /* its tiles begin in rows top, top + TILE_ROWS, ... before `end` */
+    const double *weight;
+    bool summing;
+} Step;
+
+/* The rows may be none: top >= end. */
+static inline Step step_of_band(const Grid *grid, int32_t start, int32_t band, int32_t number,
+                                const double *weights) {
+    const int32_t top = start - number, end = top + band, limit = grid->shape.rows + TILE_ROWS;
+    return (Step){top < 0 ? top & (TILE_ROWS - 1) : top,
+                  end < limit ? end : limit + ((top - limit) & (TILE_ROWS - 1)),
+                  weights ? &weights[number / 4] : NULL, number % 4 == 2};
+}
+
+static inline const Tile *tiles_from(const Grid *grid, int32_t row) {
+    return grid->tiles + grid->first_tile[row];
+}
+
+static inline void update_tiles(const Grid *grid, Step step, const Tile *tiles, const Tile *end) {
+    const int colour = step.top & 1;
     const Stage stage = {grid->data + colour * grid->pitch, grid->data + !colour * grid->pitch, grid->stride,
-                         grid->tiles + grid->first_tile[top], grid->tiles + grid->first_tile[end]};
-    if (weight)
-        grid->kernel->recur(&stage, summing ? grid->data + 2 * grid->pitch : NULL, *weight);
+                         tiles, end};
+    if (step.weight)
+        grid->kernel->recur(&stage, step.summing ? grid->data + 2 * grid->pitch : NULL, *step.weight);
     else
         grid->kernel->sweep(&stage);
+}
 
-    if (grid->kernel->masks)
-        return;
+static inline void restore_walls(const Grid *grid, Step step) {
     double *data = grid->data;
-    const Wall *last = grid->walls + grid->first_wall[colour][end];
-    for (const Wall *wall = grid->walls + grid->first_wall[colour][top]; wall < last; wall++)
+    const uint32_t *first_wall = grid->first_wall[step.top & 1];
+    const Wall *end = grid->walls + first_wall[step.end];
+    for (const Wall *wall = grid->walls + first_wall[step.top]; wall < end; wall++)
         data[wall->at] = data[wall->at + 1] = wall->value;
+}
+
+static void step_band(const Grid *grid, int32_t start, int32_t band, int32_t steps, const double *weights) {
+    for (int32_t number = 0; number < steps; number++) {
+        const Step step = step_of_band(grid, start, band, number, weights);
+        if (step.top >= step.end)
+            continue;
+        update_tiles(grid, step, tiles_from(grid, step.top), tiles_from(grid, step.end));
+        if (!grid->kernel->masks)
+            restore_walls(grid, step);
+    }
+}
+
+/* For a band that is one tile high, and a kernel with masks. */
+static void step_band_by_panels(const Grid *grid, int32_t start, int32_t steps, const double *weights) {
+    const ptrdiff_t width = grid->kernel->lanes;
+    int32_t done[PASS_STEPS] = {0}; /* tiles of each step */
+    for (ptrdiff_t left = 0; left < grid->pitch + steps * width; left += PANEL_TILES * width)
+        for (int32_t number = 0; number < steps; number++) {
+            const Step step = step_of_band(grid, start, TILE_ROWS, number, weights);
+            if (step.top >= step.end)
+                continue;
+            const ptrdiff_t edge = step.top * grid->stride + left + (PANEL_TILES - number) * width;
+            const Tile *first = tiles_from(grid, step.top) + done[number], *end = tiles_from(grid, step.end);
+            end = end - first > PANEL_TILES ? first + PANEL_TILES : end;
+            while (end > first && end[-1].at >= edge)
+                end--;
+            update_tiles(grid, step, first, end);
+            done[number] += (int32_t)(end - first);
+        }
 }
 
 static bool pass(Grid *grid, int32_t steps, const double *weights, const Task *task) {
     const int32_t limit = grid->shape.rows + TILE_ROWS;
     /* A room that the cache holds whole is one band, however far the steps shift it. */
-    const int32_t band = grid->band >= limit ? grid->band + 2 * PASS_STEPS * TILE_ROWS : grid->band;
+    const int32_t band = grid->band >= limit ? grid->band + 2 * PASS_STEPS : grid->band;
+    /* The kernels without masks are the narrower ones, which the second-level cache can feed. */
+    const bool by_panels = grid->kernel->masks && band == TILE_ROWS &&
+                           grid->shape.cells / grid->shape.rows > 2 * PANEL_TILES * grid->kernel->lanes;
     for (int32_t start = !grid->newer - 2; start - steps < limit; start += band) {
-        for (int32_t step = 0; step < steps; step++) {
-            int32_t top = start - step, end = top + band;
-            const int32_t phase = top & (TILE_ROWS - 1);
-            top = top < 0 ? phase : top;
-            end = end < limit ? end : limit + ((phase - limit) & (TILE_ROWS - 1));
-            if (top < end)
-                step_rows(grid, top, end, weights ? &weights[step / 4] : NULL, step % 4 == 2);
-        }
+        if (by_panels)
+            step_band_by_panels(grid, start, steps, weights);
+        else
+            step_band(grid, start, band, steps, weights);
         if (!task_wanted(task))
             return false;
     }

@@ -37,8 +37,9 @@ static double pick(Random *random, const double *choices, size_t count) {
 static void make_plan(Plan *plan, uint64_t seed) {
     Random random = {seed};
     Error error;
-    const int rows = 1 + random_below(&random, (int)PICK(&random, 4, 30, 45));
-    const int cols = 1 + random_below(&random, (int)PICK(&random, 4, 30, 70));
+    const bool wide = seed % 25 == 7; /* enough to be cut into panels */
+    const int rows = wide ? 11 : 1 + random_below(&random, (int)PICK(&random, 4, 30, 45));
+    const int cols = (wide ? 600 : 1) + random_below(&random, (int)PICK(&random, 4, 30, 70));
     const int wall_row = random_below(&random, 2 * rows), wall_col = random_below(&random, 2 * cols);
     const double open = PICK(&random, 0.5, 0.9, 0.99, 1, 1), start = PICK(&random, 0, 0, -0.0, 30, -7);
     const double unit = PICK(&random, 1, 1, 1, 1, 1, 400, 1e98, 1e-312, 0);
