@@ -35,7 +35,7 @@ static bool is_in_units(const uint8_t *bytes, size_t size, Units units) {
 static void append_character(Buffer *text, uint32_t code) {
     static const uint8_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
     const int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    uint8_t bytes[4] = {code > 0x10ffff ? NEVER_IN_UTF8 : (uint8_t)(leads[tail] | code >> 6 * tail)};
+    uint8_t bytes[4] = {(uint8_t)(code > 0x10ffff ? NEVER_IN_UTF8 : leads[tail] | code >> 6 * tail)};
     for (int k = 1; k <= tail; k++)
         bytes[k] = (uint8_t)(0x80 | (code >> 6 * (tail - k) & 0x3f));
     buffer_append(text, bytes, (size_t)tail + 1);
