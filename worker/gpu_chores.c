@@ -67,9 +67,8 @@ static void release_card_memory(Pipeline *pipeline, Building *building) {
     pthread_cond_broadcast(&pipeline->changed);
 }
 
-static void release_host_memory(Pipeline *pipeline, Building *building) {
-    pipeline->host_bytes -= building->host_bytes;
-    building->host_bytes = 0;
+static void release_host_memory(Pipeline *pipeline, size_t bytes) {
+    pipeline->host_bytes -= bytes;
     pthread_cond_broadcast(&pipeline->changed);
 }
 
@@ -81,7 +80,7 @@ void building_drop(Pipeline *pipeline, Building *building) {
         image_free(&building->image);
         lock(pipeline);
     }
-    release_host_memory(pipeline, building);
+    release_host_memory(pipeline, building->host_bytes);
     free(building->task);
     free(building);
 }
@@ -125,7 +124,7 @@ static bool claim_host_memory(Hand *hand, Building *building) {
     hand->file_since = INFINITY;
     while (is_wanted(pipeline, building) && pipeline->host_bytes + bytes > HOST_BUDGET)
         starve(pipeline);
-    pipeline->host_bytes += building->host_bytes = bytes;
+    pipeline->host_bytes += hand->host_bytes = bytes;
     return is_wanted(pipeline, building);
 }
 
@@ -188,23 +187,28 @@ static bool send_plan(Hand *hand, Building *building, Error *error) {
     return sent;
 }
 
-/* The plan goes with a building whose field is to be saved. Otherwise its memory serves the next. */
-static void put_plan_away(Hand *hand, Building *building, bool sent) {
+/* The plan goes with a building whose field is to be saved, and so does the claim on its memory. */
+static void hand_over_plan(Hand *hand, Building *building) {
+    building->plan = hand->plan;
+    building->image = hand->image;
+    building->host_bytes = hand->host_bytes;
+    hand->plan = (Plan){0};
+    hand->image = (Image){0};
+    hand->host_bytes = 0;
+}
+
+/* A usual plan's memory serves the next. */
+static void put_plan_away(Hand *hand) {
     Pipeline *pipeline = hand->pipeline;
-    if (sent && pipeline->job.fields) {
-        building->plan = hand->plan;
-        building->image = hand->image;
-        hand->plan = (Plan){0};
-        hand->image = (Image){0};
-        return;
-    }
     if (hand->plan.capacity > KEPT_CELLS || hand->image.shape.bytes > KEPT_CELLS * HOST_BYTES_A_CELL) {
+        pthread_cond_signal(&pipeline->wanted); /* the launch need not wait for this */
         unlock(pipeline);
         plan_free(&hand->plan);
         image_free(&hand->image);
         lock(pipeline);
     }
-    release_host_memory(pipeline, building);
+    release_host_memory(pipeline, hand->host_bytes);
+    hand->host_bytes = 0;
 }
 
 static void join_backlog(Pipeline *pipeline, Building *building) {
@@ -215,11 +219,12 @@ static void join_backlog(Pipeline *pipeline, Building *building) {
         waiting->first = building;
     } else {
         line_append(waiting, building);
+        backlog->newest = building->since;
     }
+    if (waiting->first == building)
+        backlog->oldest = building->since;
     backlog->count++;
     backlog->seats += (size_t)building->entry.shape.seats;
-    backlog->oldest = waiting->first->since;
-    backlog->newest = waiting->last->since;
 }
 
 void chore_load(Hand *hand) {
@@ -237,7 +242,8 @@ void chore_load(Hand *hand) {
     const bool loaded = claim_host_memory(hand, building) && read_plan(hand, building, &error);
     pipeline->on_card++; /* is_wanted() keeps a hand that comes back late off a closed card */
     const bool sent = loaded && send_plan(hand, building, &error);
-    put_plan_away(hand, building, sent);
+    if (sent && pipeline->job.fields)
+        hand_over_plan(hand, building);
     building->since = clock_now();
     building->row.load_seconds = building->since - building->row.started;
     if (sent && is_wanted(pipeline, building)) {
@@ -250,6 +256,7 @@ void chore_load(Hand *hand) {
         building_drop(pipeline, building);
     }
     leave_card(pipeline);
+    put_plan_away(hand);
 }
 
 /* Moves the front of the backlog to the batch, and lists its entries. Returns their count. */

@@ -21,11 +21,12 @@ typedef struct Building {
     uint32_t epoch;
     Row row;
     Entry entry;
-    double since;      /* when it joined the backlog */
-    double launched;   /* for the first time, or 0 */
-    size_t host_bytes; /* its part of `host_bytes` below */
-    Plan plan;         /* these two are kept only if the field is to be saved */
+    double since;    /* when it joined the backlog */
+    double launched; /* for the first time, or 0 */
+    /* Only if the field is to be saved: */
+    Plan plan;
     Image image;
+    size_t host_bytes; /* their part of the pipeline's */
 } Building;
 
 typedef struct {
@@ -42,8 +43,10 @@ typedef struct Hand {
     uint32_t epoch;    /* of that chore */
     int stream;        /* of a launch */
     double file_since; /* when it began to wait for a file; infinite if it is not */
-    Plan plan;         /* these two keep their memory from one building to the next */
+    /* What it is loading: */
+    Plan plan;
     Image image;
+    size_t host_bytes;
 } Hand;
 
 typedef struct Pipeline {

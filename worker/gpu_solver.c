@@ -51,16 +51,17 @@ static Census take_census(const Pipeline *pipeline, double now) {
     Census census = {.next_stuck = INFINITY};
     for (const Hand *hand = pipeline->hands; hand; hand = hand->next) {
         const double stuck_from = hand->file_since + (hand->epoch == pipeline->epoch ? STUCK_SECONDS : 0);
+        /* Those left behind by cancelling do not use up the stand-ins. */
         if (stuck_from <= now && (hand->epoch != pipeline->epoch || census.stuck++ < MOST_STUCK))
             continue;
         census.doing[hand->chore]++;
         if (hand->stream >= 0)
             census.busy_streams |= (uint64_t)1 << hand->stream;
-        /* A hand whose chore has not reached its file yet may do so at any moment. */
+        /* One that is not at its file yet may get there at any moment. */
+        const double soonest = now + STUCK_SECONDS;
         if (hand->chore == CHORE_LOAD || hand->chore == CHORE_SAVE)
             census.next_stuck =
-                fmin(census.next_stuck,
-                     stuck_from > now ? fmin(stuck_from, now + STUCK_SECONDS) : now + STUCK_SECONDS);
+                fmin(census.next_stuck, stuck_from > now ? fmin(stuck_from, soonest) : soonest);
     }
     return census;
 }
