@@ -11,11 +11,16 @@
 /* AVX-512's tiles in the compiler's generic vectors, so that any machine tests their layout. */
 enum { LANES = 8, MASKS = 1, SHUFFLE_IN_SWEEPS = 1 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
+
+static void store_lanes(double *at, const Vector *vector, unsigned lanes) {
+    for (int lane = 0; lane < LANES; lane++)
+        if (lanes >> lane & 1)
+            at[lane] = (*vector)[lane];
+}
+
 #pragma GCC diagnostic ignored "-Wpsabi"
 #define VECTOR_IS_EMULATED
-#define vector_store(at, vector, lanes)                                                                      \
-    for (int lane = 0; lane < LANES; lane++)                                                                 \
-    (at)[lane] = *(lanes) >> lane & 1 ? (vector)[lane] : (at)[lane]
+#define vector_store(at, vector, lanes) store_lanes(at, (Vector[]){vector}, *(lanes))
 #define vector_spare_add(a, b) ((a) + (b))
 #define vector_half_minus(a, b) (0.5 * (a) - (b))
 #define vector_before(vector, at) ((void)(vector), vector_load_unaligned((at)-2))
