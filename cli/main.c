@@ -64,9 +64,12 @@ int main(int argc, char **argv) {
     plug_closed_streams();
     signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size comes as an error of the write */
     const ExitCode code = dispatch(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    Error error;
+    if (fflush(stdout) != 0)
+        error_set_errno(&error, "cannot write to standard output");
+    else if (ferror(stdout)) /* the write that failed is long past, and its errno with it */
+        error_set(&error, "cannot write to standard output: it is closed, or its disk is full.");
+    else
         return (int)code;
-    /* The write that failed may be long past, and its errno with it. */
-    message("cannot write to standard output: it is closed, or its disk is full.");
-    return EXIT_CANNOT_RUN;
+    return (int)command_failed(&error);
 }
