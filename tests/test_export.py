@@ -108,7 +108,7 @@ def test_a_partial_result_is_printed_and_called_partial():
 def test_a_full_disk_under_the_table_is_an_error():
     run()
     with open("/dev/full", "w") as full:
-        assert "No space left" in heatfarm("export", "out.h5", stdout=full, code=1).stderr
+        assert "disk is full" in heatfarm("export", "out.h5", stdout=full, code=1).stderr
 
 
 def trace():
