@@ -7,7 +7,7 @@
 #include "analysis/study_print.h"
 #include "master/replay.h"
 
-/* The replay needs some 40 bytes a building. */
+/* The replay needs some 50 bytes a building. */
 enum { WHOLE_LIST_LIMIT = 50000000 };
 
 /* The run least touched by other workers. */
@@ -19,44 +19,44 @@ static const Trial *choose_source(const Machine *machine) {
     return source;
 }
 
-/* A GPU's buildings overlap, so their own times add up to more than it was busy. Each gets its share. */
-static double cost_of(const Lane *lane, const Row *row) {
+/* A GPU's buildings overlap, so their own times add up to more than it was busy. Each gets its share, and
+ * no size, since GPUs are served in list order. */
+static Cost cost_of(const Lane *lane, const Row *row) {
     if (!lane->overlaps)
-        return fmax(row->load_seconds + row->solve_seconds, 0);
+        return (Cost){fmax(row->load_seconds + row->solve_seconds, 0), row->answer.cells};
     const double share =
         lane->updates > 0 ? (double)row->answer.updates / lane->updates : 1 / (double)lane->row_count;
-    return fmax(lane->worker->busy_seconds * share, 0);
+    return (Cost){fmax(lane->worker->busy_seconds * share, 0)};
 }
 
-/* Fills `seconds` in list order, and returns how many are recorded. The others repeat those. */
-static size_t list_times(const Study *study, const Results *results, double *seconds, size_t count) {
+/* Fills `costs` in list order, and returns how many are recorded. The others repeat those. */
+static size_t list_times(const Study *study, const Results *results, Cost *costs, size_t count) {
     for (size_t k = 0; k < count; k++)
-        seconds[k] = k < results->row_count && results->rows[k].status == STATUS_FAILED ? 0 : NAN;
+        costs[k] = (Cost){k < results->row_count && results->rows[k].status == STATUS_FAILED ? 0 : NAN};
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
         for (int lane = 0; trial->results == results && lane < trial->workers; lane++)
             for (size_t k = 0; k < trial->lanes[lane].row_count; k++)
-                seconds[trial->lanes[lane].rows[k] - results->rows] =
+                costs[trial->lanes[lane].rows[k] - results->rows] =
                     cost_of(&trial->lanes[lane], trial->lanes[lane].rows[k]);
     size_t recorded = count, lender = results->row_count;
     for (size_t k = 0; k < count; k++) {
-        if (!isnan(seconds[k]))
+        if (!isnan(costs[k].seconds))
             continue;
         do
             lender = lender + 1 < results->row_count ? lender + 1 : 0;
-        while (results->rows[lender].status == STATUS_PENDING || isnan(seconds[lender]));
-        seconds[k] = seconds[lender];
+        while (results->rows[lender].status == STATUS_PENDING || isnan(costs[lender].seconds));
+        costs[k] = costs[lender];
         recorded--;
     }
     return recorded;
 }
 
-static bool predict(const Forecast *forecast, const double *seconds, Prediction *prediction, Error *error) {
+static bool predict(const Forecast *forecast, const Cost *costs, Prediction *prediction, Error *error) {
     for (ScheduleKind kind = 0; (int)kind < SCHEDULE_COUNT; kind++) {
         prediction->whole_list_seconds[kind] = NAN;
-        if (!replay(kind, seconds, forecast->buildings, prediction->workers, &prediction->seconds[kind],
-                    error))
+        if (!replay(kind, costs, forecast->buildings, prediction->workers, &prediction->seconds[kind], error))
             return false;
-        if (forecast->whole_list && !replay(kind, seconds, forecast->whole_list, prediction->workers,
+        if (forecast->whole_list && !replay(kind, costs, forecast->whole_list, prediction->workers,
                                             &prediction->whole_list_seconds[kind], error))
             return false;
     }
@@ -87,9 +87,9 @@ static void state_assumptions(Forecast *forecast, const Machine *machine, const 
 }
 
 /* Where the study has a run on more workers, it shows how far the assumptions can be trusted. */
-static bool state_check(Forecast *forecast, const Point *top, const double *seconds, Error *error) {
+static bool state_check(Forecast *forecast, const Point *top, const Cost *costs, Error *error) {
     double wall;
-    if (!replay(top->trial->schedule, seconds, forecast->buildings, top->workers, &wall, error))
+    if (!replay(top->trial->schedule, costs, forecast->buildings, top->workers, &wall, error))
         return false;
     texts_add(&forecast->assumptions,
               "As a check, the same replay gives %s for the %s run on %d workers, which took %s.",
@@ -109,18 +109,18 @@ bool forecast_make(Forecast *forecast, const Study *study, const WorkerCounts *c
     forecast->whole_list =
         listed > (int64_t)forecast->buildings && listed <= WHOLE_LIST_LIMIT ? (size_t)listed : 0;
     const size_t length = forecast->whole_list ? forecast->whole_list : forecast->buildings;
-    double *seconds = calloc(length, sizeof *seconds);
-    if (!seconds)
+    Cost *costs = calloc(length, sizeof *costs);
+    if (!costs)
         return fail_memory(error);
-    state_assumptions(forecast, machine, source, list_times(study, source->results, seconds, length));
+    state_assumptions(forecast, machine, source, list_times(study, source->results, costs, length));
     bool ok =
-        machine->focus.workers == source->workers || state_check(forecast, &machine->focus, seconds, error);
+        machine->focus.workers == source->workers || state_check(forecast, &machine->focus, costs, error);
     for (; ok && forecast->count < counts->count; forecast->count++) {
         Prediction *prediction = &forecast->predictions[forecast->count];
         prediction->workers = counts->workers[forecast->count];
-        ok = predict(forecast, seconds, prediction, error);
+        ok = predict(forecast, costs, prediction, error);
     }
-    free(seconds);
+    free(costs);
     return ok && (!forecast->assumptions.failed || fail_memory(error));
 }
 

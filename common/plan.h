@@ -59,6 +59,10 @@ bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error
  * may be writing into the same folder, so other buildings' drafts stay. */
 void plan_remove_drafts(const char *folder, const IdIndex *buildings);
 
+/* The plan's interior cells, from its mask alone; for a very large grid, all of its cells. 0 if the mask is
+ * no regular file or is faulty, which is left for plan_load() to explain. */
+int64_t plan_size(const char *folder, const char *id);
+
 /* A hash of both files' sizes and modification times, or 0 if either is missing. Take it before
  * loading: a file that changes in between is then solved again on resuming. */
 uint64_t plan_stamp(const char *folder, const char *id);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -113,6 +114,34 @@ void plan_remove_drafts(const char *folder, const IdIndex *buildings) {
             unlinkat(dirfd(listing), name, 0);
     }
     closedir(listing);
+}
+
+static int64_t count_mask(NpyFile *file) {
+    enum { WORTH_READING = 2048 * 2048 };
+    const int64_t area = (int64_t)file->header.rows * file->header.cols;
+    if (area > WORTH_READING)
+        return area;
+    uint8_t *mask = malloc((size_t)area);
+    Error unread;
+    uint32_t cells = 0;
+    if (mask && npy_read_mask(file, mask, &unread))
+        for (int64_t cell = 0; cell < area; cell++)
+            cells += mask[cell];
+    free(mask);
+    return cells;
+}
+
+int64_t plan_size(const char *folder, const char *id) {
+    PlanPaths paths;
+    struct stat about;
+    NpyFile file;
+    Error unread;
+    if (!plan_paths(&paths, folder, id, &unread) || stat(paths.interior.text, &about) != 0 ||
+        !S_ISREG(about.st_mode) || !npy_open(&file, paths.interior.text, &unread))
+        return 0;
+    const int64_t cells = count_mask(&file);
+    npy_close(&file);
+    return cells;
 }
 
 /* Result files record stamps, so this recipe never changes. */

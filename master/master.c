@@ -7,6 +7,7 @@
 #include "common/plan.h"
 #include "common/text.h"
 #include "master/recorder.h"
+#include "master/scout.h"
 
 /* A worker is called silent once it has held a building this long, and far longer than any took so far. */
 static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
@@ -38,6 +39,7 @@ struct Master {
     size_t task_count;
     Schedule *schedule;
     Recorder *recorder;
+    Scout *scout; /* until it has reported */
     Progress progress;
     bool news;
     double now, last_loss;
@@ -65,6 +67,7 @@ static bool list_buildings(Master *master, const Results *results) {
 }
 
 static void free_master(Master *master) {
+    scout_dismiss(master->scout);
     schedule_free(master->schedule);
     free(master->buildings);
     free(master->watches);
@@ -84,6 +87,25 @@ static bool prepare(Master *master, const Results *results) {
     return master->schedule != NULL;
 }
 
+static void send_scout(Master *master, const char *data) {
+    const size_t count = schedule_tail(master->schedule);
+    const char **ids = count > 0 ? calloc(count, sizeof *ids) : NULL;
+    if (!ids)
+        return;
+    for (size_t k = 0; k < count; k++)
+        ids[k] = master->buildings[master->task_count - count + k].id;
+    master->scout = scout_send(data, ids, count);
+    free(ids);
+}
+
+static void hear_scout(Master *master) {
+    if (!master->scout || !scout_sizes(master->scout))
+        return;
+    schedule_sizes(master->schedule, scout_sizes(master->scout));
+    scout_dismiss(master->scout);
+    master->scout = NULL;
+}
+
 Master *master_open(const Policy *policy, Output *output, const Run *run, const WorkerInfo *workers,
                     int worker_count, Error *error) {
     Master *master = malloc(sizeof *master);
@@ -95,10 +117,12 @@ Master *master_open(const Policy *policy, Output *output, const Run *run, const 
     if ((prepare(master, output_results(output)) || fail_memory(error)) &&
         output_begin(output, run, workers, (size_t)worker_count, error))
         master->recorder = recorder_open(output, error);
-    if (master->recorder)
-        return master;
-    free_master(master);
-    return NULL;
+    if (!master->recorder) {
+        free_master(master);
+        return NULL;
+    }
+    send_scout(master, run->data);
+    return master;
 }
 
 const char *master_id(const Master *master, uint32_t task) {
@@ -244,6 +268,7 @@ MasterState master_direct(Master *master, double now, Courier *courier, void *co
         hand_out(master, courier, context);
         wind_watches(master);
     }
+    hear_scout(master);
     if (recorder_failed(master->recorder))
         return MASTER_BROKEN;
     if (schedule_remaining(master->schedule) == 0)

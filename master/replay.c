@@ -10,7 +10,9 @@ typedef struct {
 
 typedef struct {
     Schedule *schedule;
-    const double *seconds;
+    const Cost *costs;
+    size_t count;
+    int64_t *sizes; /* room for the tail's */
     int workers;
     double now;
     Event *heap; /* the earliest first; one for each busy worker */
@@ -62,7 +64,7 @@ static void start(Replay *replay, int worker) {
     if (task == NO_TASK)
         replay->idle[replay->idle_count++] = worker;
     else
-        push_event(replay, (Event){replay->now + replay->seconds[task], worker});
+        push_event(replay, (Event){replay->now + replay->costs[task].seconds, worker});
 }
 
 static bool recall(Replay *replay) {
@@ -91,6 +93,13 @@ static void feed_idle(Replay *replay) {
     }
 }
 
+static void tell_sizes(Replay *replay) {
+    const size_t tail = schedule_tail(replay->schedule);
+    for (size_t k = 0; k < tail; k++)
+        replay->sizes[k] = replay->costs[replay->count - tail + k].cells;
+    schedule_sizes(replay->schedule, replay->sizes);
+}
+
 static void play(Replay *replay) {
     for (int worker = 0; worker < replay->workers; worker++)
         feed(replay, worker);
@@ -98,11 +107,12 @@ static void play(Replay *replay) {
         feed(replay, worker);
         start(replay, worker);
     }
+    tell_sizes(replay);
     while (replay->busy > 0) {
         const Event event = pop_event(replay);
         const uint32_t task = schedule_oldest(replay->schedule, event.worker);
         replay->now = event.time;
-        schedule_done(replay->schedule, event.worker, task, replay->seconds[task]);
+        schedule_done(replay->schedule, event.worker, task, replay->costs[task].seconds);
         while (feed(replay, event.worker))
             continue;
         start(replay, event.worker);
@@ -110,25 +120,28 @@ static void play(Replay *replay) {
     }
 }
 
-bool replay(ScheduleKind kind, const double *seconds, size_t count, int workers, double *wall, Error *error) {
+bool replay(ScheduleKind kind, const Cost *costs, size_t count, int workers, double *wall, Error *error) {
     const size_t many = (size_t)workers;
     WorkerInfo *shapes = calloc(many, sizeof *shapes);
     for (size_t k = 0; shapes && k < many; k++)
         shapes[k] = (WorkerInfo){.width = 1, .appetite = CPU_APPETITE};
     Replay state = {
         .schedule = shapes ? schedule_create(kind, count, shapes, workers) : NULL,
-        .seconds = seconds,
+        .costs = costs,
+        .count = count,
         .workers = workers,
         .heap = calloc(many, sizeof(Event)),
         .idle = calloc(many, sizeof(int)),
         .newest = calloc(many, sizeof(uint32_t)),
         .before = calloc(count + 1, sizeof(uint32_t)),
     };
-    const bool ok = state.schedule && state.heap && state.idle && state.newest && state.before;
+    state.sizes = state.schedule ? calloc(schedule_tail(state.schedule) + 1, sizeof(int64_t)) : NULL;
+    const bool ok = state.sizes && state.heap && state.idle && state.newest && state.before;
     if (ok)
         play(&state);
     *wall = state.now;
     schedule_free(state.schedule);
+    free(state.sizes);
     free(state.heap);
     free(state.idle);
     free(state.newest);

@@ -7,6 +7,12 @@ const char *const schedule_names[] = {"dynamic", "static", NULL};
 /* A worker holds this much work, to cover a round trip to a master that sleeps between polls. */
 static const double RESERVE_SECONDS = 0.02;
 
+/* The longest real building takes five times the mean, so a tail of this many tasks a worker outlasts
+ * whatever began before it. Fewer than four workers lose under 1% to a tail in list order. */
+enum { TAIL_TASKS_A_WORKER = 16, TAIL_LEAST_WORKERS = 4 };
+/* Cells predict time only roughly, so plans that differ by less than this keep their order. */
+enum { SIZE_CLASS_CELLS = 4096 };
+
 /* Tasks in a doubly linked list, so that any one can leave in constant time. */
 typedef struct {
     uint32_t first, last, count;
@@ -165,6 +171,39 @@ size_t schedule_take(Schedule *schedule, int worker_number, uint32_t tasks[PIECE
         move_task(schedule, tasks[k], &worker->held, BACK);
     count_worker(schedule, worker, +1);
     return count;
+}
+
+size_t schedule_tail(const Schedule *schedule) {
+    bool wanted = schedule->kind == SCHEDULE_DYNAMIC && schedule->worker_count >= TAIL_LEAST_WORKERS;
+    for (int k = 0; k < schedule->worker_count; k++)
+        wanted = wanted && schedule->workers[k].width == 1;
+    return wanted ? smaller(schedule->task_count, TAIL_TASKS_A_WORKER * (uint64_t)schedule->worker_count) : 0;
+}
+
+typedef struct {
+    int64_t size_class;
+    uint32_t task;
+} Sized;
+
+static int largest_first(const void *left, const void *right) {
+    const Sized *one = left, *other = right;
+    if (one->size_class != other->size_class)
+        return one->size_class > other->size_class ? -1 : 1;
+    return one->task < other->task ? -1 : 1;
+}
+
+void schedule_sizes(Schedule *schedule, const int64_t *cells) {
+    const size_t count = schedule_tail(schedule), first = schedule->task_count - count;
+    Sized *tail = calloc(count + 1, sizeof *tail);
+    if (!tail) /* any order is correct */
+        return;
+    for (size_t k = 0; k < count; k++)
+        tail[k] = (Sized){cells[k] / SIZE_CLASS_CELLS, (uint32_t)(first + k)};
+    qsort(tail, count, sizeof *tail, largest_first);
+    for (size_t k = 0; k < count; k++)
+        if (schedule->tasks[tail[k].task].line == &schedule->pool)
+            move_task(schedule, tail[k].task, &schedule->pool, BACK);
+    free(tail);
 }
 
 /* Marks a task done. A worker that holds a second copy keeps it until it answers for it. */

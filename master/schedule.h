@@ -32,6 +32,13 @@ void schedule_free(Schedule *schedule);
  * still come back. Idle workers are served first, so ask for every worker until none gets any. */
 size_t schedule_take(Schedule *schedule, int worker, uint32_t tasks[PIECE_LIMIT]);
 
+/* The run ends sooner if its last tasks are short. This is how many of the last ones the scheduler would
+ * like the sizes of; none under the static schedule, beside a GPU, or for too few workers to gain by it. */
+size_t schedule_tail(const Schedule *schedule);
+
+/* Their sizes, in cells, at any time or never. Those that still wait then go out largest first. */
+void schedule_sizes(Schedule *schedule, const int64_t *cells);
+
 /* A row arrived, which took `seconds`. False if it is a late duplicate. */
 bool schedule_done(Schedule *schedule, int worker, uint32_t task, double seconds);
 

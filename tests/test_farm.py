@@ -85,6 +85,16 @@ def test_more_ranks_than_buildings_end_cleanly(plans, choice, ids, schedule):
     assert heatfarm_json("status", "r.h5")["state"] == "complete"
 
 
+def test_the_last_buildings_go_out_largest_first():
+    """In list order the hall would start last. The slow plans before it give the master time to look."""
+    plans = {f"b{k}": oracle.small_plan(k, rows=48, cols=48) for k in range(40)}
+    oracle.write_plans("plans", plans | {"hall": oracle.small_plan(0, rows=100, cols=100)})
+    slowly = ["--kernel", "reference", "--stop", "fixed", "--max-sweeps", 10000]
+    heatfarm("run", "plans", "-o", "r.h5", "--threads", 4, *slowly)
+    started = read_group("r.h5")["started"]
+    assert np.sum(started > started[-1]) >= 4
+
+
 def test_a_shard_takes_every_nth_of_the_first_ids(plans):
     heatfarm("run", plans, "-o", "r.h5", *CPU, "--first", 9, "--shard", "2/3")
     rows = read_group("r.h5")

@@ -4,11 +4,28 @@
 #include "common/random.h"
 #include "master/replay.h"
 
-static double wall(ScheduleKind kind, const double *seconds, size_t count, int workers) {
+/* A building has `cells` for each second that it takes. */
+static double sized_wall(ScheduleKind kind, const double *seconds, size_t count, int workers, double cells) {
+    Cost costs[100];
+    for (size_t k = 0; k < count; k++)
+        costs[k] = (Cost){seconds[k], (int64_t)(cells * seconds[k])};
     double result;
     Error error;
-    CHECK_OK(replay(kind, seconds, count, workers, &result, &error), error);
+    CHECK_OK(replay(kind, costs, count, workers, &result, &error), error);
     return result;
+}
+
+static double wall(ScheduleKind kind, const double *seconds, size_t count, int workers) {
+    return sized_wall(kind, seconds, count, workers, 0);
+}
+
+static void a_large_building_is_not_left_for_last(void) {
+    double seconds[33] = {[32] = 8};
+    for (int k = 0; k < 32; k++)
+        seconds[k] = 1;
+    CHECK(wall(SCHEDULE_DYNAMIC, seconds, 33, 4) == 16);
+    CHECK(sized_wall(SCHEDULE_DYNAMIC, seconds, 33, 4, 1e4) == 10);
+    CHECK(sized_wall(SCHEDULE_STATIC, seconds, 33, 4, 1e4) == 15);
 }
 
 static void static_takes_as_long_as_its_slowest_block(void) {
@@ -35,7 +52,8 @@ static void dynamic_ends_within_one_task_of_ideal(void) {
             total += seconds[k];
             longest = fmax(longest, seconds[k]);
         }
-        const double time = wall(SCHEDULE_DYNAMIC, seconds, (size_t)count, workers);
+        const double time =
+            sized_wall(SCHEDULE_DYNAMIC, seconds, (size_t)count, workers, trial % 3 ? 1e5 : 0);
         CHECK(time >= fmax(total / workers, longest) * (1 - 1e-12) && time <= total / workers + longest);
     }
 }
@@ -43,5 +61,6 @@ static void dynamic_ends_within_one_task_of_ideal(void) {
 int main(void) {
     RUN(static_takes_as_long_as_its_slowest_block);
     RUN(a_building_does_not_wait_behind_a_long_one);
+    RUN(a_large_building_is_not_left_for_last);
     RUN(dynamic_ends_within_one_task_of_ideal);
 }

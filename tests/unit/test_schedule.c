@@ -115,6 +115,13 @@ static void time_out(World *world, int worker) {
     hand_out(world);
 }
 
+static void tell_sizes(World *world) {
+    int64_t cells[TASKS];
+    for (size_t k = 0; k < schedule_tail(world->schedule); k++)
+        cells[k] = random_below(&world->random, 100000);
+    schedule_sizes(world->schedule, cells);
+}
+
 static World *make_world(ScheduleKind kind, uint64_t seed, bool gpus) {
     World *world = calloc(1, sizeof *world);
     CHECK(world != NULL);
@@ -134,6 +141,7 @@ static World *make_world(ScheduleKind kind, uint64_t seed, bool gpus) {
 
 /* A worker times out if it is stuck; with `hasty`, now and then for no good reason too. */
 static void play(World *world, bool hasty) {
+    const int sizes_due = random_below(&world->random, 500);
     hand_out(world);
     for (int step = 0; schedule_remaining(world->schedule) > 0; step++) {
         CHECK(step < 1000000);
@@ -141,6 +149,8 @@ static void play(World *world, bool hasty) {
                   event = random_below(&world->random, 40);
         Hand *hand = &world->hands[worker];
         const uint32_t oldest = schedule_oldest(world->schedule, worker);
+        if (step == sizes_due)
+            tell_sizes(world);
         if (event == 0 && oldest != NO_TASK && (hasty || hand->dead || oldest == world->poison))
             time_out(world, worker);
         else if (event % 3 == 0)
