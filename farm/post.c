@@ -5,6 +5,8 @@
 #include <mpi.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "farm/launcher.h"
@@ -281,7 +283,16 @@ void post_close(Post *post) {
     free(post);
 }
 
+/* MPICH's launcher drops what it has not yet read from a rank that aborts: the very words that say why. */
+static void let_launcher_read(int stream) {
+    const double deadline = clock_now() + 0.5;
+    for (int unread; ioctl(stream, FIONREAD, &unread) == 0 && unread > 0 && clock_now() < deadline;)
+        clock_sleep(POST_LONGEST_PAUSE);
+}
+
 void post_abort(Post *post, int code) {
+    let_launcher_read(STDOUT_FILENO);
+    let_launcher_read(STDERR_FILENO);
     if (post->uses_mpi)
         MPI_Abort(MPI_COMM_WORLD, code);
     abort();
