@@ -115,7 +115,7 @@ bool forecast_make(Forecast *forecast, const Study *study, const WorkerCounts *c
     state_assumptions(forecast, machine, source, list_times(study, source->results, costs, length));
     bool ok =
         machine->focus.workers == source->workers || state_check(forecast, &machine->focus, costs, error);
-    for (; ok && forecast->count < counts->count; forecast->count++) {
+    for (; ok && forecast->count < (size_t)counts->count; forecast->count++) {
         Prediction *prediction = &forecast->predictions[forecast->count];
         prediction->workers = counts->workers[forecast->count];
         ok = predict(forecast, costs, prediction, error);

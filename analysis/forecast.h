@@ -3,13 +3,9 @@
 #pragma once
 
 #include "analysis/study.h"
+#include "common/worker_counts.h"
 
 enum { FORECAST_WORKER_LIMIT = 10000, FORECAST_COUNT_LIMIT = 32 };
-
-typedef struct {
-    int workers[FORECAST_COUNT_LIMIT];
-    size_t count;
-} WorkerCounts;
 
 typedef struct {
     int workers;
@@ -27,6 +23,6 @@ typedef struct {
     Buffer assumptions; /* see texts.h */
 } Forecast;
 
-/* Replays the first machine's run with the fewest workers. */
+/* Replays the first machine's run with the fewest workers, for up to FORECAST_COUNT_LIMIT counts. */
 bool forecast_make(Forecast *forecast, const Study *study, const WorkerCounts *counts, Error *error);
 void forecast_free(Forecast *forecast);

@@ -1,8 +1,6 @@
 #include "analysis/report.h"
 
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "analysis/document.h"
 #include "cli/command.h"
@@ -13,31 +11,11 @@ typedef struct {
     WorkerCounts forecast;
 } Options;
 
-/* Keeps the counts in rising order, each once. */
-static bool insert_count(WorkerCounts *counts, int workers) {
-    size_t place = 0;
-    while (place < counts->count && counts->workers[place] < workers)
-        place++;
-    if (place < counts->count && counts->workers[place] == workers)
-        return true;
-    if (counts->count == FORECAST_COUNT_LIMIT)
-        return false;
-    memmove(counts->workers + place + 1, counts->workers + place, (counts->count++ - place) * sizeof(int));
-    counts->workers[place] = workers;
-    return true;
-}
-
 static bool option_forecast(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
-    for (char *end;; text = end + 1) {
-        const long workers = strtol(text, &end, 10);
-        if (workers < 1 || workers > FORECAST_WORKER_LIMIT || (*end && *end != ',') ||
-            !insert_count(target, (int)workers))
-            return fail(expected, "up to %d worker counts from 1 to %d, such as 64,1024",
-                        FORECAST_COUNT_LIMIT, FORECAST_WORKER_LIMIT);
-        if (!*end)
-            return true;
-    }
+    return worker_counts_parse(target, text, FORECAST_COUNT_LIMIT, FORECAST_WORKER_LIMIT) ||
+           fail(expected, "up to %d worker counts from 1 to %d, such as 64,1024", FORECAST_COUNT_LIMIT,
+                FORECAST_WORKER_LIMIT);
 }
 
 static const Option options_table[] = {

@@ -1,38 +1,19 @@
 #include "cli/scale_options.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
 
 enum { REPEAT_LIMIT = 1000 };
 
-static bool add_count(WorkerCounts *counts, int workers) {
-    int at = 0;
-    while (at < counts->count && counts->workers[at] < workers)
-        at++;
-    if (at < counts->count && counts->workers[at] == workers)
-        return true;
-    if (counts->count == COUNT_LIMIT)
-        return false;
-    memmove(&counts->workers[at + 1], &counts->workers[at], (size_t)(counts->count++ - at) * sizeof(int));
-    counts->workers[at] = workers;
-    return true;
-}
-
 static bool option_workers(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
     WorkerCounts *counts = target;
     *counts = (WorkerCounts){{1}, 1};
-    for (char *end;; text = end + 1) {
-        const long workers = strtol(text, &end, 10);
-        if (workers < 1 || workers > INT_MAX || (*end && *end != ',') || !add_count(counts, (int)workers))
-            return fail(expected, "up to %d numbers of workers with commas between, such as 1,2,4",
-                        COUNT_LIMIT);
-        if (!*end)
-            return true;
-    }
+    return worker_counts_parse(counts, text, WORKER_COUNT_LIMIT, INT_MAX) ||
+           fail(expected, "up to %d numbers of workers with commas between, such as 1,2,4",
+                WORKER_COUNT_LIMIT);
 }
 
 static bool option_schedules(const Option *option, const char *text, void *target, Error *expected) {
@@ -72,7 +53,7 @@ ScaleOptions scale_options_default(void) {
 WorkerCounts scale_default_counts(int available) {
     WorkerCounts counts = {{available}, 1};
     for (long workers = 1; workers < available; workers *= 2)
-        add_count(&counts, (int)workers);
+        worker_counts_add(&counts, (int)workers, WORKER_COUNT_LIMIT);
     return counts;
 }
 

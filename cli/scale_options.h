@@ -2,14 +2,7 @@
 #pragma once
 
 #include "cli/farm_options.h"
-
-enum { COUNT_LIMIT = 64 };
-
-/* Numbers of workers, ascending and distinct. */
-typedef struct {
-    int workers[COUNT_LIMIT];
-    int count;
-} WorkerCounts;
+#include "common/worker_counts.h"
 
 typedef struct {
     FarmOptions farm;
