@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/bell.h"
 #include "common/clock.h"
 #include "common/machine.h"
 
@@ -35,9 +36,7 @@ struct Lock {
     int descriptor;
     Holder self;
     pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
-    bool releasing;
+    Bell stop; /* ends the beating */
 };
 
 /* Opens the file anew each time, which is when NFS looks for changes. */
@@ -178,22 +177,11 @@ bool lock_check(const Lock *lock, Error *error) {
                 holder.pid, holder.host, lock->paths.file.text);
 }
 
-/* Sleeps until the next beat is due, and says whether to give it. */
-static bool await_beat(Lock *lock) {
-    const struct timespec due = clock_timespec(clock_now() + BEAT);
-    pthread_mutex_lock(&lock->mutex);
-    while (!lock->releasing && pthread_cond_timedwait(&lock->wake, &lock->mutex, &due) == 0)
-        continue;
-    const bool wanted = !lock->releasing;
-    pthread_mutex_unlock(&lock->mutex);
-    return wanted;
-}
-
 /* A beat that cannot be written is let go: the journal is on the same disk, and will report it. */
 static void *beat(void *argument) {
     Lock *lock = argument;
     Error ignored;
-    for (unsigned beats = 1; await_beat(lock) && lock_check(lock, &ignored); beats++)
+    for (unsigned beats = 1; !bell_wait(&lock->stop, BEAT) && lock_check(lock, &ignored); beats++)
         if (write_holder(lock, beats))
             descriptor_sync(lock->descriptor);
     return NULL;
@@ -215,8 +203,7 @@ static bool start_beating(Lock *lock, Error *error) {
 static void destroy(Lock *lock) {
     if (lock->descriptor >= 0)
         close(lock->descriptor);
-    pthread_cond_destroy(&lock->wake);
-    pthread_mutex_destroy(&lock->mutex);
+    bell_destroy(&lock->stop);
     free(lock);
 }
 
@@ -227,12 +214,7 @@ Lock *lock_acquire(const ResultPaths *paths, Error *error) {
         return NULL;
     }
     lock->paths = *paths;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&lock->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&lock->mutex, NULL);
+    bell_init(&lock->stop);
 
     bool fcntl_works;
     if (find_vacant(lock, &fcntl_works, error) && sign(lock, fcntl_works, error) &&
@@ -245,10 +227,7 @@ Lock *lock_acquire(const ResultPaths *paths, Error *error) {
 void lock_release(Lock *lock) {
     if (!lock)
         return;
-    pthread_mutex_lock(&lock->mutex);
-    lock->releasing = true;
-    pthread_cond_signal(&lock->wake);
-    pthread_mutex_unlock(&lock->mutex);
+    bell_ring(&lock->stop);
     pthread_join(lock->thread, NULL);
     Error ignored;
     if (lock_check(lock, &ignored))
