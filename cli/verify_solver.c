@@ -16,7 +16,7 @@ bool rig_open(Rig *rig, Error *error) {
     if (!mkdtemp(rig->folder.text))
         return fail_errno(error, "cannot make a temporary folder in %s (TMPDIR chooses the place)", parent);
     if (!plan_paths(&rig->plan, rig->folder.text, PLAN_ID, error) ||
-        !path_format(&rig->field, error, "%s/" PLAN_ID "_field.npy", rig->folder.text)) {
+        !path_format(&rig->field, error, "%s/" PLAN_ID PLAN_FIELD_SUFFIX, rig->folder.text)) {
         rmdir(rig->folder.text);
         return false;
     }

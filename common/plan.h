@@ -25,6 +25,7 @@ typedef struct {
 
 #define PLAN_DOMAIN_SUFFIX "_domain.npy"
 #define PLAN_INTERIOR_SUFFIX "_interior.npy"
+#define PLAN_FIELD_SUFFIX "_field.npy"
 
 typedef struct {
     Path domain, interior;

@@ -87,7 +87,7 @@ bool plan_save_field(const Plan *plan, const char *folder, const char *id, Error
     /* Thread numbers repeat from node to node, but not in the same microsecond. */
     const uint64_t writer = random_mix((uint64_t)(clock_unix() * 1e6)) ^ (uint64_t)gettid();
     Path path, draft;
-    if (!id_check(id, error) || !path_format(&path, error, "%s/%s_field.npy", folder, id) ||
+    if (!id_check(id, error) || !path_format(&path, error, "%s/%s" PLAN_FIELD_SUFFIX, folder, id) ||
         !path_format(&draft, error, "%s/.%s_field.%016llx.part", folder, id, (unsigned long long)writer))
         return false;
     const int descriptor = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -51,7 +51,7 @@ static bool needs_solving(const Row *row, const char *fields) {
         return true;
     Path field;
     Error too_long;
-    return fields && path_format(&field, &too_long, "%s/%s_field.npy", fields, row->id) &&
+    return fields && path_format(&field, &too_long, "%s/%s" PLAN_FIELD_SUFFIX, fields, row->id) &&
            access(field.text, F_OK) != 0;
 }
 
