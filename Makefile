@@ -35,10 +35,10 @@ COMPILE   = $(MPICC) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) $(WARNINGS) $(SANITIZER) 
 LINK      = $(MPICC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -Wl,--as-needed -pthread
 LIBS      = $(HDF5_LIBS) $(CUDA_LIBS) -lz -lm $(LDLIBS)
 
-FOLDERS := common kernels results worker master farm analysis jobs
+FOLDERS := common kernels library h5 plans verify results worker master farm analysis report jobs
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
-CLI     := $(patsubst %,$(BUILD)/obj/%.o,$(sort $(wildcard cli/*.c)))
+CLI     := $(patsubst %,$(BUILD)/obj/%.o,$(sort $(wildcard cli/*.c cli/*/*.c)))
 LIBRARY := $(BUILD)/libheatfarm.a
 PROGRAM := $(BUILD)/heatfarm
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/figure.h"
-#include "analysis/study_print.h"
+#include "report/study_print.h"
 
 /* With fewer buildings a worker than this, the idle time at the end of a dynamic run shows. */
 enum { ENOUGH_BUILDINGS = 10 };

@@ -6,7 +6,7 @@
 #include "analysis/diagnosis.h"
 #include "analysis/figure.h"
 #include "analysis/scores.h"
-#include "analysis/study_print.h"
+#include "report/study_print.h"
 
 /* A factor below this is worth a finding. */
 #define HARMLESS 0.9

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/figure.h"
-#include "analysis/study_print.h"
 #include "master/replay.h"
+#include "report/study_print.h"
 
 /* The replay needs some 50 bytes a building. */
 enum { WHOLE_LIST_LIMIT = 50000000 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/study.h"
-#include "common/worker_counts.h"
+#include "common/model/worker_counts.h"
 
 enum { FORECAST_WORKER_LIMIT = 10000, FORECAST_COUNT_LIMIT = 32 };
 

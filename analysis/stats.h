@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "common/json.h"
+#include "common/formats/json.h"
 
 /* Every field is NaN for no values. */
 typedef struct {

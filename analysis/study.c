@@ -6,6 +6,7 @@
 
 #include "analysis/figure.h"
 #include "analysis/texts.h"
+#include "common/message.h"
 
 /* Below this a time slice of the operating system, or one slow message, shows in the speedup. */
 #define TRUSTED_SECONDS 1.0

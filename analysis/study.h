@@ -6,7 +6,7 @@
 
 #include "analysis/scaling.h"
 #include "common/buffer.h"
-#include "common/json.h"
+#include "common/formats/json.h"
 
 enum { SCHEDULE_COUNT = 2 };
 

@@ -6,6 +6,7 @@
 
 #include "analysis/study.h"
 #include "common/files.h"
+#include "common/message.h"
 
 bool study_add(Study *study, const char *path, Results *results, Error *error) {
     StudyFile *files = realloc(study->files, (study->file_count + 1) * sizeof *files);
@@ -48,7 +49,7 @@ static bool add_file(Study *study, const char *path, Error *error) {
     if (has_file(study, path))
         return true;
     Results results = {0};
-    const bool ok = results_load(&results, path, error) && study_add(study, path, &results, error);
+    const bool ok = results_load(&results, path, message, error) && study_add(study, path, &results, error);
     results_free(&results);
     return ok;
 }

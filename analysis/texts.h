@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "common/buffer.h"
-#include "common/json.h"
+#include "common/formats/json.h"
 
 /* A phrase or a sentence, returned by value. */
 typedef struct {

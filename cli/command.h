@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "common/error.h"
+#include "common/message.h"
 
 typedef enum {
     EXIT_DONE = 0,

@@ -16,7 +16,7 @@ static double cell_at(const Plan *plan, int row, int col) {
     return inside ? plan->field[(size_t)row * (size_t)plan->cols + (size_t)col] : 0;
 }
 
-static Progress measure(const Plan *plan, const double *before, int sweep) {
+static ConvergenceSample measure(const Plan *plan, const double *before, int sweep) {
     double change = 0, squares = 0;
     size_t cell = 0;
     for (int row = 0; row < plan->rows; row++) {
@@ -30,7 +30,7 @@ static Progress measure(const Plan *plan, const double *before, int sweep) {
             change = fmax(change, fabs(plan->field[cell] - before[cell]));
         }
     }
-    return (Progress){sweep, change, sqrt(squares)};
+    return (ConvergenceSample){sweep, change, sqrt(squares)};
 }
 
 bool convergence_measure(Convergence *convergence, const Kernel *kernel, Plan *plan, const Answer *answer,

@@ -11,6 +11,8 @@
 #include "common/text.h"
 #include "common/version.h"
 #include "farm/launcher.h"
+#include "plans/fields.h"
+#include "plans/folder.h"
 
 /* MPI_Finalize() waits for every rank, and for ever if one has stopped. All is published by then. */
 enum { FAREWELL_SECONDS = 30 };
@@ -37,14 +39,14 @@ bool launch_wanted(const Launch *launch, Results *wanted, Error *error) {
 Output *launch_claim(const Launch *launch, const char *path, OutputMode mode, Error *error) {
     Results wanted;
     return launch_wanted(launch, &wanted, error)
-               ? output_claim(path, mode, &wanted, launch->options.job.data, error)
+               ? output_claim(path, mode, &wanted, launch->options.job.source, message, error)
                : NULL;
 }
 
 /* A building whose files are there, by which other nodes can tell whether they see the plans; or "". */
 static const char *find_sample(const Launch *launch) {
     for (size_t k = 0; k < launch->ids.count && k < SAMPLE_TRIES; k++)
-        if (plan_stamp(launch->options.job.data, launch->ids.ids[k]) != 0)
+        if (source_stamp(launch->options.job.source, launch->ids.ids[k]) != 0)
             return launch->ids.ids[k];
     return "";
 }
@@ -78,7 +80,7 @@ static bool prepare(Launch *launch, Error *error) {
     if (options->wish.dedicated_master && farm_ranks(launch->farm) == 1)
         return fail(error, "with --dedicated-master, one rank leaves nobody to solve. Launch two or more, or "
                            "leave the option out.");
-    return list_options_load(&options->list, options->job.data, &launch->ids, &launch->listed, error) &&
+    return list_options_load(&options->list, options->job.source, &launch->ids, &launch->listed, error) &&
            launch->prepare(launch, error);
 }
 
@@ -86,7 +88,8 @@ static bool prepare(Launch *launch, Error *error) {
 static ExitCode work(Launch *launch) {
     const bool leads = farm_rank(launch->farm) == 0;
     Error error;
-    if (!farm_agree(launch->farm, !leads || prepare(launch, &error), &error) ||
+    const Source *source = launch->options.job.source = folder_open(launch->options.data, PIPES_READ, &error);
+    if (!farm_agree(launch->farm, source && (!leads || prepare(launch, &error)), &error) ||
         !farm_hire(launch->farm, &launch->options.job, &launch->options.wish, find_sample(launch)))
         return EXIT_CANNOT_RUN;
     signals_started();
@@ -114,6 +117,7 @@ ExitCode launch_farm(Launch *launch) {
     signals_exit_within(FAREWELL_SECONDS, code);
     farm_close(launch->farm, (int)code);
     ids_free(&launch->ids);
+    source_release(launch->options.job.source);
     return code;
 }
 
@@ -138,12 +142,13 @@ static Master *open_master(const Launch *launch, Output *output, const Policy *p
         .command = buffer_text(&command),
         .version = HEATFARM_VERSION,
         .build = buffer_text(&build),
-        .data = launch->options.job.data,
+        .data = launch->options.data,
         .schedule = schedule_names[policy->schedule],
         .job_id = job_id(),
     };
     int all;
-    Master *master = master_open(policy, output, &run, farm_workers(launch->farm, &all), workers, error);
+    Master *master = master_open(policy, launch->options.job.source, output, &run,
+                                 farm_workers(launch->farm, &all), workers, error);
     buffer_free(&command);
     buffer_free(&build);
     return master;
@@ -159,7 +164,7 @@ static void remove_field_drafts(const char *folder, const Results *results) {
     IdIndex buildings = {0};
     Error only_litter;
     if (results_index(results, &buildings, &only_litter))
-        plan_remove_drafts(folder, &buildings);
+        fields_remove_drafts(folder, &buildings);
     id_index_free(&buildings);
 }
 

@@ -1,8 +1,8 @@
 /* What `run` and `scale` share: bringing a farm up and down, and one round into one result file. */
 #pragma once
 
-#include "cli/farm_options.h"
-#include "common/ids.h"
+#include "cli/options/farm_options.h"
+#include "common/model/ids.h"
 
 typedef struct Launch Launch;
 

@@ -16,7 +16,7 @@ Short scale_run_name(ScaleRun run) {
 bool scale_run_is_made(const char *path) {
     Results results = {0};
     Error unreadable;
-    const bool made = access(path, F_OK) == 0 && results_load(&results, path, &unreadable) &&
+    const bool made = access(path, F_OK) == 0 && results_load(&results, path, message, &unreadable) &&
                       results.run_count == 1 && results_count(&results).pending == 0;
     results_free(&results);
     return made;
@@ -59,7 +59,7 @@ static bool compare(const char *path, void *wanted, Error *error) {
     if (is_journal(path))
         return true;
     Results earlier = {0};
-    const bool ok = results_load(&earlier, path, error) &&
+    const bool ok = results_load(&earlier, path, message, error) &&
                     (study_same_work(&earlier, wanted, error) ||
                      fail(error,
                           "%s is of other work than this study: %s. Give the same options as before, or use "
@@ -79,7 +79,7 @@ bool scale_folder_check(const FarmOptions *options, const Results *wanted, Error
 static bool add_to_study(const char *path, void *study, Error *error) {
     Results results = {0};
     return is_journal(path) ||
-           (results_load(&results, path, error) && study_add(study, path, &results, error));
+           (results_load(&results, path, message, error) && study_add(study, path, &results, error));
 }
 
 bool scale_folder_load(const char *folder, Study *study, Error *error) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/study.h"
-#include "cli/scale_options.h"
+#include "cli/options/scale_options.h"
 
 Short scale_run_name(ScaleRun run);
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "common/text.h"
-#include "kernels/verify.h"
+#include "verify/verify.h"
 
 typedef struct {
     Short kernel; /* with the card's number, where there are several */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/npy.h"
+#include "plans/npy/npy.h"
 
 #define PLAN_ID "plan"
 
@@ -16,12 +16,12 @@ bool rig_open(Rig *rig, Error *error) {
     if (!mkdtemp(rig->folder.text))
         return fail_errno(error, "cannot make a temporary folder in %s (TMPDIR chooses the place)", parent);
     if (!plan_paths(&rig->plan, rig->folder.text, PLAN_ID, error) ||
-        !path_format(&rig->field, error, "%s/" PLAN_ID PLAN_FIELD_SUFFIX, rig->folder.text)) {
+        !path_format(&rig->field, error, "%s/" PLAN_ID "_field.npy", rig->folder.text)) {
         rmdir(rig->folder.text);
         return false;
     }
-    rig->job = (Job){.data = rig->folder.text, .fields = rig->folder.text};
-    bell_init(&rig->bell);
+    rig->job = (Job){.source = folder_open(rig->folder.text, PIPES_READ, error), .fields = rig->folder.text};
+    event_init(&rig->bell);
     return true;
 }
 
@@ -33,7 +33,8 @@ static void drop_solver(Rig *rig) {
 
 void rig_close(Rig *rig) {
     drop_solver(rig);
-    bell_destroy(&rig->bell);
+    source_release(rig->job.source);
+    event_destroy(&rig->bell);
     rmdir(rig->folder.text);
 }
 
@@ -66,7 +67,7 @@ static bool await_answer(Rig *rig, Answer *answer, Error *error) {
     Outcome *outcome = NULL;
     bool sound = rig->solver->submit(rig->solver, 0, PLAN_ID) || fail_memory(error);
     while (sound && !outcome) {
-        bell_wait(&rig->bell, 1);
+        event_wait(&rig->bell, 1);
         sound = rig->solver->collect(rig->solver, &outcome, error);
     }
     const bool solved =

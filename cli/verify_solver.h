@@ -2,13 +2,13 @@
  * tries the very path that `run` takes, on a CPU or a GPU. */
 #pragma once
 
-#include "common/files.h"
+#include "plans/folder.h"
 #include "worker/solver.h"
 
 typedef struct {
     Path folder, field;
     PlanPaths plan;
-    Bell bell;
+    Event bell;
     const Kernel *kernel;
     int card;
     Job job;

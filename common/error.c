@@ -4,7 +4,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/text.h"
 
@@ -54,15 +53,4 @@ void error_set_errno(Error *error, const char *format, ...) {
     char cause[128];
     error_set(error, "%s: %s.%s", error->message, strerror_r(code, cause, sizeof cause), remedy(code));
     errno = code;
-}
-
-void message(const char *format, ...) {
-    char line[4 * ERROR_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    text_make_printable(line);
-    fprintf(stderr, "%sheatfarm: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", line);
-    fflush(stderr);
 }

@@ -25,6 +25,6 @@ void error_set_errno(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 #define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
 #define fail_memory(error) fail(error, "out of memory. Ask for more memory, or use fewer threads.")
 
-/* Prints "heatfarm: ..." as one flushed line on standard error, over any progress bar. Control
- * characters other than line breaks are shown as '?', since users' text passes through here. */
-void message(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Takes one line for the user that is no failure, such as a warning. Code that does not print is handed
+ * one of these by its caller; the commands pass message(). */
+typedef void Notify(const char *format, ...) PRINTF_LIKE(1, 2);

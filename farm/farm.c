@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/message.h"
 #include "farm/launcher.h"
 #include "farm/state.h"
 
@@ -54,7 +55,7 @@ void farm_rest(Farm *farm) {
     /* A fed solver has its next building in hand, so haste would only take time from it. */
     const bool eager = post_busy(farm->post) || station_is_hungry(&farm->station) || farm->awaited > 0;
     const double pause = eager ? post_pause(clock_now() - farm->last_news) : POST_LONGEST_PAUSE;
-    bell_wait(&farm->crew.bell, farm_ranks(farm) == 1 ? LONE_PAUSE : pause);
+    event_wait(&farm->crew.bell, farm_ranks(farm) == 1 ? LONE_PAUSE : pause);
 }
 
 void farm_serve(Farm *farm) {

@@ -2,7 +2,8 @@
  * with all ranks agreeing on it. */
 #include <stdlib.h>
 
-#include "common/ids.h"
+#include "common/message.h"
+#include "common/model/ids.h"
 #include "farm/state.h"
 
 /* Collective. Rank 0 prints each distinct one of all ranks' `texts`, which are each ended by NUL, and

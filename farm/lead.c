@@ -1,5 +1,6 @@
 /* The master's side of rank 0: turns orders into letters, and letters into news. */
 #include "common/clock.h"
+#include "common/message.h"
 #include "farm/state.h"
 
 /* How long the ranks get to answer. After a signal there is a second in all, for END and QUIT; a rank

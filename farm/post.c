@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/message.h"
 #include "farm/launcher.h"
 
 /* A letter on its way in or out. `letter.from` is the other rank, either way. */

@@ -4,10 +4,10 @@
 #include <stdatomic.h>
 
 #include "common/error.h"
-#include "common/plan.h"
-#include "common/row.h"
-#include "common/settings.h"
-#include "common/worker_info.h"
+#include "common/model/plan.h"
+#include "common/model/row.h"
+#include "common/model/settings.h"
+#include "common/model/worker_info.h"
 
 typedef struct Kernel {
     const char *name;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "common/plan.h"
+#include "common/model/plan.h"
 
 /* Interior cells side by side: columns `begin` up to but not including `end`. */
 typedef struct {

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "common/row.h"
+#include "common/model/row.h"
 
 #ifdef __CUDACC__
 #define TALLY_INLINE static inline __host__ __device__

@@ -2,12 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "common/plan.h"
+#include "common/message.h"
 #include "common/text.h"
 #include "master/recorder.h"
-#include "master/scout.h"
+#include "master/size_probe.h"
+#include "plans/fields.h"
 
 /* A worker is called silent once it has held a building this long, and far longer than any took so far. */
 static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
@@ -39,7 +39,7 @@ struct Master {
     size_t task_count;
     Schedule *schedule;
     Recorder *recorder;
-    Scout *scout; /* until it has reported */
+    SizeProbe *scout; /* until it has reported */
     Progress progress;
     bool news;
     double now, last_loss;
@@ -47,12 +47,7 @@ struct Master {
 };
 
 static bool needs_solving(const Row *row, const char *fields) {
-    if (row->status != STATUS_SOLVED)
-        return true;
-    Path field;
-    Error too_long;
-    return fields && path_format(&field, &too_long, "%s/%s" PLAN_FIELD_SUFFIX, fields, row->id) &&
-           access(field.text, F_OK) != 0;
+    return row->status != STATUS_SOLVED || (fields && field_is_missing(fields, row->id));
 }
 
 static bool list_buildings(Master *master, const Results *results) {
@@ -67,7 +62,7 @@ static bool list_buildings(Master *master, const Results *results) {
 }
 
 static void free_master(Master *master) {
-    scout_dismiss(master->scout);
+    size_probe_release(master->scout);
     schedule_free(master->schedule);
     free(master->buildings);
     free(master->watches);
@@ -87,27 +82,27 @@ static bool prepare(Master *master, const Results *results) {
     return master->schedule != NULL;
 }
 
-static void send_scout(Master *master, const char *data) {
+static void send_scout(Master *master, Source *source) {
     const size_t count = schedule_tail(master->schedule);
     const char **ids = count > 0 ? calloc(count, sizeof *ids) : NULL;
     if (!ids)
         return;
     for (size_t k = 0; k < count; k++)
         ids[k] = master->buildings[master->task_count - count + k].id;
-    master->scout = scout_send(data, ids, count);
+    master->scout = size_probe_start(source, ids, count);
     free(ids);
 }
 
 static void hear_scout(Master *master) {
-    if (!master->scout || !scout_sizes(master->scout))
+    if (!master->scout || !size_probe_sizes(master->scout))
         return;
-    schedule_sizes(master->schedule, scout_sizes(master->scout));
-    scout_dismiss(master->scout);
+    schedule_sizes(master->schedule, size_probe_sizes(master->scout));
+    size_probe_release(master->scout);
     master->scout = NULL;
 }
 
-Master *master_open(const Policy *policy, Output *output, const Run *run, const WorkerInfo *workers,
-                    int worker_count, Error *error) {
+Master *master_open(const Policy *policy, Source *source, Output *output, const Run *run,
+                    const WorkerInfo *workers, int worker_count, Error *error) {
     Master *master = malloc(sizeof *master);
     if (!master) {
         (void)fail_memory(error);
@@ -121,7 +116,7 @@ Master *master_open(const Policy *policy, Output *output, const Run *run, const 
         free_master(master);
         return NULL;
     }
-    send_scout(master, run->data);
+    send_scout(master, source);
     return master;
 }
 
@@ -182,20 +177,20 @@ void master_cancelled(Master *master, int worker, double now) {
     master->news = true;
 }
 
-static void hand_out(Master *master, Courier *courier, void *context) {
+static void hand_out(Master *master, SendOrder *send, void *context) {
     uint32_t tasks[PIECE_LIMIT];
     for (bool gave = true; gave;) {
         gave = false;
         for (int worker = 0; worker < master->worker_count; worker++) {
             const size_t count = schedule_take(master->schedule, worker, tasks);
             if (count > 0)
-                courier(context, &(Order){ORDER_SOLVE, worker, count, tasks});
+                send(context, &(Order){ORDER_SOLVE, worker, count, tasks});
             gave |= count > 0;
         }
     }
     size_t count;
     for (int worker; (worker = schedule_recall(master->schedule, &count)) >= 0;)
-        courier(context, &(Order){ORDER_RECALL, worker, count});
+        send(context, &(Order){ORDER_RECALL, worker, count});
 }
 
 static void wind_watches(Master *master) {
@@ -207,7 +202,7 @@ static void wind_watches(Master *master) {
     }
 }
 
-static void give_up_on(Master *master, int worker, Courier *courier, void *context) {
+static void give_up_on(Master *master, int worker, SendOrder *send, void *context) {
     const WorkerInfo *info = &master->workers[worker];
     message("rank %d on %s has not finished building %s within --task-timeout; its work is handed out again.",
             info->rank, info->host, master_id(master, master->watches[worker].task));
@@ -215,11 +210,11 @@ static void give_up_on(Master *master, int worker, Courier *courier, void *conte
     master->last_loss = master->now;
     master->news = true;
     schedule_lost(master->schedule, worker);
-    courier(context, &(Order){ORDER_CANCEL, worker});
+    send(context, &(Order){ORDER_CANCEL, worker});
 }
 
 /* Takes overdue work away. Returns whether a worker has newly fallen silent. */
-static bool read_watches(Master *master, Courier *courier, void *context) {
+static bool read_watches(Master *master, SendOrder *send, void *context) {
     const double timeout = master->policy.task_timeout > 0 ? master->policy.task_timeout : INFINITY;
     const double patience = fmax(SILENT_SECONDS, SILENT_FACTOR * master->longest);
     bool fell_silent = false;
@@ -227,7 +222,7 @@ static bool read_watches(Master *master, Courier *courier, void *context) {
         Watch *watch = &master->watches[worker];
         const double held = watch->task == NO_TASK ? 0 : master->now - watch->since;
         if (held > timeout && !watch->lost)
-            give_up_on(master, worker, courier, context);
+            give_up_on(master, worker, send, context);
         fell_silent |= held > patience && !watch->silent;
         watch->silent |= held > patience;
     }
@@ -261,11 +256,11 @@ static void advance_clock(Master *master, double now) {
         master->watches[worker].since += gap;
 }
 
-MasterState master_direct(Master *master, double now, Courier *courier, void *context) {
+MasterState master_direct(Master *master, double now, SendOrder *send, void *context) {
     advance_clock(master, now);
     if (master->news) {
         master->news = false;
-        hand_out(master, courier, context);
+        hand_out(master, send, context);
         wind_watches(master);
     }
     hear_scout(master);
@@ -273,7 +268,7 @@ MasterState master_direct(Master *master, double now, Courier *courier, void *co
         return MASTER_BROKEN;
     if (schedule_remaining(master->schedule) == 0)
         return MASTER_FINISHED;
-    if (read_watches(master, courier, context) || progress_is_due(&master->progress, now))
+    if (read_watches(master, send, context) || progress_is_due(&master->progress, now))
         show_progress(master);
     const double patience = fmax(ANSWER_SECONDS, master->policy.task_timeout);
     return schedule_present(master->schedule) == 0 && now - master->last_loss > patience ? MASTER_DESERTED

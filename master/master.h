@@ -29,7 +29,7 @@ typedef struct {
 } Order;
 
 /* Delivers each worker's orders in sequence. It must not call back into the master, but for master_id(). */
-typedef void Courier(void *context, const Order *order);
+typedef void SendOrder(void *context, const Order *order);
 
 typedef enum {
     MASTER_WORKING,
@@ -41,8 +41,8 @@ typedef enum {
 typedef struct Master Master;
 
 /* Begins `run` on the claimed output, which it borrows, like the workers, until it closes. */
-Master *master_open(const Policy *policy, Output *output, const Run *run, const WorkerInfo *workers,
-                    int worker_count, Error *error);
+Master *master_open(const Policy *policy, Source *source, Output *output, const Run *run,
+                    const WorkerInfo *workers, int worker_count, Error *error);
 
 const char *master_id(const Master *master, uint32_t task);
 
@@ -52,7 +52,7 @@ void master_returned(Master *master, int worker, const uint32_t *tasks, size_t c
 void master_cancelled(Master *master, int worker, double now);
 
 /* Acts on the news so far and on the time. Call it often, news or not. */
-MasterState master_direct(Master *master, double now, Courier *courier, void *context);
+MasterState master_direct(Master *master, double now, SendOrder *send, void *context);
 
 /* Puts the last rows into the journal, and frees the master. The output is then ready to publish. */
 bool master_close(Master *master, Error *error);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/buffer.h"
+#include "common/message.h"
 #include "common/text.h"
 
 const char *const progress_names[] = {"auto", "bar", "lines", "none", NULL};

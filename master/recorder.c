@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "common/bell.h"
 #include "common/buffer.h"
+#include "common/event.h"
 
 static const double WRITE_SECONDS = 0.01, SYNC_SECONDS = 0.75;
 
@@ -14,7 +14,7 @@ typedef struct {
     Recorder *recorder;
     bool (*chore)(Recorder *recorder, Error *error);
     double interval;
-    Bell stop;
+    Event stop;
     pthread_t thread;
     bool started;
 } Clerk;
@@ -62,23 +62,23 @@ static bool sync_rows(Recorder *recorder, Error *error) {
 static void *clerk_work(void *argument) {
     Clerk *clerk = argument;
     Error error;
-    while (!bell_wait(&clerk->stop, clerk->interval))
+    while (!event_wait(&clerk->stop, clerk->interval))
         if (!clerk->chore(clerk->recorder, &error))
             note_fault(clerk->recorder, &error);
     return NULL;
 }
 
 static bool clerk_start(Clerk *clerk) {
-    bell_init(&clerk->stop);
+    event_init(&clerk->stop);
     clerk->started = pthread_create(&clerk->thread, NULL, clerk_work, clerk) == 0;
     return clerk->started;
 }
 
 static void clerk_stop(Clerk *clerk) {
-    bell_ring(&clerk->stop);
+    event_signal(&clerk->stop);
     if (clerk->started)
         pthread_join(clerk->thread, NULL);
-    bell_destroy(&clerk->stop);
+    event_destroy(&clerk->stop);
 }
 
 Recorder *recorder_open(Output *output, Error *error) {

@@ -6,7 +6,7 @@
 typedef struct {
     double time;
     int worker;
-} Event;
+} Completion;
 
 typedef struct {
     Schedule *schedule;
@@ -15,7 +15,7 @@ typedef struct {
     int64_t *sizes; /* room for the tail's */
     int workers;
     double now;
-    Event *heap; /* the earliest first; one for each busy worker */
+    Completion *heap; /* the earliest first; one for each busy worker */
     int busy;
     int *idle; /* a stack */
     int idle_count;
@@ -24,19 +24,19 @@ typedef struct {
     uint32_t *before; /* by task: the one queued before it */
 } Replay;
 
-static bool earlier(Event one, Event other) {
+static bool earlier(Completion one, Completion other) {
     return one.time < other.time || (one.time == other.time && one.worker < other.worker);
 }
 
-static void push_event(Replay *replay, Event event) {
+static void push_event(Replay *replay, Completion event) {
     int at = replay->busy++;
     for (; at > 0 && earlier(event, replay->heap[(at - 1) / 2]); at = (at - 1) / 2)
         replay->heap[at] = replay->heap[(at - 1) / 2];
     replay->heap[at] = event;
 }
 
-static Event pop_event(Replay *replay) {
-    const Event first = replay->heap[0], last = replay->heap[--replay->busy];
+static Completion pop_event(Replay *replay) {
+    const Completion first = replay->heap[0], last = replay->heap[--replay->busy];
     int at = 0;
     for (int child = 1; child < replay->busy; at = child, child = 2 * at + 1) {
         child += child + 1 < replay->busy && earlier(replay->heap[child + 1], replay->heap[child]);
@@ -64,7 +64,7 @@ static void start(Replay *replay, int worker) {
     if (task == NO_TASK)
         replay->idle[replay->idle_count++] = worker;
     else
-        push_event(replay, (Event){replay->now + replay->costs[task].seconds, worker});
+        push_event(replay, (Completion){replay->now + replay->costs[task].seconds, worker});
 }
 
 static bool recall(Replay *replay) {
@@ -109,7 +109,7 @@ static void play(Replay *replay) {
     }
     tell_sizes(replay);
     while (replay->busy > 0) {
-        const Event event = pop_event(replay);
+        const Completion event = pop_event(replay);
         const uint32_t task = schedule_oldest(replay->schedule, event.worker);
         replay->now = event.time;
         schedule_done(replay->schedule, event.worker, task, replay->costs[task].seconds);
@@ -124,13 +124,13 @@ bool replay(ScheduleKind kind, const Cost *costs, size_t count, int workers, dou
     const size_t many = (size_t)workers;
     WorkerInfo *shapes = calloc(many, sizeof *shapes);
     for (size_t k = 0; shapes && k < many; k++)
-        shapes[k] = (WorkerInfo){.width = 1, .appetite = CPU_APPETITE};
+        shapes[k] = (WorkerInfo){.width = 1, .prefetch_depth = CPU_PREFETCH_DEPTH};
     Replay state = {
         .schedule = shapes ? schedule_create(kind, count, shapes, workers) : NULL,
         .costs = costs,
         .count = count,
         .workers = workers,
-        .heap = calloc(many, sizeof(Event)),
+        .heap = calloc(many, sizeof(Completion)),
         .idle = calloc(many, sizeof(int)),
         .newest = calloc(many, sizeof(uint32_t)),
         .before = calloc(count + 1, sizeof(uint32_t)),

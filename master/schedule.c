@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     Line block; /* its static share, not yet sent */
     Line held;
-    uint32_t width, appetite;
+    uint32_t width, prefetch_depth;
     double pace; /* seconds a task, lately; 0 before its first */
     bool lost;
     bool recalling;  /* it has not yet answered a recall */
@@ -107,7 +107,7 @@ Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *wor
     uint32_t number = 0;
     for (int k = 0; k < worker_count; k++) {
         Worker *worker = &schedule->workers[k];
-        *worker = (Worker){EMPTY, EMPTY, (uint32_t)workers[k].width, (uint32_t)workers[k].appetite};
+        *worker = (Worker){EMPTY, EMPTY, (uint32_t)workers[k].width, (uint32_t)workers[k].prefetch_depth};
         count_worker(schedule, worker, +1);
         for (size_t left = each + ((size_t)k < larger); left > 0; left--, number++) {
             schedule->tasks[number].overdue_on = -1;
@@ -131,7 +131,7 @@ static uint64_t smaller(uint64_t one, uint64_t other) {
 
 /* How many tasks the worker should hold now, of its own block or else of the pool. */
 static uint64_t fill_level(const Schedule *schedule, const Worker *worker) {
-    uint64_t level = worker->appetite;
+    uint64_t level = worker->prefetch_depth;
     if (worker->pace > 0 && worker->pace * (double)level < RESERVE_SECONDS && level < PIECE_LIMIT)
         level = worker->pace * PIECE_LIMIT < RESERVE_SECONDS ? PIECE_LIMIT
                                                              : (uint64_t)(RESERVE_SECONDS / worker->pace);

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/worker_info.h"
+#include "common/model/worker_info.h"
 
 typedef enum { SCHEDULE_DYNAMIC, SCHEDULE_STATIC } ScheduleKind;
 
@@ -23,7 +23,7 @@ enum { PIECE_LIMIT = 1024 }; /* tasks in one assignment or recall */
 
 typedef struct Schedule Schedule;
 
-/* Tasks are numbered from 0. Of the workers, only `width` and `appetite` are read. NULL if memory
+/* Tasks are numbered from 0. Of the workers, only `width` and `prefetch_depth` are read. NULL if memory
  * runs out. */
 Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *workers, int worker_count);
 void schedule_free(Schedule *schedule);

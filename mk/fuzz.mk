@@ -16,7 +16,7 @@ $(FUZZ)/obj/%.c.o: %.c
 	@mkdir -p $(@D)
 	@$(FUZZ_CC) $(REQUIRED) $(HDF5_CFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
-$(FUZZ)/libreaders.a: $(patsubst %,$(FUZZ)/obj/%.o,$(filter common/% results/%,$(SOURCES)))
+$(FUZZ)/libreaders.a: $(patsubst %,$(FUZZ)/obj/%.o,$(filter common/% h5/% plans/% results/%,$(SOURCES)))
 	@rm -f $@ && $(AR) rcs $@ $^
 
 $(FUZZ)/fuzz_%: $(FUZZ)/obj/tests/fuzz/fuzz_%.c.o $(FUZZ)/libreaders.a

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/cells.h"
-#include "common/json.h"
+#include "common/formats/cells.h"
+#include "common/formats/json.h"
 #include "common/text.h"
 #include "results/columns.h"
 

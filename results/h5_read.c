@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/ids.h"
-#include "common/signature.h"
+#include "common/formats/signature.h"
+#include "common/model/ids.h"
 #include "results/h5.h"
 #include "results/h5_library.h"
 #include "results/record.h"

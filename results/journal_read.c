@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "results/journal.h"
 #include "results/record.h"
 #include "results/store.h"

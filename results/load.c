@@ -52,7 +52,8 @@ static bool restore_from_file(Results *results, const JournalReport *report, con
     return ok;
 }
 
-static bool load_journal(Results *results, const ResultPaths *paths, bool *found, Error *error) {
+static bool load_journal(Results *results, const ResultPaths *paths, bool *found, Notify *notify,
+                         Error *error) {
     const char *path = paths->journal.text;
     *found = false;
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
@@ -66,12 +67,12 @@ static bool load_journal(Results *results, const ResultPaths *paths, bool *found
     if (!ok)
         return removed;
     if (report.empty) {
-        message("warning: %s is damaged or cut short, and holds no rows.", path);
+        notify("warning: %s is damaged or cut short, and holds no rows.", path);
         return true;
     }
     *found = true;
     if (report.damaged > 0)
-        message(
+        notify(
             "warning: %s is damaged in %zu place%s (%zu bytes). Any rows that were there are pending again, "
             "and --resume solves them.",
             path, report.damaged, text_plural(report.damaged), report.damaged_bytes);
@@ -79,9 +80,9 @@ static bool load_journal(Results *results, const ResultPaths *paths, bool *found
            restore_from_file(results, &report, paths->file.text, error);
 }
 
-bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Error *error) {
+bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Notify *notify, Error *error) {
     *results = (Results){0};
-    if (!load_journal(results, paths, found, error)) {
+    if (!load_journal(results, paths, found, notify, error)) {
         results_free(results);
         return false;
     }
@@ -91,11 +92,11 @@ bool results_load_any(Results *results, const ResultPaths *paths, bool *found, E
     return h5_read(results, paths->file.text, error);
 }
 
-bool results_load(Results *results, const char *path, Error *error) {
+bool results_load(Results *results, const char *path, Notify *notify, Error *error) {
     ResultPaths paths;
     bool found;
     *results = (Results){0};
-    if (!result_paths(&paths, path, error) || !results_load_any(results, &paths, &found, error))
+    if (!result_paths(&paths, path, error) || !results_load_any(results, &paths, &found, notify, error))
         return false;
     errno = ENOENT;
     return found || fail_errno(error, "cannot read %s", path);

@@ -5,4 +5,4 @@
 #include "results/results.h"
 
 /* If there is neither a file nor a journal that holds anything, clears `found` and succeeds. */
-bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Error *error);
+bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Notify *notify, Error *error);

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/bell.h"
 #include "common/clock.h"
+#include "common/event.h"
 #include "common/machine.h"
 
 /* In seconds. */
@@ -36,7 +36,7 @@ struct Lock {
     int descriptor;
     Holder self;
     pthread_t thread;
-    Bell stop; /* ends the beating */
+    Event stop; /* ends the beating */
 };
 
 /* Opens the file anew each time, which is when NFS looks for changes. */
@@ -181,7 +181,7 @@ bool lock_check(const Lock *lock, Error *error) {
 static void *beat(void *argument) {
     Lock *lock = argument;
     Error ignored;
-    for (unsigned beats = 1; !bell_wait(&lock->stop, BEAT) && lock_check(lock, &ignored); beats++)
+    for (unsigned beats = 1; !event_wait(&lock->stop, BEAT) && lock_check(lock, &ignored); beats++)
         if (write_holder(lock, beats))
             descriptor_sync(lock->descriptor);
     return NULL;
@@ -203,7 +203,7 @@ static bool start_beating(Lock *lock, Error *error) {
 static void destroy(Lock *lock) {
     if (lock->descriptor >= 0)
         close(lock->descriptor);
-    bell_destroy(&lock->stop);
+    event_destroy(&lock->stop);
     free(lock);
 }
 
@@ -214,7 +214,7 @@ Lock *lock_acquire(const ResultPaths *paths, Error *error) {
         return NULL;
     }
     lock->paths = *paths;
-    bell_init(&lock->stop);
+    event_init(&lock->stop);
 
     bool fcntl_works;
     if (find_vacant(lock, &fcntl_works, error) && sign(lock, fcntl_works, error) &&
@@ -227,7 +227,7 @@ Lock *lock_acquire(const ResultPaths *paths, Error *error) {
 void lock_release(Lock *lock) {
     if (!lock)
         return;
-    bell_ring(&lock->stop);
+    event_signal(&lock->stop);
     pthread_join(lock->thread, NULL);
     Error ignored;
     if (lock_check(lock, &ignored))

@@ -17,6 +17,7 @@ typedef struct {
     const char *first;     /* the first of them that exists */
     const char **supplier; /* for each row, the part that it came from */
     int32_t shards;        /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
+    Notify *notify;
 } Merge;
 
 static bool adopt_list(Merge *merge, const Results *part, const char *name, Error *error) {
@@ -167,9 +168,10 @@ static bool read_part(Merge *merge, const char *word, Error *error) {
     bool found;
     bool ok = results_keep(&merge->whole, &name, error) &&
               id_index_add(&merge->seen, name, merge->seen.count, error) &&
-              result_paths(&paths, name, error) && results_load_any(&part, &paths, &found, error);
+              result_paths(&paths, name, error) &&
+              results_load_any(&part, &paths, &found, merge->notify, error);
     if (ok && !found)
-        message("warning: %s does not exist.", name);
+        merge->notify("warning: %s does not exist.", name);
     ok = ok && (!found || add_part(merge, &part, name, error));
     results_free(&part);
     return ok;
@@ -187,11 +189,11 @@ static bool count_lost_rows(const Results *whole, const Results *earlier, size_t
     return ok;
 }
 
-static bool check_replaceable(const Results *whole, const ResultPaths *paths, Error *error) {
+static bool check_replaceable(const Results *whole, const ResultPaths *paths, Notify *notify, Error *error) {
     const char *path = paths->file.text;
     Results earlier;
     bool found;
-    if (!results_load_any(&earlier, paths, &found, error))
+    if (!results_load_any(&earlier, paths, &found, notify, error))
         return fail(error,
                     "%s already exists, and is no result that can be read. Add --overwrite to replace it.",
                     path);
@@ -235,12 +237,12 @@ static void name_missing(const Merge *merge) {
     const size_t firsts = (size_t)merge->shards < whole->row_count ? (size_t)merge->shards : whole->row_count;
     const size_t absent = merge->shards > 1 ? list_nameless(whole, firsts, &shards) : 0;
     if (absent > 0)
-        message("warning: shard%s %s of %d %s missing, with %zu building%s.", text_plural(absent),
-                buffer_text(&shards), merge->shards, absent == 1 ? "is" : "are", missing,
-                text_plural(missing));
+        merge->notify("warning: shard%s %s of %d %s missing, with %zu building%s.", text_plural(absent),
+                      buffer_text(&shards), merge->shards, absent == 1 ? "is" : "are", missing,
+                      text_plural(missing));
     else if (missing > 0)
-        message("warning: %zu building%s missing from every part: number%s %s of the ID list.", missing,
-                missing == 1 ? " is" : "s are", text_plural(missing), buffer_text(&rows));
+        merge->notify("warning: %zu building%s missing from every part: number%s %s of the ID list.", missing,
+                      missing == 1 ? " is" : "s are", text_plural(missing), buffer_text(&rows));
     buffer_free(&shards);
     buffer_free(&rows);
 }
@@ -266,9 +268,9 @@ static bool name_pending(const Merge *merge, Error *error) {
     }
     for (Unfinished *part = parts; part < parts + merge->seen.count; part++) {
         if (part->count > 0)
-            message("warning: %s has %zu pending building%s: %s%s.", part->part, part->count,
-                    text_plural(part->count), buffer_text(&part->ids),
-                    part->count > NAMED_LIMIT ? " and more" : "");
+            merge->notify("warning: %s has %zu pending building%s: %s%s.", part->part, part->count,
+                          text_plural(part->count), buffer_text(&part->ids),
+                          part->count > NAMED_LIMIT ? " and more" : "");
         buffer_free(&part->ids);
     }
     free(parts);
@@ -284,14 +286,14 @@ static bool join(Merge *merge, char *const *parts, size_t count, Error *error) {
 }
 
 bool merge_results(const char *path, char *const *parts, size_t count, bool overwrite, Counts *counts,
-                   Error *error) {
+                   Notify *notify, Error *error) {
     ResultPaths paths;
     if (!result_paths(&paths, path, error) || !result_paths_check_writable(&paths, error))
         return false;
     Lock *lock = lock_acquire(&paths, error);
-    Merge merge = {0};
+    Merge merge = {.notify = notify};
     const bool ok = lock && join(&merge, parts, count, error) &&
-                    (overwrite || check_replaceable(&merge.whole, &paths, error)) &&
+                    (overwrite || check_replaceable(&merge.whole, &paths, notify, error)) &&
                     lock_check(lock, error) && h5_write(&merge.whole, &paths, error) &&
                     result_paths_retire_journal(&paths, error) && name_pending(&merge, error);
     if (ok)

@@ -4,7 +4,7 @@
 #include "results/results.h"
 
 /* Writes the result for the whole list to `path`, and counts its rows. Parts may overlap where they agree,
- * and may be unfinished or absent: what is lacking stays pending, and is named with message().
+ * and may be unfinished or absent: what is lacking stays pending, and is named in a warning.
  * Unless `overwrite`, it replaces an earlier result at `path` only if no solved row is lost by that. */
 bool merge_results(const char *path, char *const *parts, size_t count, bool overwrite, Counts *counts,
-                   Error *error);
+                   Notify *notify, Error *error);

@@ -30,28 +30,30 @@ static bool check_unused(const ResultPaths *paths, Error *error) {
     return true;
 }
 
-static bool resume(Output *output, const char *data, Error *error) {
+static bool resume(Output *output, const Source *source, Notify *notify, Error *error) {
     Results earlier;
     bool found;
-    const bool ok =
-        results_load_any(&earlier, &output->paths, &found, error) &&
-        (!found || resume_carry_over(&output->results, &earlier, data, output->paths.file.text, error));
+    const bool ok = results_load_any(&earlier, &output->paths, &found, notify, error) &&
+                    (!found || resume_carry_over(&output->results, &earlier, source, output->paths.file.text,
+                                                 notify, error));
     results_free(&earlier);
     return ok;
 }
 
-static bool claim(Output *output, const char *path, OutputMode mode, const char *data, Error *error) {
+static bool claim(Output *output, const char *path, OutputMode mode, const Source *source, Notify *notify,
+                  Error *error) {
     if (!result_paths(&output->paths, path, error) || !result_paths_check_writable(&output->paths, error))
         return false;
     output->lock = lock_acquire(&output->paths, error);
     if (!output->lock)
         return false;
     if (mode == OUTPUT_RESUME)
-        return resume(output, data, error);
+        return resume(output, source, notify, error);
     return mode == OUTPUT_OVERWRITE || check_unused(&output->paths, error);
 }
 
-Output *output_claim(const char *path, OutputMode mode, Results *wanted, const char *data, Error *error) {
+Output *output_claim(const char *path, OutputMode mode, Results *wanted, const Source *source, Notify *notify,
+                     Error *error) {
     Output *output = calloc(1, sizeof *output);
     if (!output) {
         results_free(wanted);
@@ -60,7 +62,7 @@ Output *output_claim(const char *path, OutputMode mode, Results *wanted, const c
     }
     output->results = *wanted;
     *wanted = (Results){0};
-    if (claim(output, path, mode, data, error))
+    if (claim(output, path, mode, source, notify, error))
         return output;
     output_close(output);
     return NULL;

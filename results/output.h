@@ -4,6 +4,7 @@
  * so that a limit on file sizes is an error like a full disk. */
 #pragma once
 
+#include "common/model/source.h"
 #include "results/results.h"
 
 typedef enum { OUTPUT_NEW, OUTPUT_RESUME, OUTPUT_OVERWRITE } OutputMode;
@@ -15,9 +16,10 @@ typedef struct Output Output;
  * over and leaves it zeroed, on failure too. The lock keeps its own heartbeat until output_close().
  *
  * OUTPUT_RESUME carries over earlier runs, workers and solved rows, matched by ID, but not failed
- * rows nor those whose plan in the folder `data` has changed. It refuses other settings, and a list
+ * rows nor those whose plan in `source` has changed. It refuses other settings, and a list
  * that would drop solved rows. */
-Output *output_claim(const char *path, OutputMode mode, Results *wanted, const char *data, Error *error);
+Output *output_claim(const char *path, OutputMode mode, Results *wanted, const Source *source, Notify *notify,
+                     Error *error);
 
 /* The result so far. Rows do not move, and their IDs stay valid, until output_close(). */
 const Results *output_results(const Output *output);

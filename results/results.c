@@ -7,7 +7,7 @@
 
 #include "common/buffer.h"
 #include "common/headroom.h"
-#include "common/ids.h"
+#include "common/model/ids.h"
 #include "common/text.h"
 #include "results/store.h"
 

@@ -5,11 +5,11 @@
 #include <stdint.h>
 
 #include "common/error.h"
-#include "common/ids.h"
-#include "common/row.h"
-#include "common/settings.h"
+#include "common/model/ids.h"
+#include "common/model/row.h"
+#include "common/model/settings.h"
+#include "common/model/worker_info.h"
 #include "common/text.h"
-#include "common/worker_info.h"
 
 /* One start, resume or merged shard. */
 typedef struct {
@@ -51,8 +51,8 @@ typedef struct {
 } Results;
 
 /* Reads the file at `path` with its journal laid over it; either may be missing. Safe during a run.
- * Reports damaged journal records with message(). Refuses a foreign, damaged or newer file. */
-bool results_load(Results *results, const char *path, Error *error);
+ * Warns of damaged journal records. Refuses a foreign, damaged or newer file. */
+bool results_load(Results *results, const char *path, Notify *notify, Error *error);
 
 /* Each of these copies the strings that it is given. */
 bool results_add_row(Results *results, const Row *row, Error *error);

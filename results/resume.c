@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/plan.h"
+#include "common/model/source.h"
 #include "common/text.h"
 #include "results/load.h"
 
@@ -48,14 +48,14 @@ static bool carry_runs(Results *wanted, const Results *earlier, Error *error) {
 
 /* A row whose plan is gone is kept: solving it again could only trade an answer for a failure, and a
  * mistyped folder would do that to every row. */
-static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const char *data,
-                       Error *error) {
+static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const Source *source,
+                       Notify *notify, Error *error) {
     Mention changed = {0}, gone = {0};
     for (size_t k = 0; k < earlier->row_count; k++) {
         Row row = earlier->rows[k];
         if (row.status != STATUS_SOLVED)
             continue;
-        const uint64_t stamp = plan_stamp(data, row.id);
+        const uint64_t stamp = source_stamp(source, row.id);
         if (stamp != 0 && stamp != row.input_stamp) {
             mention(&changed, row.id);
             continue;
@@ -68,24 +68,24 @@ static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *i
             return false;
     }
     if (changed.count > 0)
-        message("solving again %zu building%s whose files have changed, such as '%s'.", changed.count,
-                text_plural(changed.count), changed.first);
+        notify("solving again %zu building%s whose files have changed, such as '%s'.", changed.count,
+               text_plural(changed.count), changed.first);
     if (gone.count > 0)
-        message("warning: keeping %zu solved building%s whose files are no longer in %s, such as '%s'.",
-                gone.count, text_plural(gone.count), data, gone.first);
+        notify("warning: keeping %zu solved building%s whose files are no longer in %s, such as '%s'.",
+               gone.count, text_plural(gone.count), source->name, gone.first);
     return true;
 }
 
-bool resume_carry_over(Results *wanted, const Results *earlier, const char *data, const char *path,
-                       Error *error) {
+bool resume_carry_over(Results *wanted, const Results *earlier, const Source *source, const char *path,
+                       Notify *notify, Error *error) {
     if (!settings_agree(&earlier->settings, &wanted->settings, error))
         return fail(error,
                     "%s was made with %s. Resume it with the same settings, or start again with --overwrite.",
                     path, error->message);
     IdIndex index = {0};
-    const bool ok = results_index(wanted, &index, error) &&
-                    check_none_dropped(wanted, earlier, &index, path, error) &&
-                    carry_runs(wanted, earlier, error) && carry_rows(wanted, earlier, &index, data, error);
+    const bool ok =
+        results_index(wanted, &index, error) && check_none_dropped(wanted, earlier, &index, path, error) &&
+        carry_runs(wanted, earlier, error) && carry_rows(wanted, earlier, &index, source, notify, error);
     id_index_free(&index);
     return ok;
 }

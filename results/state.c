@@ -34,7 +34,7 @@ static bool await_start(const ResultPaths *paths, const char *path, Error *error
     return true;
 }
 
-bool state_read(Standing *standing, const char *path, Error *error) {
+bool state_read(Standing *standing, const char *path, Notify *notify, Error *error) {
     ResultPaths paths;
     if (!result_paths(&paths, path, error) || !await_start(&paths, path, error))
         return false;
@@ -42,7 +42,7 @@ bool state_read(Standing *standing, const char *path, Error *error) {
     const double asked = clock_unix();
     bool running = lock_is_held(&paths);
     Results results;
-    if (!results_load(&results, path, error))
+    if (!results_load(&results, path, notify, error))
         return false;
     const Counts counts = results_count(&results);
     const bool complete = counts.pending == 0 && !results.unpublished;

@@ -20,4 +20,4 @@ typedef struct {
 } Standing;
 
 /* Safe during a run, and never gets in its way. */
-bool state_read(Standing *standing, const char *path, Error *error);
+bool state_read(Standing *standing, const char *path, Notify *notify, Error *error);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/buffer.h"
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "results/export.h"
 
 typedef struct {

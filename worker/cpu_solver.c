@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/machine.h"
 #include "common/text.h"
+#include "plans/fields.h"
 #include "worker/outcome.h"
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct CpuSolver {
     Solver base;
     Job job;
     const Kernel *kernel;
-    Bell *bell;
+    Event *bell;
     pthread_mutex_t lock; /* guards all below, and each hand's `busy` */
     pthread_cond_t wanted;
     Hand *hand;  /* NULL between dismissing one and hiring the next */
@@ -39,6 +40,7 @@ static void release(CpuSolver *solver) {
     pthread_mutex_unlock(&solver->lock);
     if (!last)
         return;
+    source_release(solver->job.source);
     outcomes_free(outcomes_take(&solver->outcomes));
     pthread_cond_destroy(&solver->wanted);
     pthread_mutex_destroy(&solver->lock);
@@ -50,8 +52,8 @@ static void release(CpuSolver *solver) {
 static bool solve(const Hand *hand, Plan *plan, Row *row, Error *error) {
     const Job *job = &hand->solver->job;
     row->started = clock_now();
-    row->input_stamp = plan_stamp(job->data, row->id);
-    const bool loaded = plan_load(plan, job->data, row->id, &job->settings, error);
+    row->input_stamp = source_stamp(job->source, row->id);
+    const bool loaded = source_load(job->source, row->id, &job->settings, plan, error);
     row->load_seconds = clock_now() - row->started;
 
     Answer answer = {0};
@@ -63,7 +65,7 @@ static bool solve(const Hand *hand, Plan *plan, Row *row, Error *error) {
     else
         row->error = error->message;
     const bool wanted = solved && job->fields && !hand->dismissed;
-    const bool saved = !wanted || plan_save_field(plan, job->fields, row->id, error);
+    const bool saved = !wanted || field_save(plan, job->fields, row->id, error);
     row->finished = clock_now();
     row->solve_seconds = row->finished - row->started - row->load_seconds;
     return saved;
@@ -87,7 +89,7 @@ static void do_task(Hand *hand, Plan *plan) {
             solver->fault = error;
         /* The woken thread wants this lock at once. An idle hand is joined before its bell goes. */
         pthread_mutex_unlock(&solver->lock);
-        bell_ring(solver->bell);
+        event_signal(solver->bell);
         pthread_mutex_lock(&solver->lock);
     }
     free(task);
@@ -185,18 +187,19 @@ static void cpu_close(Solver *base) {
     pthread_join(idle, NULL);
 }
 
-Solver *cpu_solver_open(const Job *job, const Kernel *kernel, Bell *bell, Error *error) {
+Solver *cpu_solver_open(const Job *job, const Kernel *kernel, Event *bell, Error *error) {
     CpuSolver *solver = calloc(1, sizeof *solver);
     if (!solver) {
         (void)fail_memory(error);
         return NULL;
     }
     const WorkerInfo info = {
-        .device = DEVICE_CPU, .ceilings = {NAN, NAN, NAN}, .width = 1, .appetite = CPU_APPETITE};
+        .device = DEVICE_CPU, .ceilings = {NAN, NAN, NAN}, .width = 1, .prefetch_depth = CPU_PREFETCH_DEPTH};
     solver->base = (Solver){info, cpu_submit, cpu_collect, cpu_recall, cpu_cancel, cpu_close};
     text_copy(solver->base.info.kernel, sizeof info.kernel, kernel->name);
     machine_processor(solver->base.info.model, sizeof info.model);
     solver->job = *job;
+    source_retain(job->source);
     solver->kernel = kernel;
     solver->bell = bell;
     solver->holders = 1;

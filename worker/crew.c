@@ -12,17 +12,17 @@ const char *const device_wish_names[] = {"auto", "cpu", "cuda", NULL};
 
 void crew_init(Crew *crew) {
     machine_host(crew->host, sizeof crew->host);
-    bell_init(&crew->bell);
+    event_init(&crew->bell);
 }
 
 /* Looks for a plan, not for the folder: an unmounted file system often leaves an empty one. */
 static bool sees_data(Crew *crew, const char *sample) {
-    if (*sample ? plan_stamp(crew->job->data, sample) != 0 : access(crew->job->data, X_OK) == 0)
+    if (*sample ? source_stamp(crew->job->source, sample) != 0 : access(crew->job->source->name, X_OK) == 0)
         return true;
     NOTE(crew,
          "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put "
          "the plans on a file system that every node mounts.",
-         crew->host, crew->job->data);
+         crew->host, crew->job->source->name);
     return false;
 }
 
@@ -144,5 +144,5 @@ void crew_close(Crew *crew) {
         crew->solvers[k]->close(crew->solvers[k]);
     free(crew->solvers);
     buffer_free(&crew->notes);
-    bell_destroy(&crew->bell);
+    event_destroy(&crew->bell);
 }

@@ -28,7 +28,7 @@ typedef struct {
     char host[sizeof(WorkerInfo){0}.host];
     Buffer notes;  /* for the user, each ended by NUL; ranks that find the same say it in the same words */
     Error no_card; /* why this rank sees none */
-    Bell bell;
+    Event bell;
     Solver **solvers;
     int count;
 } Crew;

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "kernels/cuda/trace.h"
+#include "plans/fields.h"
 #include "worker/gpu_pipeline.h"
 
 /* For a plan and its tiling. The largest just fits the budget. */
@@ -44,7 +45,7 @@ static void leave_card(Pipeline *pipeline) {
 /* The owner's bell may be gone once it has closed the solver. */
 static void ring(Pipeline *pipeline) {
     if (!pipeline->closing)
-        bell_ring(pipeline->bell);
+        event_signal(pipeline->bell);
 }
 
 static void break_down(Pipeline *pipeline, const Error *error) {
@@ -104,22 +105,13 @@ static void starve(Pipeline *pipeline) {
     pthread_cond_signal(&pipeline->wanted);
 }
 
-/* At least what the plan will need, going by its files, of which each has a byte or more for a cell. */
-static size_t host_bytes_for(const char *folder, const char *id) {
-    PlanPaths paths;
-    Error ignored;
-    struct stat about;
-    if (!plan_paths(&paths, folder, id, &ignored) || stat(paths.interior.text, &about) != 0)
-        return 0;
-    return HOST_BYTES_A_CELL * (size_t)(about.st_size < PLAN_CELL_LIMIT ? about.st_size : PLAN_CELL_LIMIT);
-}
-
 static bool claim_host_memory(Hand *hand, Building *building) {
     Pipeline *pipeline = hand->pipeline;
     hand->file_since = building->row.started = clock_now();
     unlock(pipeline);
-    building->row.input_stamp = plan_stamp(pipeline->job.data, building->task->id);
-    const size_t bytes = host_bytes_for(pipeline->job.data, building->task->id);
+    building->row.input_stamp = source_stamp(pipeline->job.source, building->task->id);
+    const size_t bytes =
+        HOST_BYTES_A_CELL * (size_t)source_size(pipeline->job.source, building->task->id, SIZE_GRID);
     lock(pipeline);
     hand->file_since = INFINITY;
     while (is_wanted(pipeline, building) && pipeline->host_bytes + bytes > HOST_BUDGET)
@@ -134,7 +126,7 @@ static bool read_plan(Hand *hand, const Building *building, Error *error) {
     hand->file_since = clock_now();
     unlock(pipeline);
     trace_begin("load");
-    bool ok = plan_load(&hand->plan, job->data, building->task->id, &job->settings, error);
+    bool ok = source_load(job->source, building->task->id, &job->settings, &hand->plan, error);
     trace_end();
     trace_begin("pack");
     ok = ok && image_make(&hand->image, &hand->plan, &job->settings, pipeline->tiled,
@@ -165,10 +157,11 @@ static bool claim_card_memory(Pipeline *pipeline, Building *building, Error *err
         worth_trying = pipeline->releases != releases;
     }
     return fail(error,
-                "out of memory on the GPU: %s/%s" PLAN_DOMAIN_SUFFIX
+                "out of memory on the GPU: %s"
                 " needs %.0f MB there. Use a card with more "
                 "free memory, or --device cpu.",
-                pipeline->job.data, building->task->id, ceil((double)entry->shape.bytes / 1e6));
+                source_locate(pipeline->job.source, building->task->id).text,
+                ceil((double)entry->shape.bytes / 1e6));
 }
 
 static bool send_plan(Hand *hand, Building *building, Error *error) {
@@ -360,7 +353,7 @@ void chore_save(Hand *hand) {
     if (ok && is_wanted(pipeline, building)) {
         hand->file_since = clock_now();
         unlock(pipeline);
-        ok = plan_save_field(&building->plan, pipeline->job.fields, building->task->id, &error);
+        ok = field_save(&building->plan, pipeline->job.fields, building->task->id, &error);
         lock(pipeline);
         hand->file_since = INFINITY;
     }

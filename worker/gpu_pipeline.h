@@ -55,7 +55,7 @@ typedef struct Pipeline {
     bool tiled;
     int loaders;
     Batching batching;
-    Bell *bell;
+    Event *bell;
     Gpu *gpu; /* only for threads that count in `on_card` */
 
     pthread_mutex_t lock;   /* guards all below, and each hand's first five fields */
@@ -93,5 +93,5 @@ void line_append(Line *line, Building *building);
 Building *line_pop(Line *line);
 
 /* Takes over an open card. Of gpu_solver_open()'s arguments, `options` has the rest. */
-Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuOptions *options, Bell *bell,
+Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuOptions *options, Event *bell,
                       Error *error);

@@ -24,6 +24,7 @@ static void release(Pipeline *pipeline) {
     pthread_mutex_unlock(&pipeline->lock);
     if (!last)
         return;
+    source_release(pipeline->job.source);
     outcomes_free(outcomes_take(&pipeline->outcomes));
     pthread_cond_destroy(&pipeline->wanted);
     pthread_cond_destroy(&pipeline->changed);
@@ -222,7 +223,7 @@ static void init_waiting(Pipeline *pipeline) {
     pthread_mutex_init(&pipeline->lock, NULL);
 }
 
-Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuOptions *options, Bell *bell,
+Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuOptions *options, Event *bell,
                       Error *error) {
     Pipeline *pipeline = malloc(sizeof *pipeline);
     if (!pipeline) {
@@ -234,11 +235,12 @@ Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuO
     WorkerInfo info = {.device = DEVICE_CUDA,
                        .ceilings = job->measure_ceilings ? gpu->ceilings(gpu) : (Ceilings){NAN, NAN, NAN},
                        .width = batching_width(&batching),
-                       .appetite = batching_appetite(&batching, options->senders)};
+                       .prefetch_depth = batching_appetite(&batching, options->senders)};
     text_copy(info.kernel, sizeof info.kernel, kernel->name);
     text_copy(info.model, sizeof info.model, gpu->model);
     const Solver base = {info, gpu_submit, gpu_collect, gpu_recall, gpu_cancel, gpu_close};
     *pipeline = (Pipeline){base, *job, options->tiled, options->senders, batching, bell, gpu, .holders = 1};
+    source_retain(job->source);
     init_waiting(pipeline);
 
     pthread_mutex_lock(&pipeline->lock);
@@ -251,7 +253,7 @@ Solver *pipeline_open(Gpu *gpu, const Job *job, const Kernel *kernel, const GpuO
     return NULL;
 }
 
-Solver *gpu_solver_open(const Job *job, const Kernel *kernel, int ordinal, int loaders, Bell *bell,
+Solver *gpu_solver_open(const Job *job, const Kernel *kernel, int ordinal, int loaders, Event *bell,
                         Error *error) {
     const Batching batching = batching_choose(job->batch, job->streams, 1);
     const GpuOptions options = {.settings = job->settings,

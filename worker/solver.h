@@ -4,15 +4,16 @@
 
 #include <stddef.h>
 
-#include "common/bell.h"
-#include "common/row.h"
-#include "common/settings.h"
-#include "common/worker_info.h"
+#include "common/event.h"
+#include "common/model/row.h"
+#include "common/model/settings.h"
+#include "common/model/source.h"
+#include "common/model/worker_info.h"
 #include "kernels/kernel.h"
 
 /* What every building of a run shares. The strings outlive the process's solvers. */
 typedef struct {
-    const char *data;
+    Source *source;
     const char *fields; /* the folder for saved fields, or NULL */
     Settings settings;
     bool measure_ceilings;
@@ -53,8 +54,8 @@ struct Solver {
 };
 
 /* A thread that solves one building at a time with a CPU kernel. */
-Solver *cpu_solver_open(const Job *job, const Kernel *kernel, Bell *bell, Error *error);
+Solver *cpu_solver_open(const Job *job, const Kernel *kernel, Event *bell, Error *error);
 
 /* The GPU that CUDA calls `ordinal` in this process, fed by `loaders` threads. */
-Solver *gpu_solver_open(const Job *job, const Kernel *kernel, int ordinal, int loaders, Bell *bell,
+Solver *gpu_solver_open(const Job *job, const Kernel *kernel, int ordinal, int loaders, Event *bell,
                         Error *error);

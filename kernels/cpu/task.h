@@ -3,8 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "common/plan.h"
-#include "common/row.h"
+#include "common/model/plan.h"
+#include "common/model/row.h"
 
 typedef struct {
     Plan *plan;

@@ -2,7 +2,7 @@
  * set_epoch() may wait for the card. A call that fails has met a GPU error, which lasts. */
 #pragma once
 
-#include "common/worker_info.h"
+#include "common/model/worker_info.h"
 #include "kernels/cuda/image.h"
 
 /* Makes the kernels take a card for one with no more shared memory than this; 96 is a V100's. */

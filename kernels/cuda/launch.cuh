@@ -6,7 +6,7 @@
 #include <string.h>
 
 extern "C" {
-#include "common/worker_info.h"
+#include "common/model/worker_info.h"
 #include "kernels/cuda/legs.h"
 }
 

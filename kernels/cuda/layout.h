@@ -13,7 +13,7 @@
 
 #include <stddef.h>
 
-#include "common/settings.h"
+#include "common/model/settings.h"
 #include "kernels/tally.h"
 
 #ifdef __CUDACC__

@@ -1,7 +1,8 @@
 /* Any bytes as an ID list. Beyond not crashing: the IDs are distinct, storable text, and the good ones
  * come back unchanged from a table that quotes them. */
-#include "common/ids.h"
 #include "common/text.h"
+#include "plans/folder.h"
+#include "plans/ids/list.h"
 #include "tests/unit/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
@@ -49,11 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     Buffer warnings = {0};
     Error error;
     /* seeds.py makes the folder. Asking it is slow, so half of the inputs go without. */
-    if (ids_parse(&list, bytes, size, "the-list", size % 2 ? "plans" : NULL, &warnings, &error))
+    Source *source = size % 2 ? folder_open("plans", PIPES_READ, &error) : NULL;
+    if (ids_parse(&list, bytes, size, "the-list", source, &warnings, &error))
         check_list(&list);
     else
         CHECK(strstr(error.message, "the-list") && list.count == 0);
     ids_free(&list);
     buffer_free(&warnings);
+    source_release(source);
     return 0;
 }

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/npy.h"
-#include "common/plan.h"
+#include "common/model/plan.h"
+#include "plans/npy/npy.h"
 #include "tests/unit/check.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

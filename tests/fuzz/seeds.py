@@ -65,4 +65,4 @@ if __name__ == "__main__":
     write(root / "npy-seeds", enumerate(npy_seeds()))
     write(root / "ids-seeds", enumerate(ids_seeds()))
     write(root / "journal-seeds", enumerate(journal_seeds()))
-    write(root / "plans", [(f"{building}_domain.npy", b"") for building in PLANS])
+    write(root / "plans", [(f"{name}_{part}.npy", b"") for name in PLANS for part in ("domain", "interior")])

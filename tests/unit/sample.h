@@ -5,6 +5,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "common/message.h"
+#include "plans/folder.h"
 #include "results/columns.h"
 #include "results/output.h"
 #include "tests/unit/check.h"
@@ -74,7 +76,9 @@ static inline bool sample_try_begin(Output *output, double start_time, Error *er
 static inline Output *sample_begin(const char *path, OutputMode mode, size_t count, double start_time) {
     Results wanted = sample_list(count);
     Error error;
-    Output *output = output_claim(path, mode, &wanted, ".", &error);
+    Source *source = folder_open(".", PIPES_READ, &error);
+    Output *output = output_claim(path, mode, &wanted, source, message, &error);
+    source_release(source);
     CHECK_OK(output && sample_try_begin(output, start_time, &error), error);
     return output;
 }
@@ -100,7 +104,7 @@ static inline void sample_publish(Output *output) {
 static inline Results sample_load(const char *path) {
     Results results;
     Error error;
-    CHECK_OK(results_load(&results, path, &error), error);
+    CHECK_OK(results_load(&results, path, message, &error), error);
     return results;
 }
 

@@ -5,12 +5,13 @@
 
 #include "check.h"
 #include "common/clock.h"
-#include "common/npy.h"
+#include "plans/folder.h"
+#include "plans/npy/npy.h"
 #include "worker/outcome.h"
 
 typedef struct {
     Job job;
-    Bell bell;
+    Event bell;
     Solver *solver;
 } Bench;
 
@@ -26,8 +27,9 @@ static void write_plans(void) {
 }
 
 static Solver *open_solver(Bench *bench) {
-    bench->job = (Job){.data = ".", .settings = settings_default(METHOD_JACOBI, STOP_CHANGE)};
-    bell_init(&bench->bell);
+    bench->job = (Job){.source = folder_open(".", PIPES_READ, &(Error){""}),
+                       .settings = settings_default(METHOD_JACOBI, STOP_CHANGE)};
+    event_init(&bench->bell);
     Error error;
     bench->solver = cpu_solver_open(&bench->job, kernel_named("portable"), &bench->bell, &error);
     CHECK_OK(bench->solver, error);
@@ -36,13 +38,14 @@ static Solver *open_solver(Bench *bench) {
 
 static void close_solver(Bench *bench) {
     bench->solver->close(bench->solver);
-    bell_destroy(&bench->bell);
+    source_release(bench->job.source);
+    event_destroy(&bench->bell);
 }
 
 /* Collects the tasks from `first` to `last`, which must come in that order. Task 3 has no plan. */
 static void expect(Bench *bench, uint32_t first, uint32_t last) {
     while (first <= last) {
-        CHECK(bell_wait(&bench->bell, 300));
+        CHECK(event_wait(&bench->bell, 300));
         Outcome *outcomes;
         Error error;
         CHECK_OK(bench->solver->collect(bench->solver, &outcomes, &error), error);

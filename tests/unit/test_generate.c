@@ -1,6 +1,6 @@
 #include <zlib.h>
 
-#include "common/generate.h"
+#include "plans/generate/generate.h"
 #include "tests/unit/check.h"
 
 static bool is_outside(const Plan *plan, int row, int col) {

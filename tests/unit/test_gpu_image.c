@@ -1,7 +1,7 @@
 /* Packing plans for the card: what the kernels take for granted about an image. */
-#include "common/generate.h"
 #include "common/random.h"
 #include "kernels/cuda/image.h"
+#include "plans/generate/generate.h"
 #include "tests/unit/check.h"
 
 enum { BLOCKS = 6 };

@@ -2,7 +2,8 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
-#include "common/generate.h"
+#include "plans/folder.h"
+#include "plans/generate/generate.h"
 #include "tests/unit/scratch_folder.h"
 #include "worker/gpu_pipeline.h"
 
@@ -77,20 +78,21 @@ static void close_card(Gpu *gpu) {
 
 typedef struct {
     Fake card;
-    Bell bell;
+    Event bell;
     Solver *solver;
     int solved[PLANS + 1], failed[PLANS + 1]; /* by task; task n is plan n, and plan 0 is a pipe */
 } Rig;
 
 static void rig_open(Rig *rig, Job job, int room, int loaders) {
     *rig = (Rig){{{"fake", 2, reserve, release, set_epoch, send, fetch, advance, NULL, close_card}, room}};
-    bell_init(&rig->bell);
-    job.data = "plans";
+    event_init(&rig->bell);
+    job.source = folder_open("plans", PIPES_READ, &(Error){""});
     job.settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
     const GpuOptions options = {.tiled = true, .senders = loaders};
     Error error;
     rig->solver =
         pipeline_open(&rig->card.base, &job, kernel_named("cuda-tiles"), &options, &rig->bell, &error);
+    source_release(job.source);
     CHECK_OK(rig->solver, error);
 }
 
@@ -105,7 +107,7 @@ static void submit(Rig *rig, int first, int last) {
 /* Waits for that many rows, relying on the bell. False if the solver breaks first. */
 static bool await_rows(Rig *rig, int rows, Error *error) {
     while (rows > 0) {
-        CHECK(bell_wait(&rig->bell, 100));
+        CHECK(event_wait(&rig->bell, 100));
         Outcome *list;
         const bool sound = rig->solver->collect(rig->solver, &list, error);
         for (const Outcome *outcome = list; outcome; outcome = outcome->next, rows--)
@@ -127,7 +129,7 @@ static void check_solves_only(Rig *rig, int first, int last) {
 static void rig_close(Rig *rig) {
     rig->solver->close(rig->solver);
     CHECK(rig->card.closed);
-    bell_destroy(&rig->bell);
+    event_destroy(&rig->bell);
 }
 
 static void a_batch_is_due_when_full_or_alone_or_after_a_wait(void) {

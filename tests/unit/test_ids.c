@@ -1,7 +1,8 @@
 /* What ID lists mean. tests/test_ids.py follows them through the program. */
 #include <zlib.h>
 
-#include "common/ids.h"
+#include "plans/folder.h"
+#include "plans/ids/list.h"
 #include "tests/unit/scratch_folder.h"
 
 typedef struct {
@@ -10,11 +11,11 @@ typedef struct {
     const char *warning; /* a part of it, or NULL if there must be none */
 } Case;
 
-static void check_bytes(const Case *given, size_t size, const char *folder) {
+static void check_bytes(const Case *given, size_t size, const Source *source) {
     IdList list;
     Buffer warnings = {0}, joined = {0};
     Error error;
-    CHECK_OK(ids_parse(&list, given->text, size, "list", folder, &warnings, &error), error);
+    CHECK_OK(ids_parse(&list, given->text, size, "list", source, &warnings, &error), error);
     for (size_t k = 0; k < list.count; k++)
         buffer_printf(&joined, "%s|", list.ids[k]);
     CHECK_TEXT(buffer_text(&joined), given->ids);
@@ -25,9 +26,9 @@ static void check_bytes(const Case *given, size_t size, const char *folder) {
     buffer_free(&joined);
 }
 
-static void check_cases(const Case *cases, size_t count, const char *folder) {
+static void check_cases(const Case *cases, size_t count, const Source *source) {
     for (size_t k = 0; k < count; k++)
-        check_bytes(&cases[k], strlen(cases[k].text), folder);
+        check_bytes(&cases[k], strlen(cases[k].text), source);
 }
 
 static void each_line_of_a_plain_list_is_an_id(void) {
@@ -66,7 +67,7 @@ static void a_header_makes_a_table(void) {
 }
 
 static void the_plans_that_exist_settle_doubtful_lines(void) {
-    static const char *const files[] = {"1_domain.npy", "#2_domain.npy", "a #3_domain.npy", "'=4_domain.npy"};
+    static const char *const plans[] = {"1", "#2", "a #3", "'=4"};
     static const Case cases[] = {
         {"#1\n#2\na #3 # note\na #4\n", "#2|a #3|a|"},
         {"id\n1.0\n2.0\n", "1|2.0|", "1 line, from line 2: the ID is taken without its '.0'"},
@@ -76,9 +77,16 @@ static void the_plans_that_exist_settle_doubtful_lines(void) {
         {"1\nid,area\n2,80\n", "2|", "title"},
         {"id,area\n#1,80\n#2,80\n'=4,80\n'=5,80\n", "#2|'=4|=5|"},
     };
-    for (size_t k = 0; k < COUNT_OF(files); k++)
-        scratch_write(files[k], "", 0);
-    check_cases(cases, COUNT_OF(cases), ".");
+    Error error;
+    for (size_t k = 0; k < COUNT_OF(plans); k++) {
+        PlanPaths paths;
+        CHECK_OK(plan_paths(&paths, ".", plans[k], &error), error);
+        scratch_write(paths.domain.text, "", 0);
+        scratch_write(paths.interior.text, "", 0);
+    }
+    Source *source = folder_open(".", PIPES_READ, &error);
+    check_cases(cases, COUNT_OF(cases), source);
+    source_release(source);
 }
 
 static void wide_text_is_read_with_or_without_its_mark(void) {

@@ -69,13 +69,13 @@ static void a_claim_keeps_others_out_and_changes_nothing(void) {
     Error error;
     ResultPaths paths;
     CHECK(result_paths(&paths, "out.h5", &error) && lock_is_held(&paths));
-    CHECK(!output_claim("out.h5", OUTPUT_OVERWRITE, &wanted, ".", &error));
+    CHECK(!output_claim("out.h5", OUTPUT_OVERWRITE, &wanted, NULL, message, &error));
     CHECK(strstr(error.message, "in use by another run") && wanted.row_count == 0 && lock_is_held(&paths));
     output_close(first);
     CHECK(!lock_is_held(&paths));
 
     wanted = sample_list(4);
-    Output *second = output_claim("out.h5", OUTPUT_OVERWRITE, &wanted, ".", &error);
+    Output *second = output_claim("out.h5", OUTPUT_OVERWRITE, &wanted, NULL, message, &error);
     CHECK_OK(second, error);
     output_close(second);
     CHECK(sample_solved("out.h5") == 3);

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "common/npy.h"
-#include "common/plan.h"
 #include "common/random.h"
+#include "plans/folder.h"
+#include "plans/npy/npy.h"
 #include "tests/unit/scratch_folder.h"
+
+static Source *source; /* the working folder */
 
 static bool parse(NpyHeader *header, const char *text, Error *error) {
     return npy_header_parse(header, text, strlen(text), "x.npy", error);
@@ -25,7 +27,7 @@ static void save(const Plan *plan, const char *id) {
 
 static bool load(Plan *plan, const char *id, Error *error) {
     const Settings settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
-    return plan_load(plan, ".", id, &settings, error);
+    return source_load(source, id, &settings, plan, error);
 }
 
 /* All of it one room, which starts at each cell's number. */
@@ -97,7 +99,11 @@ static void a_pipe_is_refused_by_the_check_but_can_be_loaded(void) {
     Plan written = counting_plan(100, 200), plan = {0};
     Error error;
     CHECK(mkfifo("pipe_domain.npy", 0666) == 0 && mkfifo("pipe_interior.npy", 0666) == 0);
-    CHECK(!plan_check_files(".", "pipe", &error) && strstr(error.message, "pipe_domain.npy is a pipe"));
+    Source *wary = folder_open(".", PIPES_REFUSED, &error);
+    const Settings settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    CHECK(!source_load(wary, "pipe", &settings, &plan, &error));
+    CHECK(strstr(error.message, "pipe_domain.npy is a pipe"));
+    source_release(wary);
     pthread_t writer;
     CHECK(pthread_create(&writer, NULL, save_into_pipe, &written) == 0);
     CHECK_OK(load(&plan, "pipe", &error), error);
@@ -170,24 +176,24 @@ static void the_magnitude_follows_the_new_walls(void) {
     Settings settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
     settings.warm_wall = -4000;
     Error error;
-    CHECK_OK(plan_load(&plan, ".", "walls", &settings, &error), error);
+    CHECK_OK(source_load(source, "walls", &settings, &plan, &error), error);
     CHECK(plan.magnitude == 4000 && plan.field[5] == 5);
     plan_free(&plan);
 }
 
 static void the_stamp_follows_either_file(void) {
     Plan plan = counting_plan(2, 2);
-    CHECK(plan_stamp(".", "stamp") == 0);
+    CHECK(source_stamp(source, "stamp") == 0);
     save(&plan, "stamp");
-    const uint64_t first = plan_stamp(".", "stamp");
-    CHECK(first != 0 && plan_stamp(".", "stamp") == first);
+    const uint64_t first = source_stamp(source, "stamp");
+    CHECK(first != 0 && source_stamp(source, "stamp") == first);
     const struct timespec times[] = {{1000, 0}, {1000, 0}};
     CHECK(utimensat(AT_FDCWD, "stamp_interior.npy", times, 0) == 0);
-    const uint64_t second = plan_stamp(".", "stamp");
+    const uint64_t second = source_stamp(source, "stamp");
     CHECK(utimensat(AT_FDCWD, "stamp_domain.npy", times, 0) == 0);
-    CHECK(second != first && plan_stamp(".", "stamp") != second);
+    CHECK(second != first && source_stamp(source, "stamp") != second);
     /* Result files hold stamps, so the recipe is part of their format. */
-    CHECK(plan_stamp(".", "stamp") == 0x87faa49445570167);
+    CHECK(source_stamp(source, "stamp") == 0x87faa49445570167);
     plan_free(&plan);
 }
 
@@ -202,6 +208,8 @@ static void a_large_plans_memory_is_given_back(void) {
 
 int main(void) {
     const Path folder = scratch_enter();
+    Error error;
+    CHECK_OK(source = folder_open(".", PIPES_READ, &error), error);
     RUN(headers_may_be_spelled_as_other_writers_do);
     RUN(the_cell_limit_holds_in_any_shape_and_cannot_overflow);
     RUN(a_file_cut_at_any_byte_is_called_truncated);
@@ -212,5 +220,6 @@ int main(void) {
     RUN(the_magnitude_follows_the_new_walls);
     RUN(the_stamp_follows_either_file);
     RUN(a_large_plans_memory_is_given_back);
+    source_release(source);
     scratch_leave(&folder);
 }

@@ -132,7 +132,7 @@ static World *make_world(ScheduleKind kind, uint64_t seed, bool gpus) {
     WorkerInfo shapes[WORKERS];
     for (int k = 0; k < world->workers; k++) {
         const int width = gpus && random_below(&world->random, 3) == 0 ? 8 : 1;
-        shapes[k] = (WorkerInfo){.width = width, .appetite = 2 * width};
+        shapes[k] = (WorkerInfo){.width = width, .prefetch_depth = 2 * width};
     }
     world->schedule = schedule_create(kind, world->tasks, shapes, world->workers);
     CHECK(world->schedule != NULL);
@@ -207,7 +207,7 @@ static void dead_workers_and_a_stuck_building_fail_that_building_alone(void) {
 }
 
 static void nobody_prefetches_while_another_worker_has_nothing(void) {
-    const WorkerInfo cpu = {.width = 1, .appetite = CPU_APPETITE}, shapes[] = {cpu, cpu, cpu};
+    const WorkerInfo cpu = {.width = 1, .prefetch_depth = CPU_PREFETCH_DEPTH}, shapes[] = {cpu, cpu, cpu};
     Schedule *schedule = schedule_create(SCHEDULE_DYNAMIC, 3, shapes, 3);
     uint32_t tasks[PIECE_LIMIT];
     for (int worker = 0; worker < 3; worker++) {

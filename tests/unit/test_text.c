@@ -3,7 +3,7 @@
 
 #include "check.h"
 #include "common/buffer.h"
-#include "common/json.h"
+#include "common/formats/json.h"
 #include "common/random.h"
 #include "common/text.h"
 

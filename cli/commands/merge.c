@@ -1,0 +1,57 @@
+#include "results/merge.h"
+
+#include <stdio.h>
+
+#include "cli/command.h"
+
+typedef struct {
+    const char *output;
+    bool overwrite;
+} MergeOptions;
+
+static const Option options[] = {
+    {"output", "FILE", "The merged result file to write", option_text, offsetof(MergeOptions, output),
+     .letter = 'o'},
+    {"overwrite", NULL, "Replace the output even if it holds rows that the parts lack", option_switch,
+     offsetof(MergeOptions, overwrite)},
+    {0},
+};
+
+static ExitCode merge_main(int argc, char **argv);
+
+const Command command_merge = {
+    .name = "merge",
+    .usage = "-o ALL.h5 PART.h5...",
+    .summary = "Join shards into one result",
+    .description =
+        "Joins the results of 'run --shard' in the order of the ID list. It refuses parts with "
+        "different settings, different lists or conflicting rows.\n\n"
+        "If shards are missing or unfinished, it names them, writes what there is and exits with 4. "
+        "Finish them and merge again, or finish the merged file with 'run --resume'.",
+    .example = "heatfarm merge -o results.h5 part-*.h5",
+    .groups = {{options}},
+    .least_operands = 1,
+    .most_operands = INT32_MAX,
+    .main = merge_main,
+};
+
+static ExitCode merge_main(int argc, char **argv) {
+    MergeOptions chosen = {0};
+    const Operands parts = command_parse(&command_merge, argc, argv, &chosen);
+    if (!chosen.output)
+        command_misused(&command_merge, "name the merged file with -o ALL.h5.");
+    Counts counts;
+    Error error;
+    if (!merge_results(chosen.output, parts.word, (size_t)parts.count, chosen.overwrite, &counts, message,
+                       &error))
+        return command_failed(&error);
+    const size_t total = counts.solved + counts.failed + counts.pending;
+    printf("Merged %zu building%s: %zu solved, %zu failed, %zu pending.\n", total, text_plural(total),
+           counts.solved, counts.failed, counts.pending);
+    if (counts.pending == 0)
+        return EXIT_DONE;
+    fflush(stdout);
+    message("%s is partial. Finish the shards and merge again, or finish it with 'run --resume'.",
+            chosen.output);
+    return EXIT_PENDING;
+}

@@ -1,0 +1,69 @@
+#include "report/report.h"
+
+#include <limits.h>
+
+#include "cli/command.h"
+#include "report/document.h"
+
+typedef struct {
+    const char *output;
+    bool json;
+    WorkerCounts forecast;
+} Options;
+
+static bool option_forecast(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    return worker_counts_parse(target, text, FORECAST_COUNT_LIMIT, FORECAST_WORKER_LIMIT) ||
+           fail(expected, "up to %d worker counts from 1 to %d, such as 64,1024", FORECAST_COUNT_LIMIT,
+                FORECAST_WORKER_LIMIT);
+}
+
+static const Option options_table[] = {
+    {"output", "FILE", "Also write the whole report as one page, FILE.html", option_text,
+     offsetof(Options, output), .letter = 'o'},
+    {"json", NULL, "Print JSON instead of text", option_switch, offsetof(Options, json)},
+    {"forecast", "N,N,...",
+     "Predict the time on these worker counts, up to 10000; after a run with --first, for the whole list too",
+     option_forecast, offsetof(Options, forecast)},
+    {NULL},
+};
+
+extern const Command command_report;
+
+static ExitCode report_main(int argc, char **argv) {
+    Options options = {0};
+    const Operands operands = command_parse(&command_report, argc, argv, &options);
+    /* This also keeps a slip from writing over a result. */
+    if (options.output && !document_is(options.output, ".html") && !document_is(options.output, ".htm"))
+        command_misused(&command_report,
+                        "-o takes a name that ends in .html, not '%s'. Text and --json go to "
+                        "standard output.",
+                        options.output);
+    Study study;
+    Report report = {0};
+    Error error;
+    const bool ok = study_load(&study, operands.word, (size_t)operands.count, &error) &&
+                    report_make(&report, &study, &options.forecast, &error) &&
+                    (!options.output || report_save_page(&report, options.output, &error)) &&
+                    (options.json ? report_print_json : report_print)(&report, stdout, &error);
+    report_free(&report);
+    study_free(&study);
+    return ok ? EXIT_DONE : command_failed(&error);
+}
+
+const Command command_report = {
+    .name = "report",
+    .usage = "STUDY|OUT.h5... [-o FILE.html] [--json] [--forecast 64,1024]",
+    .summary = "Say how the farm scales, and what holds it back",
+    .description =
+        "Assesses a study from 'heatfarm scale', or any result files of the same work. It prints the "
+        "findings, speedup with Amdahl's fit, the POP efficiencies and five scores. The page adds "
+        "charts, timelines, phases, a roofline and the set-up, and needs no other file. Whatever the "
+        "runs give no data for reads \"not measured\".",
+    .example = "heatfarm report study -o report.html\n"
+               "heatfarm report sample.h5 --forecast 16,64,1024",
+    .groups = {{options_table}},
+    .least_operands = 1,
+    .most_operands = INT_MAX,
+    .main = report_main,
+};

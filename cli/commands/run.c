@@ -1,0 +1,124 @@
+/* heatfarm run */
+#include <stdio.h>
+
+#include "cli/launch.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "report/summary.h"
+
+typedef struct {
+    Launch launch;
+    Output *output;
+} Running;
+
+static bool claim(Launch *launch, Error *error) {
+    const FarmOptions *options = &launch->options;
+    const OutputMode mode = options->resume      ? OUTPUT_RESUME
+                            : options->overwrite ? OUTPUT_OVERWRITE
+                                                 : OUTPUT_NEW;
+    Output *output = ((Running *)launch)->output = launch_claim(launch, options->output, mode, error);
+    if (output && output_results(output)->row_count == 0)
+        message("warning: no building falls into this shard, so %s will have no rows.", options->output);
+    return output != NULL;
+}
+
+static void warn_of_rows(const Launch *launch, Counts counts) {
+    const Settings *settings = &launch->options.job.settings;
+    if (counts.capped > 0 && settings->method == METHOD_STEADY)
+        message("warning: for %zu building%s the error is not proven to be below --tol: --max-sweeps is too "
+                "low, or "
+                "--tol is finer than float64 holds such temperatures.",
+                counts.capped, text_plural(counts.capped));
+    else if (counts.capped > 0)
+        message(
+            "warning: %zu building%s reached --max-sweeps %d before the tolerance, and count%s as solved.",
+            counts.capped, text_plural(counts.capped), settings->max_sweeps, counts.capped == 1 ? "s" : "");
+    if (counts.failed > 0)
+        message("%zu building%s failed; the reasons are in /buildings/error. After mending the plans, add "
+                "--resume "
+                "to try them again.",
+                counts.failed, text_plural(counts.failed));
+}
+
+/* What a run makes is its file, so a summary that nobody can receive must not change its exit code. */
+static bool print_summary(const Launch *launch, const Results *results, Error *error) {
+    const char *path = launch->options.output;
+    if (!summary_print(results, true, stdout, error))
+        return false;
+    const Run *run = &results->runs[results->run_count - 1];
+    printf("Wrote %s after %s: %s to start, %s to solve.\n", path,
+           text_duration(clock_now() - launch->began).text, text_duration(run->startup_seconds).text,
+           text_duration(run->seconds).text);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        message("warning: %s is written, but standard output did not take its summary.", path);
+    clearerr(stdout);
+    return true;
+}
+
+static ExitCode solve(Launch *launch) {
+    Output *output = ((Running *)launch)->output;
+    int workers;
+    farm_workers(launch->farm, &workers);
+    const RoundEnd end = launch_round(launch, output, &launch->options.policy, workers);
+    if (end == ROUND_FAILED) {
+        launch_say_resume(launch, "finished buildings are kept. Once that is put right, carry on with:");
+        return EXIT_CANNOT_RUN;
+    }
+    const Results *results = output_results(output);
+    const Counts counts = results_count(results);
+    warn_of_rows(launch, counts);
+    Error error;
+    if (!print_summary(launch, results, &error))
+        return command_failed(&error);
+    if (counts.pending == 0 && (end == ROUND_FINISHED || !launch->options.job.fields))
+        return counts.failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
+    launch_say_resume(launch, "stopped early; finished buildings are kept. Carry on with:");
+    return EXIT_PENDING;
+}
+
+static void release(Launch *launch) {
+    output_close(((Running *)launch)->output);
+}
+
+static const Option run_options[] = {
+    {"output", "FILE", "The result file, in HDF5", option_text, offsetof(FarmOptions, output), .letter = 'o'},
+    {"schedule", NULL, "Hand out buildings on demand (the default), or in one block for each worker",
+     option_choice, offsetof(FarmOptions, policy.schedule), schedule_names},
+    {0},
+};
+
+extern const Command command_run;
+
+static FarmOptions parse(int argc, char **argv) {
+    FarmOptions options = farm_options_default();
+    const Operands operands = command_parse(&command_run, argc, argv, &options);
+    farm_options_finish(&command_run, &options, operands.word[0], WISH_AUTO);
+    return options;
+}
+
+static void run_vet(int argc, char **argv) {
+    parse(argc, argv);
+}
+
+static ExitCode run_main(int argc, char **argv) {
+    Running running = {{parse(argc, argv), argv, claim, solve, release}};
+    return launch_farm(&running.launch);
+}
+
+const Command command_run = {
+    .name = "run",
+    .usage = "DATA -o OUT.h5 [options]",
+    .summary = "Solve the buildings in a folder",
+    .description =
+        "Solves the floorplans in the folder DATA, writes one row for each to OUT.h5, and prints the "
+        "summary. It works alone, under mpirun and under srun.\n\n"
+        "Finished rows go to OUT.h5.journal at once, so --resume finishes a run that was stopped or "
+        "killed. Exits with 3 if some buildings failed, and with 4 if some are still pending.",
+    .example = "heatfarm run plans -o results.h5\n"
+               "mpirun -np 16 heatfarm run plans -o results.h5 --device cpu --resume",
+    .groups = {{run_options}, FARM_OPTION_GROUPS},
+    .least_operands = 1,
+    .most_operands = 1,
+    .main = run_main,
+    .vet = run_vet,
+};

@@ -1,0 +1,191 @@
+/* heatfarm scale */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "analysis/study.h"
+#include "cli/launch.h"
+#include "cli/scale_folder.h"
+
+typedef struct {
+    Launch launch;
+    ScaleOptions options;
+    /* The warm-up's result is thrown away, but its claim is kept: it locks the whole study. */
+    Path warm_up_path;
+    Output *warm_up;
+    bool warm;
+} Scaling;
+
+static int most_workers(const ScaleOptions *options) {
+    return options->counts.workers[options->counts.count - 1];
+}
+
+static bool prepare(Launch *launch, Error *error) {
+    Scaling *scaling = (Scaling *)launch;
+    FarmOptions *options = &launch->options;
+    if (farm_ranks(launch->farm) == 1 && options->wish.device == WISH_CPU && options->wish.threads == 0 &&
+        scaling->options.counts.count > 0)
+        options->wish.threads = most_workers(&scaling->options);
+    Results wanted;
+    if (!launch_wanted(launch, &wanted, error))
+        return false;
+    const bool ok =
+        (wanted.row_count > 0 || fail(error, "no building falls into this shard. Use fewer shards.")) &&
+        files_make_folder(options->output, error) && scale_folder_check(options, &wanted, error) &&
+        path_format(&scaling->warm_up_path, error, "%s/.warm-up", options->output) &&
+        (scaling->warm_up = output_claim(scaling->warm_up_path.text, OUTPUT_OVERWRITE, &wanted,
+                                         options->job.source, message, error));
+    results_free(&wanted);
+    return ok;
+}
+
+/* Brings the plans into the page cache and the cores up to speed. */
+static RoundEnd warm_up(Scaling *scaling) {
+    Policy policy = scaling->launch.options.policy;
+    policy.label = "warm-up";
+    scaling->warm = true;
+    const RoundEnd end =
+        launch_round(&scaling->launch, scaling->warm_up, &policy, most_workers(&scaling->options));
+    unlink(scaling->warm_up_path.text);
+    return end;
+}
+
+static RoundEnd make_run(Scaling *scaling, int place) {
+    Launch *launch = &scaling->launch;
+    const ScaleRun run = scale_run_at(&scaling->options, place);
+    Path path;
+    Error error;
+    if (!path_format(&path, &error, "%s/%s", launch->options.output, scale_run_name(run).text))
+        return launch_failed(&error);
+    if (scale_run_is_made(path.text))
+        return ROUND_FINISHED;
+    const RoundEnd warmed = scaling->warm ? ROUND_FINISHED : warm_up(scaling);
+    if (warmed != ROUND_FINISHED)
+        return warmed;
+
+    char label[96];
+    snprintf(label, sizeof label, "run %d of %d, %s on %d", place + 1, scale_run_count(&scaling->options),
+             schedule_names[run.schedule], run.workers);
+    Policy policy = launch->options.policy;
+    policy.schedule = run.schedule;
+    policy.label = label;
+    Output *output = launch_claim(launch, path.text, OUTPUT_OVERWRITE, &error);
+    const RoundEnd end = output ? launch_round(launch, output, &policy, run.workers) : launch_failed(&error);
+    output_close(output);
+    return end;
+}
+
+/* A run that was cut short has no whole table to compare. `first` gets the one that all others equal. */
+static bool check_tables(const Study *study, const StudyFile **first, Error *error) {
+    *first = NULL;
+    for (const StudyFile *file = study->files; file < study->files + study->file_count; file++) {
+        if (results_count(&file->results).pending > 0)
+            continue;
+        if (!*first)
+            *first = file;
+        else if (!study_same_table(&file->results, &(*first)->results, error))
+            return fail(
+                error,
+                "%s and %s hold different tables: %s. If the plans changed meanwhile, start again with "
+                "--overwrite.",
+                file->path, (*first)->path, error->message);
+    }
+    return true;
+}
+
+static ExitCode conclude(const Scaling *scaling) {
+    Study study = {0};
+    const StudyFile *first;
+    Error error;
+    bool ok = scale_folder_load(scaling->launch.options.output, &study, &error) &&
+              check_tables(&study, &first, &error);
+    const size_t failed = ok && first ? results_count(&first->results).failed : 0;
+    if (ok) {
+        message("all runs gave the same table.");
+        study_warn(&study);
+        if (scaling->options.json)
+            study_print_json(&study, stdout);
+        else
+            ok = study_print(&study, stdout, &error);
+    }
+    if (failed > 0)
+        message("%zu building%s failed in every run; 'heatfarm check' says why. After mending the plans, "
+                "start again with --overwrite.",
+                failed, text_plural(failed));
+    study_free(&study);
+    return !ok ? command_failed(&error) : failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
+}
+
+static bool settle_counts(Scaling *scaling, Error *error) {
+    int available;
+    farm_workers(scaling->launch.farm, &available);
+    if (scaling->options.counts.count == 0)
+        scaling->options.counts = scale_default_counts(available);
+    if (most_workers(&scaling->options) > available)
+        return fail(error,
+                    "--workers asks for %d, but this job has %d. Launch more ranks, add --threads, or "
+                    "shorten the list.",
+                    most_workers(&scaling->options), available);
+    if (most_workers(&scaling->options) == 1)
+        message("warning: one worker alone shows no speedup. Launch more ranks, or add --threads.");
+    return true;
+}
+
+static ExitCode study(Launch *launch) {
+    Scaling *scaling = (Scaling *)launch;
+    Error error;
+    if (!settle_counts(scaling, &error) ||
+        (launch->options.overwrite && !scale_folder_clear(launch->options.output, &error)))
+        return command_failed(&error);
+    RoundEnd end = ROUND_FINISHED;
+    for (int place = 0; end == ROUND_FINISHED && place < scale_run_count(&scaling->options); place++)
+        end = make_run(scaling, place);
+    if (end == ROUND_FINISHED)
+        return conclude(scaling);
+    launch_say_resume(launch, "the study stopped early; finished runs are kept. Carry on with:");
+    return end == ROUND_FAILED ? EXIT_CANNOT_RUN : EXIT_PENDING;
+}
+
+static void release(Launch *launch) {
+    output_close(((Scaling *)launch)->warm_up);
+}
+
+extern const Command command_scale;
+
+static ScaleOptions parse(int argc, char **argv) {
+    ScaleOptions options = scale_options_default();
+    const Operands operands = command_parse(&command_scale, argc, argv, &options);
+    farm_options_finish(&command_scale, &options.farm, operands.word[0], WISH_CPU);
+    return options;
+}
+
+static void scale_vet(int argc, char **argv) {
+    parse(argc, argv);
+}
+
+static ExitCode scale_main(int argc, char **argv) {
+    const ScaleOptions options = parse(argc, argv);
+    Scaling scaling = {{options.farm, argv, prepare, study, release}, options};
+    return launch_farm(&scaling.launch);
+}
+
+const Command command_scale = {
+    .name = "scale",
+    .usage = "DATA -o STUDY [options]",
+    .summary = "Measure speedup against the number of workers",
+    .description =
+        "Solves the same buildings again and again, on more and more of the job's workers and under both "
+        "schedules. Launch it once, with all the ranks or threads that the largest run needs. After a "
+        "warm-up, "
+        "each run becomes an ordinary result file in the folder STUDY.\n\n"
+        "It checks that all runs gave the same table, and prints median times, speedup, Karp-Flatt and "
+        "Amdahl's "
+        "fit. 'heatfarm report STUDY' then explains them. It solves on the CPU unless --device says "
+        "otherwise.",
+    .example = "mpirun -np 16 heatfarm scale plans -o study --first 100\n"
+               "heatfarm scale plans -o study --workers 1,2,4 --repeats 5",
+    .groups = {{scale_options}, FARM_OPTION_GROUPS},
+    .least_operands = 1,
+    .most_operands = 1,
+    .main = scale_main,
+    .vet = scale_vet,
+};

@@ -1,0 +1,82 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "common/formats/json.h"
+#include "results/state.h"
+
+static const Option options[] = {
+    {"json", NULL, "Print JSON", option_switch},
+    {0},
+};
+
+static size_t total(Counts counts) {
+    return counts.solved + counts.failed + counts.pending;
+}
+
+static void print_json(const Standing *standing) {
+    Json json = {stdout};
+    json_open(&json, NULL, '{');
+    json_text(&json, "state", state_names[standing->state]);
+    json_integer(&json, "buildings", (int64_t)total(standing->counts));
+    json_integer(&json, "done", (int64_t)standing->counts.solved);
+    json_integer(&json, "failed", (int64_t)standing->counts.failed);
+    json_integer(&json, "remaining", (int64_t)standing->counts.pending);
+    json_number(&json, "rate", standing->rate);
+    json_number(&json, "seconds_left", standing->seconds_left);
+    json_close(&json, '}');
+}
+
+static void print_rate(double rate) {
+    const char *unit = rate >= 1 ? "a second" : rate >= 1. / 60 ? "a minute" : "an hour";
+    const double count = rate * (rate >= 1 ? 1 : rate >= 1. / 60 ? 60 : 3600);
+    printf("Rate       %.*f buildings %s\n", count < 100, count, unit);
+}
+
+static void print_text(const Standing *standing) {
+    const Counts counts = standing->counts;
+    printf("State      %s%s\n", state_names[standing->state],
+           counts.pending > 0 ? " (the result is partial)" : "");
+    printf("Done       %zu of %zu\n", counts.solved, total(counts));
+    printf("Failed     %zu\n", counts.failed);
+    printf("Remaining  %zu\n", counts.pending);
+    if (!isnan(standing->rate))
+        print_rate(standing->rate);
+    if (counts.pending > 0 && isnan(standing->seconds_left))
+        puts("Time left  not known yet");
+    else if (counts.pending > 0 && standing->seconds_left < 1)
+        puts("Time left  under a second at that rate");
+    else if (counts.pending > 0)
+        printf("Time left  about %s at that rate\n", text_duration(standing->seconds_left).text);
+    if (standing->state == STATE_STOPPED)
+        printf("\nRun it again with --resume to %s.\n",
+               counts.pending > 0 ? "finish it" : "write the HDF5 file");
+}
+
+static ExitCode status_main(int argc, char **argv);
+
+const Command command_status = {
+    .name = "status",
+    .usage = "OUT.h5 [--json]",
+    .summary = "Show how far a run has come",
+    .description =
+        "Says whether the run is running, stopped or complete, how many buildings are done, failed "
+        "and remaining, the rate of the latest run, and the time left at that rate. It is safe "
+        "during a run, from any node that sees the file.",
+    .example = "heatfarm status results.h5",
+    .groups = {{options}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .main = status_main,
+};
+
+static ExitCode status_main(int argc, char **argv) {
+    bool json = false;
+    const char *path = command_parse(&command_status, argc, argv, &json).word[0];
+    Standing standing;
+    Error error;
+    if (!state_read(&standing, path, message, &error))
+        return command_failed(&error);
+    (json ? print_json : print_text)(&standing);
+    return EXIT_DONE;
+}

@@ -1,0 +1,41 @@
+#include "report/summary.h"
+#include "cli/command.h"
+
+typedef struct {
+    bool json;
+} Options;
+
+static const Option options_table[] = {
+    {"json", NULL, "Print JSON", option_switch, offsetof(Options, json)},
+    {NULL},
+};
+
+extern const Command command_summary;
+
+static ExitCode summary_main(int argc, char **argv) {
+    Options options = {0};
+    const Operands operands = command_parse(&command_summary, argc, argv, &options);
+    Results results = {0};
+    Error error;
+    const bool ok = results_load(&results, operands.word[0], message, &error) &&
+                    (options.json ? summary_print_json(&results, stdout, &error)
+                                  : summary_print(&results, false, stdout, &error));
+    results_free(&results);
+    return ok ? EXIT_DONE : command_failed(&error);
+}
+
+const Command command_summary = {
+    .name = "summary",
+    .usage = "OUT.h5 [--json]",
+    .summary = "Say how warm the buildings get",
+    .description =
+        "Prints the counts by status and, over the solved buildings: the average mean temperature "
+        "and deviation, how many have at least half of their area above 18 °C or below 15 °C, a "
+        "histogram, the coldest and warmest, and mean temperature by floor area. It is safe during "
+        "a run, and says when a result is partial.",
+    .example = "heatfarm summary results.h5",
+    .groups = {{options_table}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .main = summary_main,
+};

@@ -1,0 +1,153 @@
+/* heatfarm(1), in the man macros of roff. */
+#include <string.h>
+
+#include "cli/help.h"
+#include "cli/manual/manual.h"
+#include "common/text.h"
+#include "common/version.h"
+
+typedef struct {
+    const char *term, *meaning;
+} Entry;
+
+static const Entry exit_codes[] = {
+    {"0", "Done. Buildings that reached --max-sweeps count as solved, with a warning."},
+    {"1", "The command could not run, or verify failed."},
+    {"2", "The command line is wrong."},
+    {"3", "run or check finished, but some buildings failed."},
+    {"4", "Rows are pending, and --resume will finish them. This outranks 3."},
+    {0},
+};
+
+static const Entry files[] = {
+    {"DATA/ID_domain.npy", "A floorplan's starting temperatures."},
+    {"DATA/ID_interior.npy", "True for the cells to solve."},
+    {"DATA/building_ids.txt", "The buildings to solve, in the order of the table."},
+    {"OUT.h5", "The result: plain HDF5 datasets, with one row for each building."},
+    {"OUT.h5.journal", "The rows of a run that is under way or was killed. Keep it for --resume."},
+    {0},
+};
+
+static unsigned code_point(const char *character, int bytes) {
+    unsigned code = (unsigned char)character[0] & (0x7fU >> bytes);
+    for (int k = 1; k < bytes; k++)
+        code = code << 6 | ((unsigned char)character[k] & 0x3fU);
+    return code;
+}
+
+/* Ends with a line break. Dashes and quotes are kept as typed, so that they can be searched for and
+ * pasted. `between` replaces each run of line breaks. */
+static void print_text(const char *text, const char *between, FILE *out) {
+    static const char *const escapes[128] = {
+        ['-'] = "\\-", ['\\'] = "\\e", ['\''] = "\\(aq", ['`'] = "\\(ga", ['~'] = "\\(ti", ['^'] = "\\(ha",
+    };
+    for (const char *at = text; *at;) {
+        if (*at == '\n') {
+            at += strspn(at, "\n");
+            fputs(*at ? between : "", out);
+            continue;
+        }
+        if (*at == '.' && (at == text || at[-1] == '\n'))
+            fputs("\\&", out);
+        const int bytes = text_character_bytes(at);
+        if (bytes > 1)
+            fprintf(out, "\\[u%04X]", code_point(at, bytes));
+        else if (bytes == 1 && escapes[(unsigned char)*at])
+            fputs(escapes[(unsigned char)*at], out);
+        else
+            fputc(*at, out);
+        at += bytes ? bytes : 1;
+    }
+    fputc('\n', out);
+}
+
+static void print_entry(const char *term, const char *meaning, FILE *out) {
+    fputs(".TP\n.B\n", out);
+    print_text(term, " ", out);
+    print_text(meaning, "\n.IP\n", out);
+}
+
+static void print_entries(const char *heading, const Entry *entries, FILE *out) {
+    fprintf(out, ".SH %s\n", heading);
+    for (const Entry *entry = entries; entry->term; entry++)
+        print_entry(entry->term, entry->meaning, out);
+}
+
+/* A table that an earlier command has too is described there alone. */
+static const Command *first_with(const Option *table) {
+    for (int k = 0; command_at(k); k++)
+        for (int group = 0; group < GROUP_LIMIT; group++)
+            if (command_at(k)->groups[group].options == table)
+                return command_at(k);
+    return NULL;
+}
+
+static void print_options(const Command *command, const Option *table, FILE *out) {
+    const Command *first = first_with(table);
+    Buffer form = {0};
+    for (const Option *option = table; option->name; option++) {
+        if (first == command) {
+            help_option_form(option, &form);
+            print_entry(buffer_text(&form), option->help, out);
+            buffer_clear(&form);
+        } else {
+            buffer_printf(&form, "%s--%s", form.size ? ", " : "", option->name);
+        }
+    }
+    if (first && form.size) {
+        print_entry(buffer_text(&form), "As for", out);
+        fprintf(out, ".B %s\n", first->name);
+    }
+    buffer_free(&form);
+}
+
+static void print_command(const Command *command, FILE *out) {
+    fprintf(out, ".SS heatfarm %s ", command->name);
+    print_text(command->usage, " ", out);
+    print_text(command->description, "\n.PP\n", out);
+    for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++)
+        if (group->options)
+            print_options(command, group->options, out);
+    fputs(".PP\nExample:\n.RS\n", out);
+    print_text(command->example, "\n.br\n", out);
+    fputs(".RE\n", out);
+}
+
+void manual_page(FILE *out) {
+    fputs(".TH HEATFARM 1 \"\" \"heatfarm " HEATFARM_VERSION "\" \"User Commands\"\n"
+          ".nh\n"
+          ".ad l\n"
+          ".SH NAME\n"
+          "heatfarm \\- solve the heat equation over many floorplans, as an MPI job farm\n"
+          ".SH SYNOPSIS\n"
+          "[\\fBmpirun \\-np\\fR \\fIN\\fR] \\fBheatfarm\\fR \\fICOMMAND\\fR [\\fIoptions\\fR]\n"
+          ".SH DESCRIPTION\n"
+          "heatfarm works out how warm the rooms of each building would be if its inside walls were heated.\n"
+          "It deals the buildings to CPU threads and GPUs, on one machine or many, and collects one row of\n"
+          "statistics for each in an HDF5 file.\n"
+          ".PP\n"
+          "Results go to standard output, and progress and messages to standard error.\n"
+          "Every command takes \\fB\\-h\\fR or \\fB\\-\\-help\\fR, and \\fBheatfarm \\-\\-version\\fR prints "
+          "the version.\n"
+          ".PP\n"
+          ".PD 0\n",
+          out);
+    for (int k = 0; command_at(k); k++) {
+        fprintf(out, ".TP 10\n.B %s\n", command_at(k)->name);
+        print_text(command_at(k)->summary, " ", out);
+    }
+    fputs(".PD\n.SH COMMANDS\n", out);
+    for (int k = 0; command_at(k); k++)
+        print_command(command_at(k), out);
+    print_entries("EXIT STATUS", exit_codes, out);
+    print_entries("FILES", files, out);
+    fputs(".SH SEE ALSO\n"
+          ".BR mpirun (1),\n"
+          ".BR sbatch (1),\n"
+          ".BR bsub (1),\n"
+          ".BR h5dump (1)\n"
+          ".PP\n"
+          "The guides and example jobs are installed under\n"
+          ".IR share/doc/heatfarm .\n",
+          out);
+}

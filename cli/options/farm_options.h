@@ -1,0 +1,30 @@
+/* The options that `run` and `scale` share. */
+#pragma once
+
+#include "cli/options/list_options.h"
+#include "cli/options/settings_options.h"
+#include "farm/farm.h"
+
+typedef struct {
+    const char *data, *output;
+    ListOptions list;
+    bool resume, overwrite;
+    Job job;
+    Wish wish;
+    Policy policy;
+} FarmOptions;
+
+/* Their targets are in a FarmOptions, which starts as farm_options_default(). */
+extern const Option farm_options[];
+
+/* The groups that follow a command's own, if its options begin with a FarmOptions. */
+#define FARM_OPTION_GROUPS                                                                                   \
+    {list_options, offsetof(FarmOptions, list)}, {farm_options}, {                                           \
+        settings_options, offsetof(FarmOptions, job.settings)                                                \
+    }
+
+FarmOptions farm_options_default(void);
+
+/* Takes DATA, settles the device, and refuses what does not go together. `usual` is the device when
+ * neither --device nor --kernel names one. */
+void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceWish usual);

@@ -1,0 +1,55 @@
+#include "cli/options/list_options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "plans/ids/list.h"
+
+static bool option_shard(const Option *option, const char *text, void *target, Error *expected) {
+    Shard *shard = target;
+    const int length = (int)strcspn(text, "/");
+    char index[16];
+    const bool ok =
+        text[length] == '/' && snprintf(index, sizeof index, "%.*s", length, text) < (int)sizeof index &&
+        option_count(option, index, &shard->index, expected) &&
+        option_count(option, text + length + 1, &shard->count, expected) && shard->index <= shard->count;
+    return ok || fail(expected, "I/N with I from 1 to N, such as 2/8");
+}
+
+const Option list_options[] = {
+    {"ids", "FILE",
+     "The buildings: one ID a line, or a table with a column building_id. Default DATA/" IDS_FILE_NAME
+     "; without that, every *_domain.npy",
+     option_text, offsetof(ListOptions, file)},
+    {"first", "N", "Only the first N IDs", option_count, offsetof(ListOptions, first)},
+    {"shard", "I/N", "Only every N-th of those, starting at the I-th (from 1)", option_shard,
+     offsetof(ListOptions, shard)},
+    {0},
+};
+
+bool list_options_load(const ListOptions *options, const Source *source, IdList *list, size_t *listed,
+                       Error *error) {
+    if (!source_list(source, options->file, list, message, error))
+        return false;
+    if (listed)
+        *listed = list->count;
+    if (list->count > (size_t)options->first)
+        list->count = (size_t)options->first;
+    if (list->count > 0)
+        return true;
+    ids_free(list);
+    if (options->file)
+        return fail(error, "%s lists no buildings. Put one ID on each line.", options->file);
+    return fail(error,
+                "%s has no buildings: its " IDS_FILE_NAME " is empty, or it has neither that nor any "
+                "*_domain.npy. Name the folder that holds the plans, or make some with 'heatfarm generate'.",
+                source->name);
+}
+
+size_t shard_size(Shard shard, size_t length) {
+    return (length + (size_t)(shard.count - shard.index)) / (size_t)shard.count;
+}
+
+size_t shard_place(Shard shard, size_t k) {
+    return (size_t)(shard.index - 1) + k * (size_t)shard.count;
+}

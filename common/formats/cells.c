@@ -1,0 +1,65 @@
+#include "common/formats/cells.h"
+
+#include <string.h>
+
+/* The bytes of the space that `slice` starts with, or else ends with; 0 if there is none. */
+static size_t space_bytes(Slice slice, bool at_start) {
+    static const struct {
+        char bytes[4];
+        size_t size;
+    } spaces[] = {{" ", 1}, {"\t", 1}, {"\xc2\xa0", 2}, {"\xe2\x80\x8b", 3}, {"\xe2\x80\xaf", 3}};
+    for (size_t k = 0; k < sizeof spaces / sizeof *spaces && spaces[k].size <= slice_size(slice); k++) {
+        const char *at = at_start ? slice.begin : slice.end - spaces[k].size;
+        if (*at == *spaces[k].bytes && memcmp(at, spaces[k].bytes, spaces[k].size) == 0)
+            return spaces[k].size;
+    }
+    return 0;
+}
+
+Slice slice_trim(Slice slice) {
+    for (size_t bytes; (bytes = space_bytes(slice, true)) > 0;)
+        slice.begin += bytes;
+    for (size_t bytes; (bytes = space_bytes(slice, false)) > 0;)
+        slice.end -= bytes;
+    return slice;
+}
+
+Slice slice_take_line(Slice *text) {
+    const char *line_end = memchr(text->begin, '\n', slice_size(*text));
+    const Slice line = {text->begin, line_end ? line_end : text->end};
+    text->begin = line_end ? line_end + 1 : text->end;
+    return line;
+}
+
+static const char *find_cell_end(const char *at, const char *end, char delimiter) {
+    while (at < end && *at != delimiter && *at != '\n')
+        at++;
+    return at;
+}
+
+/* The first quote that is not doubled, or NULL. */
+static const char *find_closing_quote(const char *at, const char *end) {
+    while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"')
+        at += 2;
+    return at;
+}
+
+Cell cell_take(Slice *text, char delimiter) {
+    const char *end = find_cell_end(text->begin, text->end, delimiter);
+    Cell cell = {.text = slice_trim((Slice){text->begin, end})};
+    if (slice_size(cell.text) > 0 && *cell.text.begin == '"') {
+        const char *open = cell.text.begin, *close = find_closing_quote(open + 1, text->end);
+        const char *after = close ? find_cell_end(close + 1, text->end, delimiter) : NULL;
+        const Slice trailing = close ? slice_trim((Slice){close + 1, after}) : cell.text;
+        if (close && (slice_size(trailing) == 0 || *trailing.begin == '#')) {
+            cell = (Cell){.text = {open + 1, close}, .quoted = true};
+            end = after;
+        } else {
+            /* Quotes that close within the cell, as in `"Old" mill`, are only part of its text. */
+            cell.unclosed = !close || close > end;
+        }
+    }
+    cell.last = end == text->end || *end == '\n';
+    text->begin = end + (end < text->end);
+    return cell;
+}

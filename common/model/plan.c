@@ -1,0 +1,165 @@
+#include "common/model/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/headroom.h"
+#include "common/text.h"
+
+enum {
+    CACHE_LINE = 64,
+    KEPT_CELLS = 1 << 22, /* memory beyond this is given back once a much smaller plan follows */
+};
+
+static bool allocate(Plan *plan, int rows, int cols, Error *error) {
+    const size_t capacity = ((size_t)rows * (size_t)cols + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    const size_t bytes = capacity * (sizeof *plan->field + sizeof *plan->interior);
+    double *field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *field) : NULL;
+    uint8_t *interior = field ? aligned_alloc(CACHE_LINE, capacity) : NULL;
+    if (!interior) {
+        free(field);
+        return fail(error,
+                    "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.",
+                    rows, cols, ceil((double)bytes / 1e6));
+    }
+    *plan = (Plan){.field = field, .interior = interior, .capacity = capacity};
+    return true;
+}
+
+bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
+    if (rows < 1 || cols < 1 || (int64_t)rows * cols > PLAN_CELL_LIMIT)
+        return fail(error, "a plan cannot be %d x %d: it has from 1 to %lld cells.", rows, cols,
+                    (long long)PLAN_CELL_LIMIT);
+    const size_t cells = (size_t)rows * (size_t)cols;
+    if (cells > plan->capacity || (plan->capacity > KEPT_CELLS && cells < plan->capacity / 4)) {
+        plan_free(plan);
+        if (!allocate(plan, rows, cols, error))
+            return false;
+    }
+    plan->rows = rows;
+    plan->cols = cols;
+    return true;
+}
+
+void plan_free(Plan *plan) {
+    free(plan->field);
+    free(plan->interior);
+    *plan = (Plan){0};
+}
+
+/* Inspection goes by blocks of cells, in the 16-byte vectors that every processor has. A block is
+ * passed over if no room is near it, or if nothing in it exceeds the magnitude so far. That leaves a
+ * handful of blocks in a plan to be looked at cell by cell, and the field far from rooms untouched. */
+enum { BLOCK = 16 };
+typedef uint64_t Words __attribute__((vector_size(16)));
+typedef double Doubles __attribute__((vector_size(16)));
+
+static Words load_words(const void *bytes) {
+    Words words;
+    memcpy(&words, bytes, sizeof words);
+    return words;
+}
+
+static int64_t count_ones(const uint8_t *mask, size_t size) {
+    enum { RUN = 15 * BLOCK }; /* so that a run's sum fits the bytes that it is made in */
+    int64_t count = 0;
+    size_t at = 0;
+    for (; at + RUN <= size; at += RUN) {
+        Words sums = {0};
+        for (size_t k = 0; k < RUN; k += BLOCK)
+            sums += load_words(mask + at + k);
+        count += (int64_t)((sums[0] + sums[1]) * 0x0101010101010101 >> 56);
+    }
+    for (; at < size; at++)
+        count += mask[at];
+    return count;
+}
+
+/* Errs towards yes where a block wraps round the end of a row. Reads a row above and below. */
+static bool block_is_near_room(const uint8_t *mask, size_t cols) {
+    const Words near =
+        load_words(mask - 1) | load_words(mask + 1) | load_words(mask - cols) | load_words(mask + cols);
+    return (near[0] | near[1]) != 0;
+}
+
+/* NaN exceeds everything. Magnitudes order as their bits do, and a difference's sign is cheaper to
+ * gather than a comparison. */
+static bool block_exceeds(const double *values, double magnitude) {
+    const Words bound = (Words)(Doubles){magnitude, magnitude};
+    Words signs = {0};
+    for (int k = 0; k < BLOCK; k += 2)
+        signs |= bound - (load_words(values + k) & (UINT64_MAX >> 1));
+    return (signs[0] | signs[1]) >> 63;
+}
+
+void plan_set_walls(Plan *plan, double warm, double cold) {
+    if (warm == WARM_WALL && cold == COLD_WALL)
+        return;
+    const size_t size = (size_t)plan->rows * (size_t)plan->cols;
+    for (size_t at = 0; at < size; at += BLOCK) {
+        const size_t end = at + BLOCK < size ? at + BLOCK : size;
+        if (end < size && !block_exceeds(plan->field + at, 0))
+            continue;
+        for (size_t cell = at; cell < end; cell++) {
+            const double value = plan->field[cell];
+            if ((value == WARM_WALL || value == COLD_WALL) && !plan->interior[cell])
+                plan->field[cell] = value == WARM_WALL ? warm : cold;
+        }
+    }
+}
+
+static bool cell_is_read(const Plan *plan, size_t cell) {
+    const size_t rows = (size_t)plan->rows, cols = (size_t)plan->cols, row = cell / cols, col = cell % cols;
+    const uint8_t *here = plan->interior + cell;
+    return *here || (col > 0 && here[-1]) || (col + 1 < cols && here[1]) || (row > 0 && *(here - cols)) ||
+           (row + 1 < rows && here[cols]);
+}
+
+static bool refuse_value(const Plan *plan, size_t cell, const char *name, Error *error) {
+    const double value = plan->field[cell];
+    const size_t row = cell / (size_t)plan->cols, col = cell % (size_t)plan->cols;
+    if (isfinite(value))
+        return fail(error, "%s holds %s at row %zu, column %zu, beyond the limit of 1e100. Check its units.",
+                    name, text_number(value).text, row, col);
+    return fail(error,
+                "%s holds %s at row %zu, column %zu, in or beside a room. Give that cell a temperature.",
+                name, isnan(value) ? "NaN" : "infinity", row, col);
+}
+
+static bool inspect_cells(Plan *plan, size_t begin, size_t end, const char *name, Error *error) {
+    for (size_t cell = begin; cell < end; cell++) {
+        const double size = fabs(plan->field[cell]);
+        if (size <= plan->magnitude || !cell_is_read(plan, cell))
+            continue;
+        if (!(size <= TEMPERATURE_LIMIT))
+            return refuse_value(plan, cell, name, error);
+        plan->magnitude = size;
+    }
+    return true;
+}
+
+bool plan_count_cells(Plan *plan, const char *name, Error *error) {
+    plan->cells = count_ones(plan->interior, (size_t)plan->rows * (size_t)plan->cols);
+    return plan->cells > 0 ||
+           fail(error, "%s has an empty interior: there is no cell to solve. Mark the rooms' cells as true.",
+                name);
+}
+
+bool plan_find_magnitude(Plan *plan, const char *name, Error *error) {
+    const size_t cols = (size_t)plan->cols, size = (size_t)plan->rows * cols;
+    plan->magnitude = 0;
+    size_t at = 0;
+    for (; at + BLOCK <= size; at += BLOCK) {
+        const bool at_edge = at < cols || at + BLOCK + cols > size;
+        if ((at_edge || block_is_near_room(plan->interior + at, cols)) &&
+            block_exceeds(plan->field + at, plan->magnitude) &&
+            !inspect_cells(plan, at, at + BLOCK, name, error))
+            return false;
+    }
+    return inspect_cells(plan, at, size, name, error);
+}
+
+bool plan_inspect(Plan *plan, const char *name, Error *error) {
+    return plan_count_cells(plan, name, error) && plan_find_magnitude(plan, name, error);
+}

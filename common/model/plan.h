@@ -1,0 +1,36 @@
+/* A floorplan in memory: the starting temperatures, and a mask of the cells to solve. Everything outside
+ * the grid reads as 0. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/model/settings.h"
+
+/* 16384 × 16384, in any shape. The exact sums of kernels/tally.h rely on this bound. */
+#define PLAN_CELL_LIMIT ((int64_t)1 << 28)
+
+/* A zeroed Plan is empty. Loading into one that was used before reuses its memory. */
+typedef struct {
+    int rows, cols;
+    double *field;     /* rows × cols, by rows. Cells that no room reads may hold anything, NaN too */
+    uint8_t *interior; /* rows × cols, each 0 or 1 */
+    int64_t cells;     /* in the interior; at least 1 */
+    double magnitude;  /* the largest that an interior cell holds or reads */
+    size_t capacity;   /* cells allocated */
+} Plan;
+
+/* To build a plan in memory: plan_resize(), fill both arrays, then plan_inspect(), which sets
+ * `cells` and `magnitude` or says why the plan, called `name` in the message, cannot be solved. */
+bool plan_resize(Plan *plan, int rows, int cols, Error *error);
+bool plan_inspect(Plan *plan, const char *name, Error *error);
+
+/* Gives the cells outside the interior that hold WARM_WALL or COLD_WALL these temperatures instead. */
+void plan_set_walls(Plan *plan, double warm, double cold);
+
+/* The two halves of plan_inspect(), for when mask and field go by different names. */
+bool plan_count_cells(Plan *plan, const char *name, Error *error);
+bool plan_find_magnitude(Plan *plan, const char *name, Error *error);
+
+void plan_free(Plan *plan);

@@ -1,0 +1,35 @@
+/* What a worker is, as told to the master and kept in the result file. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
+
+/* The most that one worker's hardware can do, measured on it; NaN where not measured. */
+typedef struct {
+    double flops;           /* float64 additions and multiplications a second, without fusing */
+    double cache_bandwidth; /* bytes a second from where a room lives: L2 cache or shared memory */
+    double bandwidth;       /* bytes a second from main or device memory */
+} Ceilings;
+
+/* A cell update is three additions and a multiplication. */
+enum { FLOPS_PER_UPDATE = 4 };
+
+typedef struct {
+    int32_t rank;
+    Device device;
+    char host[72];
+    char kernel[24];
+    char model[96]; /* the processor's or the card's name */
+    Ceilings ceilings;
+    /* These two are for scheduling, and are not recorded. */
+    int32_t width; /* buildings that it works on at once: 1 on a CPU */
+    int32_t
+        prefetch_depth; /* buildings that it should hold, started or not, to stay busy: at least `width` */
+} WorkerInfo;
+
+/* A CPU worker holds the building that it solves, and the next. */
+enum { CPU_PREFETCH_DEPTH = 2 };
+
+/* NULL-terminated, in the order of the enumeration. */
+extern const char *const device_names[];

@@ -1,0 +1,24 @@
+/* Made-up floorplans that resemble the real ones in look and in work. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/model/plan.h"
+
+enum {
+    GENERATE_USUAL_SIZE = 512, /* that of the real plans */
+    GENERATE_SIZE_LIMIT = 16384,
+};
+
+/* Makes plan `number` of the series `seed`, of size × size cells, ready to solve. It depends on these
+ * three alone, bit for bit, on every machine. */
+bool generate_plan(Plan *plan, uint64_t seed, int number, int size, Error *error);
+
+typedef struct {
+    int count, size;
+    uint64_t seed;
+    bool overwrite; /* without it, a folder that holds any plan or an ID list is refused */
+} GenerateOptions;
+
+/* Writes the plans numbered 1 to `count`, with their ID list, into `folder`, which it makes if need be. */
+bool generate_folder(const char *folder, const GenerateOptions *options, Error *error);

@@ -1,0 +1,51 @@
+#include "plans/ids/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+
+bool id_draft_fail_memory(const IdDraft *draft, Error *error) {
+    return fail(error, "out of memory for the IDs in %s. Ask for more memory, or split the list.",
+                draft->name);
+}
+
+bool id_draft_add(IdDraft *draft, Slice id, Error *error) {
+    if (draft->count == ID_LIMIT)
+        return fail(error, "%s has more than %d IDs, the limit. Split it.", draft->name, ID_LIMIT);
+    id_store(&draft->text, id);
+    draft->count++;
+    return !draft->text.failed || id_draft_fail_memory(draft, error);
+}
+
+static bool keep_distinct(IdList *list, const IdDraft *draft, Error *error) {
+    IdIndex seen = {0};
+    const char *first_repeat = NULL, *id = list->text;
+    bool ok = true;
+    for (size_t k = 0; ok && k < draft->count; k++, id += strlen(id) + 1) {
+        if (id_index_find(&seen, id) < 0) {
+            ok = id_index_add(&seen, id, list->count, error);
+            list->ids[list->count++] = id;
+        } else if (!first_repeat) {
+            first_repeat = id;
+        }
+    }
+    id_index_free(&seen);
+    const size_t repeats = draft->count - list->count;
+    if (ok && first_repeat)
+        buffer_printf(draft->warnings, "%s has %zu duplicate ID%s, starting with '%s'. Each is taken once.\n",
+                      draft->name, repeats, text_plural(repeats), first_repeat);
+    return ok;
+}
+
+bool id_draft_finish(IdDraft *draft, IdList *list, bool ok, Error *error) {
+    *list = (IdList){.text = draft->text.data};
+    if (ok) {
+        list->ids = calloc(draft->count + 1, sizeof *list->ids);
+        ok = (list->ids && keep_distinct(list, draft, error) && !draft->warnings->failed) ||
+             id_draft_fail_memory(draft, error);
+    }
+    if (!ok)
+        ids_free(list);
+    return ok;
+}

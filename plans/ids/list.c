@@ -1,0 +1,50 @@
+#include "plans/ids/list.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/formats/encoding.h"
+#include "common/formats/signature.h"
+#include "plans/ids/text.h"
+
+enum { LIST_BYTE_LIMIT = 1 << 30 };
+
+bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, const Source *source,
+               Buffer *warnings, Error *error) {
+    *list = (IdList){0};
+    const char *what = signature_describe(bytes, size);
+    if (what)
+        return fail(error, "%s is %s, not a list of IDs. %s", name, what,
+                    signature_remedy(bytes, size, "Save or export the IDs as plain text or CSV."));
+    Buffer text = {0};
+    if (encoding_to_utf8(bytes, size, &text) == ENCODING_WINDOWS_1252)
+        buffer_printf(warnings,
+                      "%s is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.\n",
+                      name);
+    IdDraft draft = {.name = name, .source = source, .warnings = warnings};
+    const char *begin = buffer_text(&text);
+    const bool ok = text.failed ? id_draft_fail_memory(&draft, error)
+                                : ids_read_text(&draft, (Slice){begin, begin + text.size}, error);
+    buffer_free(&text);
+    return id_draft_finish(&draft, list, ok, error);
+}
+
+bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer *warnings, Error *error) {
+    struct stat about;
+    const bool exists = stat(path, &about) == 0;
+    if (exists && S_ISDIR(about.st_mode))
+        return fail(error, "%s is a folder, not a list of IDs. Name a text file with one ID a line.", path);
+    if (exists && about.st_size > LIST_BYTE_LIMIT)
+        return fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
+                    path);
+    Buffer bytes = {0};
+    const bool ok = files_read(path, LIST_BYTE_LIMIT, &bytes, error) &&
+                    ids_parse(list, buffer_text(&bytes), bytes.size, path, source, warnings, error);
+    buffer_free(&bytes);
+    return ok;
+}
+
+void ids_notify(Buffer *warnings, Notify *notify) {
+    for (char *rest = warnings->data; rest && *rest;)
+        notify("warning: %s", strsep(&rest, "\n"));
+}

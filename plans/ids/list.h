@@ -1,0 +1,19 @@
+/* ID lists as people save them. */
+#pragma once
+
+#include "common/model/source.h"
+
+/* The list that a source may hold of its own plans. */
+#define IDS_FILE_NAME "building_ids.txt"
+
+/* Reads a list's bytes, called `name` in messages. Its warnings are appended to `warnings`, a line each.
+ * The plans in `source`, which may be NULL, settle what the text leaves open, such as whether "flat #3"
+ * ends in a comment. */
+bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, const Source *source,
+               Buffer *warnings, Error *error);
+
+/* The same for the file at `path`. */
+bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer *warnings, Error *error);
+
+/* Passes on each line of `warnings`, which it cuts up. */
+void ids_notify(Buffer *warnings, Notify *notify);

@@ -1,0 +1,276 @@
+/* Finds the IDs in a list's text: one column of a table if there is a header, or else every line.
+ * Only blank lines and comments are dropped in silence. Where a line could be either an ID or
+ * something else, it is an ID if the source has a plan of that name. */
+#include "plans/ids/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "common/text.h"
+
+enum { TITLE_LINE_LIMIT = 100 }; /* above a header, not counting blank lines and comments */
+
+static bool is_comment(Slice trimmed) {
+    return slice_size(trimmed) > 0 && *trimmed.begin == '#';
+}
+
+static bool has_content(Slice trimmed) {
+    return slice_size(trimmed) > 0 && !is_comment(trimmed);
+}
+
+static bool names_plan(const IdDraft *draft, Slice id) {
+    if (!draft->source || slice_size(id) > ID_BYTES || memchr(id.begin, '\0', slice_size(id)))
+        return false;
+    char text[ID_BYTES + 1] = "";
+    memcpy(text, id.begin, slice_size(id));
+    return source_stamp(draft->source, text) != 0;
+}
+
+/* A comment begins at a '#' that comes first or follows a space. */
+static Slice without_comment(const IdDraft *draft, Slice trimmed) {
+    Slice id = trimmed;
+    for (const char *at = trimmed.end; at-- > trimmed.begin;) {
+        if (*at != '#' || (at > trimmed.begin && at[-1] != ' ' && at[-1] != '\t'))
+            continue;
+        if (names_plan(draft, id))
+            break;
+        id = slice_trim((Slice){trimmed.begin, at});
+        if (at == trimmed.begin)
+            break;
+    }
+    return id;
+}
+
+/* As in "Building ID", or a row of cells. */
+static bool looks_like_table(Slice line) {
+    static const char start[] = "building";
+    const size_t size = slice_size(line);
+    return memchr(line.begin, ',', size) || memchr(line.begin, ';', size) || memchr(line.begin, '\t', size) ||
+           (size > strlen(start) && strncasecmp(line.begin, start, strlen(start)) == 0 &&
+            strncasecmp(line.end - 2, "id", 2) == 0);
+}
+
+static bool read_lines(IdDraft *draft, Slice text, Error *error) {
+    while (slice_size(text) > 0) {
+        const Slice id = without_comment(draft, slice_trim(slice_take_line(&text)));
+        if (draft->count == 0 && draft->source && looks_like_table(id) && !names_plan(draft, id))
+            buffer_printf(
+                draft->warnings,
+                "%s has no header field building_id or id, so each whole line is taken as an ID. If it "
+                "is a table, give the column of IDs one of those names.\n",
+                draft->name);
+        if (slice_size(id) > 0 && !id_draft_add(draft, id, error))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    Slice header, body;
+    char delimiter;
+    size_t columns, id_column;
+    int rank; /* of the ID column's name; 0 if there is none */
+} Table;
+
+static bool spells(Slice slice, const char *word) {
+    return slice_size(slice) == strlen(word) && strncasecmp(slice.begin, word, slice_size(slice)) == 0;
+}
+
+/* Beside a building_id, a plain id is likely to number the rows. */
+static int rank_of_name(Cell cell) {
+    const Slice name = slice_trim(cell.quoted ? cell.text : without_comment(&(IdDraft){0}, cell.text));
+    return spells(name, "building_id") ? 2 : spells(name, "id");
+}
+
+static Table split_header(Slice text, char delimiter) {
+    Table table = {.delimiter = delimiter, .body = text};
+    for (Cell cell = {0}; !cell.last; table.columns++) {
+        cell = cell_take(&table.body, delimiter);
+        if (cell.unclosed)
+            return (Table){0};
+        if (rank_of_name(cell) > table.rank) {
+            table.rank = rank_of_name(cell);
+            table.id_column = table.columns;
+        }
+    }
+    table.header = slice_trim(slice_take_line(&text));
+    table.delimiter = table.columns > 1 ? delimiter : '\n';
+    return table;
+}
+
+/* The table that `text` is, if its first line is a header. */
+static Table read_header(Slice text) {
+    Table best = {0};
+    for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
+        const Table table = split_header(text, *delimiter);
+        if (table.rank > best.rank ||
+            (table.rank > 0 && table.rank == best.rank && table.columns > best.columns))
+            best = table;
+    }
+    return best;
+}
+
+typedef struct {
+    Cell id;
+    size_t cells, filled; /* `filled` counts up to the last cell that is not empty */
+    bool unclosed;
+} Record;
+
+static Record take_record(const Table *table, Slice *text) {
+    Record record = {.id.text = {text->begin, text->begin}};
+    for (Cell cell = {0}; !cell.last && !cell.unclosed; record.cells++) {
+        cell = cell_take(text, table->delimiter);
+        if (record.cells == table->id_column)
+            record.id = cell;
+        if (slice_size(cell.text) > 0)
+            record.filled = record.cells + 1;
+        record.unclosed = cell.unclosed;
+    }
+    return record;
+}
+
+/* numpy.savetxt() writes its header as a comment, and a first column may be called "#". Such a line
+ * counts if it has several cells, and the next line is a row of as many. */
+static Table read_commented_header(Slice comment, Slice text) {
+    Table table = read_header((Slice){comment.begin + 1, comment.end});
+    table.header = comment;
+    table.body = text;
+    Slice next = slice_trim(slice_take_line(&text));
+    const bool fits = table.columns > 1 && has_content(next) && read_header(next).rank == 0 &&
+                      take_record(&table, &next).cells == table.columns;
+    return fits ? table : (Table){0};
+}
+
+static size_t line_number(Slice whole, const char *at) {
+    size_t number = 1;
+    for (const char *before = whole.begin; before < at; before++)
+        number += *before == '\n';
+    return number;
+}
+
+/* Lines of one kind that the user must hear about. */
+typedef struct {
+    size_t count;
+    const char *first;
+} Oddity;
+
+static void note(Oddity *oddity, const char *line) {
+    if (oddity->count++ == 0)
+        oddity->first = line;
+}
+
+static void warn(const IdDraft *draft, Slice whole, Oddity oddity, const char *what) {
+    if (oddity.count > 0)
+        buffer_printf(draft->warnings, "%s: %zu line%s, from line %zu: %s\n", draft->name, oddity.count,
+                      text_plural(oddity.count), line_number(whole, oddity.first), what);
+}
+
+/* A line that names a plan is no title, and then a lone "id" further down is no header. */
+static Table find_table(const IdDraft *draft, Slice whole) {
+    Oddity title = {0};
+    bool title_names_plan = false;
+    for (Slice text = whole; slice_size(text) > 0 && title.count <= TITLE_LINE_LIMIT;) {
+        const Slice from_here = text, line = slice_trim(slice_take_line(&text));
+        const Table table = is_comment(line) ? read_commented_header(line, text) : read_header(from_here);
+        if (table.rank > 0 && (!title_names_plan || (table.columns > 1 && !names_plan(draft, line)))) {
+            warn(draft, whole, title, "skipped as a title above the header.");
+            return table;
+        }
+        if (has_content(line))
+            note(&title, line.begin);
+        if (has_content(line) && names_plan(draft, line))
+            title_names_plan = true;
+    }
+    return (Table){0};
+}
+
+/* `heatfarm export` puts a ' before what a spreadsheet would take for a formula. Others' tables do not. */
+static bool is_guarded(const IdDraft *draft, Slice id) {
+    return slice_size(id) >= 2 && id.begin[0] == '\'' && id.begin[1] != '\0' &&
+           strchr("=+-@'", id.begin[1]) &&
+           (!names_plan(draft, id) || names_plan(draft, (Slice){id.begin + 1, id.end}));
+}
+
+/* The ID that a cell stands for. It may be put together in `scratch`. */
+static Slice id_in_cell(const IdDraft *draft, Cell cell, Buffer *scratch) {
+    Slice id = cell.text;
+    if (is_guarded(draft, id))
+        id.begin++;
+    if (!cell.quoted)
+        return without_comment(draft, id);
+    buffer_clear(scratch);
+    for (const char *at = id.begin; at < id.end; at += *at == '"' ? 2 : 1)
+        buffer_append(scratch, at, 1);
+    return (Slice){buffer_text(scratch), buffer_text(scratch) + scratch->size};
+}
+
+/* pandas writes 10000 as 10000.0 once a column has a gap. */
+static bool has_gained_point(const IdDraft *draft, Slice id) {
+    return slice_size(id) > 2 && memcmp(id.end - 2, ".0", 2) == 0 && !names_plan(draft, id) &&
+           names_plan(draft, (Slice){id.begin, id.end - 2});
+}
+
+static bool repeats_header(const Table *table, Slice line) {
+    return slice_size(line) == slice_size(table->header) &&
+           memcmp(line.begin, table->header.begin, slice_size(line)) == 0;
+}
+
+/* What a table's rows hold that the user must hear about. */
+typedef struct {
+    Oddity nameless, commented, overfull, pointed;
+} RowOddities;
+
+static void warn_of_rows(const IdDraft *draft, Slice whole, const RowOddities *odd) {
+    warn(draft, whole, odd->nameless, "skipped, with nothing in the ID column.");
+    warn(draft, whole, odd->commented,
+         "skipped as a comment. If it is a row, put quotes around its first cell.");
+    warn(draft, whole, odd->overfull,
+         "more cells than the header has. Put quotes around cells that hold the delimiter.");
+    warn(draft, whole, odd->pointed, "the ID is taken without its '.0', since that is the plan's name.");
+}
+
+static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *error) {
+    RowOddities odd = {0};
+    Buffer scratch = {0};
+    bool ok = true;
+    for (Slice text = table->body; ok && slice_size(text) > 0;) {
+        Slice after_line = text, after_record = text;
+        const Slice whole_line = slice_take_line(&after_line), line = slice_trim(whole_line);
+        /* A quote in a comment must not reach into the lines below. */
+        Slice comment = whole_line;
+        const Record record = take_record(table, is_comment(line) ? &comment : &after_record);
+        Slice id = id_in_cell(draft, record.id, &scratch);
+        text = is_comment(line) ? after_line : after_record;
+        if (is_comment(line) && !(table->id_column == 0 && names_plan(draft, id))) {
+            /* Its first cell may be a number, as in "#12". */
+            if (table->id_column > 0 && record.cells == table->columns && slice_size(id) > 0)
+                note(&odd.commented, line.begin);
+            continue;
+        }
+        if (repeats_header(table, line) && !(table->columns == 1 && names_plan(draft, id)))
+            continue;
+        if (has_gained_point(draft, id)) {
+            id.end -= 2;
+            note(&odd.pointed, line.begin);
+        }
+        if (record.unclosed)
+            ok = fail(error, "%s, line %zu: a quote is opened and not closed. Close it, or remove it.",
+                      draft->name, line_number(whole, line.begin));
+        else if (scratch.failed)
+            ok = fail_memory(error);
+        else if (slice_size(id) > 0)
+            ok = id_draft_add(draft, id, error);
+        else if (record.filled > 0)
+            note(&odd.nameless, line.begin);
+        if (record.filled > table->columns)
+            note(&odd.overfull, line.begin);
+    }
+    warn_of_rows(draft, whole, &odd);
+    buffer_free(&scratch);
+    return ok;
+}
+
+bool ids_read_text(IdDraft *draft, Slice text, Error *error) {
+    const Table table = find_table(draft, text);
+    return table.rank > 0 ? read_table(draft, &table, text, error) : read_lines(draft, text, error);
+}

@@ -1,0 +1,201 @@
+#include "plans/npy/npy.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/text.h"
+#include "plans/npy/items.h"
+
+static size_t cells_of(const NpyHeader *header) {
+    return (size_t)header->rows * (size_t)header->cols;
+}
+
+/* Reads until `*got` reaches `least` or the file ends, and never past `most`. */
+static bool fill(NpyFile *file, uint8_t *target, size_t least, size_t most, size_t *got, Error *error) {
+    while (*got < least) {
+        const ssize_t count = read(file->descriptor, target + *got, most - *got);
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (errno == EISDIR)
+            return fail(error, "%s is a folder, not a .npy file. Put the file in its place.", file->path);
+        else if (errno != EINTR)
+            return fail_errno(error, "cannot read %s", file->path);
+    }
+    return true;
+}
+
+/* The file's next `size` bytes. */
+static bool take(NpyFile *file, void *target, size_t size, Error *error) {
+    size_t got = file->held - file->taken < size ? file->held - file->taken : size;
+    memcpy(target, file->ahead + file->taken, got);
+    file->taken += got;
+    if (!fill(file, target, size, size, &got, error))
+        return false;
+    return got == size ||
+           fail(error, "%s is truncated: it ends sooner than its header says. Copy or save it again.",
+                file->path);
+}
+
+/* Costs no system call if the first read reached that far. A pipe's length is found by reading it. */
+static bool check_length(const NpyFile *file, size_t needed, Error *error) {
+    struct stat about;
+    if (needed <= file->held || fstat(file->descriptor, &about) != 0 || !S_ISREG(about.st_mode) ||
+        (size_t)about.st_size >= needed)
+        return true;
+    return fail(error,
+                "%s is truncated: it has %lld bytes, and its header calls for %zu. Copy or save it again.",
+                file->path, (long long)about.st_size, needed);
+}
+
+static bool read_dictionary(NpyFile *file, size_t size, Error *error) {
+    char usual[256];
+    char *text = size <= sizeof usual ? usual : malloc(size);
+    if (!text)
+        return fail(error, "out of memory for the header of %s. Ask for more memory.", file->path);
+    const bool ok =
+        take(file, text, size, error) && npy_header_parse(&file->header, text, size, file->path, error);
+    if (text != usual)
+        free(text);
+    return ok;
+}
+
+static bool read_header(NpyFile *file, Error *error) {
+    size_t end;
+    return fill(file, file->ahead, NPY_PREFIX_BYTES, sizeof file->ahead, &file->held, error) &&
+           npy_header_locate(file->ahead, file->held, file->path, &file->taken, &end, error) &&
+           check_length(file, end, error) && read_dictionary(file, end - file->taken, error) &&
+           check_length(file, end + cells_of(&file->header) * (size_t)file->header.item_bytes, error);
+}
+
+bool npy_open(NpyFile *file, const char *path, Error *error) {
+    file->path = path;
+    file->taken = file->held = 0;
+    do
+        file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    while (file->descriptor < 0 && errno == EINTR);
+    if (file->descriptor < 0)
+        return fail_errno(error, "cannot read %s", path);
+    if (read_header(file, error))
+        return true;
+    npy_close(file);
+    return false;
+}
+
+void npy_close(NpyFile *file) {
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+static bool refuse_in_mask(const NpyFile *file, size_t cell, double value, Error *error) {
+    const size_t cols = (size_t)file->header.cols;
+    return fail(error, "%s holds %s at row %zu, column %zu; a mask holds only 0 and 1. Save it as booleans.",
+                file->path, text_number(value).text, cell / cols, cell % cols);
+}
+
+/* Consecutive items of a file. */
+typedef struct {
+    size_t first, count;
+    double values[8192];
+} Batch;
+
+static size_t cell_of_item(const NpyHeader *header, size_t item) {
+    const size_t rows = (size_t)header->rows, cols = (size_t)header->cols;
+    return header->fortran_order ? item % rows * cols + item / rows : item;
+}
+
+/* Goes along the grid's rows even where the file goes down its columns, to fill whole cache lines. */
+static void store_batch(const NpyHeader *header, const Batch *batch, double *values, uint8_t *mask) {
+    const size_t step = header->fortran_order ? (size_t)header->rows : 1;
+    for (size_t start = 0; start < step && start < batch->count; start++) {
+        size_t cell = cell_of_item(header, batch->first + start);
+        if (values)
+            for (size_t k = start; k < batch->count; k += step)
+                values[cell++] = batch->values[k];
+        else
+            for (size_t k = start; k < batch->count; k += step)
+                mask[cell++] = (uint8_t)batch->values[k];
+    }
+}
+
+static bool check_mask_batch(const NpyFile *file, const Batch *batch, Error *error) {
+    for (size_t k = 0; k < batch->count; k++)
+        if (batch->values[k] != 0 && batch->values[k] != 1)
+            return refuse_in_mask(file, cell_of_item(&file->header, batch->first + k), batch->values[k],
+                                  error);
+    return true;
+}
+
+/* The way for any type and order, into either `values` or `mask`. It needs no second copy of the grid. */
+static bool read_converting(NpyFile *file, double *values, uint8_t *mask, Error *error) {
+    const NpyHeader *header = &file->header;
+    const size_t cells = cells_of(header);
+    Batch batch;
+    uint8_t items[sizeof batch.values];
+    for (batch.first = 0; batch.first < cells; batch.first += batch.count) {
+        const size_t left = cells - batch.first;
+        batch.count = left < COUNT_OF(batch.values) ? left : COUNT_OF(batch.values);
+        if (!take(file, items, batch.count * (size_t)header->item_bytes, error))
+            return false;
+        npy_items_convert(header, items, batch.count, batch.values);
+        if (!values && !check_mask_batch(file, &batch, error))
+            return false;
+        store_batch(header, &batch, values, mask);
+    }
+    return true;
+}
+
+bool npy_read_doubles(NpyFile *file, double *values, Error *error) {
+    const NpyHeader *header = &file->header;
+    if (header->kind == NPY_FLOAT && header->item_bytes == sizeof *values && !header->fortran_order &&
+        header->big_endian == NPY_HOST_IS_BIG_ENDIAN)
+        return take(file, values, cells_of(header) * sizeof *values, error);
+    return read_converting(file, values, NULL, error);
+}
+
+bool npy_read_mask(NpyFile *file, uint8_t *mask, Error *error) {
+    const size_t cells = cells_of(&file->header);
+    if (file->header.item_bytes != 1 || file->header.fortran_order)
+        return read_converting(file, NULL, mask, error);
+    if (!take(file, mask, cells, error))
+        return false;
+    uint8_t all_bits = 0;
+    for (size_t cell = 0; cell < cells; cell++)
+        all_bits |= mask[cell];
+    if (all_bits <= 1)
+        return true;
+    size_t cell = 0;
+    while (mask[cell] <= 1)
+        cell++;
+    double value;
+    npy_items_convert(&file->header, mask + cell, 1, &value);
+    return refuse_in_mask(file, cell, value, error);
+}
+
+static bool write_grid(int descriptor, const char *descr, const void *items, size_t item_bytes, int rows,
+                       int cols) {
+    enum { HEADER_BYTES = 128, DICTIONARY_AT = 10 };
+    char header[HEADER_BYTES] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, HEADER_BYTES - DICTIONARY_AT, 0};
+    const int end = DICTIONARY_AT + snprintf(header + DICTIONARY_AT, HEADER_BYTES - DICTIONARY_AT,
+                                             "{'descr': '%s', 'fortran_order': False, 'shape': (%d, %d), }",
+                                             descr, rows, cols);
+    memset(header + end, ' ', (size_t)(HEADER_BYTES - end));
+    header[HEADER_BYTES - 1] = '\n';
+    return files_write_all(descriptor, header, sizeof header) &&
+           files_write_all(descriptor, items, (size_t)rows * (size_t)cols * item_bytes);
+}
+
+bool npy_write_doubles(int descriptor, const double *values, int rows, int cols) {
+    return write_grid(descriptor, NPY_HOST_IS_BIG_ENDIAN ? ">f8" : "<f8", values, sizeof *values, rows, cols);
+}
+
+bool npy_write_mask(int descriptor, const uint8_t *mask, int rows, int cols) {
+    return write_grid(descriptor, "|b1", mask, sizeof *mask, rows, cols);
+}

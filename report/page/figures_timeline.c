@@ -1,0 +1,88 @@
+/* A run's timeline. Its blocks stretch with the page while its text keeps its size. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/figure.h"
+#include "analysis/timeline.h"
+#include "report/page/figures.h"
+#include "report/page/html.h"
+
+enum { UNITS_ACROSS = 2000, UNITS_A_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40, TICK_LIMIT = 6 };
+
+static void draw_block(Buffer *page, const Block *block, double seconds) {
+    const double left = fmax(block->when.from / seconds, 0), right = fmin(block->when.to / seconds, 1);
+    if (!(right > left))
+        return;
+    const long x = lround(left * UNITS_ACROSS), width = lround(right * UNITS_ACROSS) - x;
+    const long top = lround(UNITS_FILLED * (1 - block->high)),
+               height = lround(UNITS_FILLED * (1 - block->low)) - top;
+    const long y = block->band * UNITS_A_BAND + (UNITS_A_BAND - UNITS_FILLED) / 2 + top;
+    if (width == 0)
+        return;
+    if (!block->row) {
+        buffer_printf(page, "M%ld %ldh%ldv%ldh-%ldz", x, y, width, height, width);
+        return;
+    }
+    buffer_printf(page, "<rect x=%ld y=%ld width=%ld height=%ld>", x, y, width, height);
+    html_element(page, "title",
+                 sentence("%s: load %s, solve %s", block->row->id,
+                          figure_seconds(block->row->load_seconds).text,
+                          figure_seconds(block->row->solve_seconds).text)
+                     .text);
+    buffer_printf(page, "</rect>");
+}
+
+static void draw_blocks(Buffer *page, const Timeline *timeline, double seconds, int pixels) {
+    static const char *const classes[ACTIVITY_COUNT] = {"solve", "load"};
+    buffer_printf(page, "<svg width=\"100%%\" height=%d viewBox=\"0 0 %d %d\" preserveAspectRatio=none>\n",
+                  pixels, UNITS_ACROSS, timeline->bands * UNITS_A_BAND);
+    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
+        buffer_printf(page, "<g class=%s>%s", classes[activity], timeline->shares ? "<path d=\"" : "");
+        for (const Block *block = timeline->blocks; block < timeline->blocks + timeline->count; block++)
+            if (block->activity == activity)
+                draw_block(page, block, seconds);
+        buffer_printf(page, "%s</g>\n", timeline->shares ? "\"/>" : "");
+    }
+    buffer_printf(page, "</svg>\n");
+}
+
+static void draw_axes(Buffer *page, const Timeline *timeline, double seconds, int band_pixels) {
+    const int bottom = timeline->bands * band_pixels;
+    const double step = stats_round_step(seconds / TICK_LIMIT);
+    for (int k = 0; k <= TICK_LIMIT && k * step <= seconds; k++)
+        buffer_printf(page,
+                      "<line class=grid x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"%d\"/>"
+                      "<text x=\"%.2f%%\" y=%d text-anchor=middle>%g</text>\n",
+                      100 * k * step / seconds, 100 * k * step / seconds, bottom + 4,
+                      100 * k * step / seconds, bottom + 18, k * step);
+    buffer_printf(page, "<text x=\"50%%\" y=%d text-anchor=middle>Time (s)</text>\n", bottom + 35);
+    for (int band = 0; band < timeline->bands; band += timeline_label_step(timeline, 16))
+        buffer_printf(page, "<text x=-6 y=%d text-anchor=end>%d</text>\n",
+                      band * band_pixels + band_pixels / 2 + 4, band * timeline->workers_per_band);
+    buffer_printf(page,
+                  "<text transform=\"translate(-38 %d) rotate(-90)\" text-anchor=middle>Worker</text>\n",
+                  bottom / 2);
+}
+
+void draw_timeline(Buffer *page, const Trial *trial, double seconds) {
+    Timeline timeline;
+    Error error;
+    page->failed |= !timeline_make(&timeline, trial, 1, &error);
+    const int band_pixels = (int)fmin(fmax(288.0 / timeline.bands, 6), 48);
+    buffer_printf(
+        page, "<figure><div class=timeline><svg width=\"100%%\" height=%d role=img aria-label=Timeline>\n",
+        timeline.bands * band_pixels + AXIS_PIXELS);
+    draw_axes(page, &timeline, seconds, band_pixels);
+    draw_blocks(page, &timeline, seconds, timeline.bands * band_pixels);
+    buffer_printf(page, "</svg></div><div class=legend><span><i class=solve></i>Solving</span>"
+                        "<span><i class=load></i>Loading</span><span><i class=idle></i>Idle</span></div>\n");
+    const Sentence grouping = timeline.workers_per_band > 1
+                                  ? sentence(" Each band is %d workers.", timeline.workers_per_band)
+                                  : (Sentence){""};
+    html_element(page, "figcaption",
+                 timeline.shares
+                     ? sentence("Height is the share of each moment that was spent so.%s", grouping.text).text
+                     : "Each block is a building. Point at one for its ID and times.");
+    buffer_printf(page, "</figure>\n");
+    free(timeline.blocks);
+}

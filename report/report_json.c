@@ -1,0 +1,132 @@
+/* The report for scripts. Its keys are a contract: docs/report.md lists them. */
+#include <math.h>
+
+#include "report/report.h"
+#include "report/study_print.h"
+
+static void write_findings(const Report *report, Json *json) {
+    json_text(json, "limiting_factor", factor_names[point_limit(report->cards->top)]);
+    json_open(json, "findings", '[');
+    for (const Finding *finding = report->findings; finding < report->findings + report->finding_count;
+         finding++) {
+        json_open(json, NULL, '{');
+        json_text(json, "kind", finding->kind);
+        json_text(json, "schedule", schedule_names[finding->point->trial->schedule]);
+        json_integer(json, "workers", finding->point->workers);
+        json_text(json, "headline", finding->headline.text);
+        json_text(json, "evidence", finding->evidence.text);
+        json_text(json, "advice", *finding->advice.text ? finding->advice.text : NULL);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_scores(const Scorecard *card, Json *json) {
+    json_open(json, "scores", '{');
+    for (Topic topic = 0; topic < TOPIC_COUNT; topic++)
+        json_number(json, topic_keys[topic], card->scores[topic].value);
+    json_close(json, '}');
+    json_open(json, "roofline", '{');
+    json_number(json, "flops", card->roofline.flops);
+    json_number(json, "peak_flops", card->roofline.ceilings.flops);
+    json_number(json, "cache_bandwidth", card->roofline.ceilings.cache_bandwidth);
+    json_number(json, "bandwidth", card->roofline.ceilings.bandwidth);
+    json_close(json, '}');
+}
+
+static void write_forecast(const Forecast *forecast, Json *json) {
+    json_open(json, "forecast", '[');
+    for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
+        for (const Prediction *row = forecast->predictions; row < forecast->predictions + forecast->count;
+             row++) {
+            json_open(json, NULL, '{');
+            json_text(json, "schedule", schedule_names[schedule]);
+            json_integer(json, "workers", row->workers);
+            json_number(json, "seconds", row->seconds[schedule]);
+            json_number(json, "whole_list_seconds", row->whole_list_seconds[schedule]);
+            json_close(json, '}');
+        }
+    }
+    json_close(json, ']');
+    texts_write_json(&forecast->assumptions, json, "forecast_assumptions");
+}
+
+static void write_machines(const Report *report, Json *json) {
+    json_open(json, "machines", '[');
+    for (const Scorecard *card = report->cards; card < report->cards + report->card_count; card++) {
+        const Machine *machine = card->machine;
+        if (card->top != &machine->focus)
+            continue;
+        json_open(json, NULL, '{');
+        json_text(json, "device", device_names[machine->info->device]);
+        json_text(json, "model", machine->info->model);
+        json_text(json, "kernel", machine->info->kernel);
+        json_text(json, "limiting_factor", factor_names[point_limit(card->top)]);
+        write_scores(card, json);
+        machine_write_schedules(machine, json);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_work(const Results *results, Json *json) {
+    const Settings *settings = &results->settings;
+    json_open(json, "work", '{');
+    json_integer(json, "buildings", (int64_t)results->row_count);
+    json_integer(json, "whole_list", results->listing.source_length);
+    json_text(json, "method", method_names[settings->method]);
+    json_text(json, "stop", stop_names[settings->stop]);
+    json_number(json, "tol", settings->tol);
+    json_integer(json, "max_sweeps", settings->max_sweeps);
+    json_integer(json, "check_every", settings->check_every);
+    json_number(json, "warm_wall", settings->warm_wall);
+    json_number(json, "cold_wall", settings->cold_wall);
+    json_close(json, '}');
+}
+
+static bool write_run(const Trial *trial, Json *json, Error *error) {
+    BuildingTimes times;
+    if (!trial_building_times(trial, &times, error))
+        return false;
+    const Run *run = trial->run;
+    json_open(json, NULL, '{');
+    json_text(json, "file", trial->path);
+    json_text(json, "schedule", schedule_names[trial->schedule]);
+    json_text(json, "kernel", trial->lanes->worker->info.kernel);
+    json_text(json, "version", run->version);
+    json_text(json, "build", run->build);
+    json_integer(json, "workers", trial->workers);
+    json_integer(json, "hosts", trial->hosts);
+    json_integer(json, "buildings", (int64_t)trial->row_count);
+    json_number(json, "startup_seconds", run->startup_seconds);
+    json_number(json, "seconds", run->seconds);
+    json_number(json, "finishing_seconds", trial_finishing(trial));
+    const double peak = trial_memory(trial).largest_rank;
+    if (isnan(peak))
+        json_text(json, "peak_memory", NULL);
+    else
+        json_integer(json, "peak_memory", (int64_t)fmin(peak, 1e18));
+    spread_write_json(&times.load, json, "load_seconds");
+    spread_write_json(&times.solve, json, "solve_seconds");
+    spread_write_json(&times.latency, json, "latency_seconds");
+    json_close(json, '}');
+    return true;
+}
+
+bool report_print_json(const Report *report, FILE *out, Error *error) {
+    Json json = {out};
+    json_open(&json, NULL, '{');
+    write_findings(report, &json);
+    study_write_json(report->study, &json);
+    write_scores(report->cards, &json);
+    write_forecast(&report->forecast, &json);
+    write_work(report->cards->top->trial->results, &json);
+    write_machines(report, &json);
+    json_open(&json, "runs", '[');
+    for (size_t k = 0; k < report->study->trial_count; k++)
+        if (!write_run(&report->study->trials[k], &json, error))
+            return false;
+    json_close(&json, ']');
+    json_close(&json, '}');
+    return true;
+}

@@ -1,0 +1,160 @@
+#include "report/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/answers.h"
+#include "common/formats/json.h"
+#include "common/model/ids.h"
+#include "common/text.h"
+
+enum { TEMPERATURE_BINS = 24, BAR_WIDTH = 44 };
+
+/* Walls may be given any temperature, and 1e100 with six decimals would fill the line. */
+static Short degrees(double value, int decimals) {
+    const bool ordinary = value == 0 || (fabs(value) >= 1e-2 && fabs(value) < 1e6);
+    Short out;
+    snprintf(out.text, sizeof out.text, ordinary ? "%.*f" : "%.*e", decimals, value);
+    return out;
+}
+
+static void print_counts(const Results *results, Counts counts, FILE *out) {
+    const Listing *listing = &results->listing;
+    fprintf(out, "%zu building%s", results->row_count, text_plural(results->row_count));
+    if (listing->shards == 1 && listing->source_length > listing->list_length)
+        fprintf(out, " (the first of %" PRId64 ")", listing->source_length);
+    fprintf(out, ": %zu solved", counts.solved);
+    if (counts.capped && results->settings.method == METHOD_STEADY)
+        fprintf(out, " (%zu not proven within --tol)", counts.capped);
+    else if (counts.capped)
+        fprintf(out, " (%zu stopped at %d sweeps)", counts.capped, results->settings.max_sweeps);
+    fprintf(out, ", %zu failed, %zu pending\n", counts.failed, counts.pending);
+    if (listing->shards > 1)
+        fprintf(out,
+                "Partial result: shard %d of %d, from a list of %" PRId64
+                ". 'heatfarm merge' joins the shards.\n",
+                listing->shard, listing->shards, listing->list_length);
+    if (counts.solved < results->row_count)
+        fprintf(out, "Partial result: the figures cover only the solved buildings. %s\n",
+                counts.pending ? "'heatfarm run --resume' solves the rest."
+                               : "'heatfarm check' says why plans fail.");
+}
+
+static void print_share(const char *label, size_t count, size_t solved, FILE *out) {
+    fprintf(out, "  %s  %9zu building%s (%.1f%%)\n", label, count, text_plural(count),
+            100.0 * (double)count / (double)solved);
+}
+
+static void print_answers(const Answers *answers, FILE *out) {
+    fprintf(out, "  Average mean temperature    %9s °C\n", degrees(answers->mean_temp.mean, 6).text);
+    fprintf(out, "  Average standard deviation  %9s °C\n", degrees(answers->std_temp.mean, 6).text);
+    print_share("Half or more above 18 °C  ", answers->mostly_above, answers->counts.solved, out);
+    print_share("Half or more below 15 °C  ", answers->mostly_below, answers->counts.solved, out);
+}
+
+static void print_histogram(const Answers *answers, FILE *out) {
+    const Binned *binned = &answers->by_temperature;
+    const Spread *spread = &answers->mean_temp;
+    fprintf(out, "\nMean temperature, °C: least %s, 10%% %s, median %s, 90%% %s, most %s\n",
+            degrees(spread->least, 2).text, degrees(spread->tenth, 2).text, degrees(spread->median, 2).text,
+            degrees(spread->ninetieth, 2).text, degrees(spread->most, 2).text);
+    size_t tallest = 1;
+    for (int k = 0; k < binned->bins.count; k++)
+        tallest = binned->buildings[k] > tallest ? binned->buildings[k] : tallest;
+    for (int k = 0; k < binned->bins.count; k++) {
+        fprintf(out, "  %6g to %-6g %7zu", bins_edge(binned->bins, k), bins_edge(binned->bins, k + 1),
+                binned->buildings[k]);
+        /* Rounded up, so that a lone building shows. */
+        const size_t length = (binned->buildings[k] * BAR_WIDTH + tallest - 1) / tallest;
+        for (size_t mark = 0; mark < length; mark++)
+            fputs(mark ? "#" : "  #", out);
+        fputc('\n', out);
+    }
+}
+
+static void print_extremes(const char *title, const Row *const *rows, size_t count, FILE *out) {
+    fprintf(out, "\n%s\n  Mean, °C      Cells  Building\n", title);
+    for (size_t k = 0; k < count; k++) {
+        char id[ID_BYTES + 1];
+        text_copy(id, sizeof id, rows[k]->id);
+        text_make_printable(id);
+        fprintf(out, "  %8s %10" PRId64 "  %s\n", degrees(rows[k]->answer.mean_temp, 2).text,
+                rows[k]->answer.cells, id);
+    }
+}
+
+static void print_areas(const Binned *binned, FILE *out) {
+    fputs("\nBy floor area\n        Interior cells   Buildings  Average mean, °C\n", out);
+    for (int k = 0; k < binned->bins.count; k++)
+        if (binned->buildings[k])
+            fprintf(out, "  %9.10g to %-9.10g %9zu  %16s\n", bins_edge(binned->bins, k),
+                    bins_edge(binned->bins, k + 1), binned->buildings[k],
+                    degrees(binned->average_mean_temp[k], 2).text);
+}
+
+bool summary_print(const Results *results, bool brief, FILE *out, Error *error) {
+    Answers answers;
+    if (!answers_find(&answers, results, TEMPERATURE_BINS, error))
+        return false;
+    print_counts(results, answers.counts, out);
+    if (answers.counts.solved == 0)
+        return true;
+    print_answers(&answers, out);
+    if (brief)
+        return true;
+    print_histogram(&answers, out);
+    print_extremes("Coldest", answers.coldest, answers.extreme_count, out);
+    print_extremes("Warmest", answers.warmest, answers.extreme_count, out);
+    print_areas(&answers.by_area, out);
+    return true;
+}
+
+static void write_bins(Json *json, const char *key, const Binned *binned) {
+    json_open(json, key, '[');
+    for (int k = 0; k < binned->bins.count; k++) {
+        json_open(json, NULL, '{');
+        json_number(json, "from", bins_edge(binned->bins, k));
+        json_number(json, "to", bins_edge(binned->bins, k + 1));
+        json_integer(json, "buildings", (int64_t)binned->buildings[k]);
+        json_number(json, "average_mean_temp", binned->average_mean_temp[k]);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_extremes(Json *json, const char *key, const Row *const *rows, size_t count) {
+    json_open(json, key, '[');
+    for (size_t k = 0; k < count; k++) {
+        json_open(json, NULL, '{');
+        json_text(json, "building_id", rows[k]->id);
+        json_number(json, "mean_temp", rows[k]->answer.mean_temp);
+        json_integer(json, "cells", rows[k]->answer.cells);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+bool summary_print_json(const Results *results, FILE *out, Error *error) {
+    Answers answers;
+    if (!answers_find(&answers, results, TEMPERATURE_BINS, error))
+        return false;
+    Json json = {out};
+    json_open(&json, NULL, '{');
+    json_integer(&json, "buildings", (int64_t)results->row_count);
+    json_integer(&json, "solved", (int64_t)answers.counts.solved);
+    json_integer(&json, "capped", (int64_t)answers.counts.capped);
+    json_integer(&json, "failed", (int64_t)answers.counts.failed);
+    json_integer(&json, "pending", (int64_t)answers.counts.pending);
+    json_boolean(&json, "partial", answers_partial(results));
+    json_number(&json, "average_mean_temp", answers.mean_temp.mean);
+    json_number(&json, "average_std_temp", answers.std_temp.mean);
+    json_integer(&json, "mostly_above_18", (int64_t)answers.mostly_above);
+    json_integer(&json, "mostly_below_15", (int64_t)answers.mostly_below);
+    spread_write_json(&answers.mean_temp, &json, "mean_temp");
+    write_bins(&json, "histogram", &answers.by_temperature);
+    write_extremes(&json, "coldest", answers.coldest, answers.extreme_count);
+    write_extremes(&json, "warmest", answers.warmest, answers.extreme_count);
+    write_bins(&json, "by_area", &answers.by_area);
+    json_close(&json, '}');
+    return true;
+}
