@@ -14,6 +14,7 @@ static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
 /* A worker that is awake answers an order to cancel at once, however short --task-timeout is. One that is
  * not prompt was stopped or starved, which is no fault of its building's. */
 static const double PROMPT_SECONDS = 1, ANSWER_SECONDS = 5;
+/* A longer gap between two calls means that the master itself was not running. */
 static const double SUSPENDED_SECONDS = 1;
 enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
 
@@ -21,27 +22,27 @@ typedef struct {
     const char *id;
     size_t place; /* among the output's rows */
     bool solved;  /* by an earlier run, and wanted only for its field */
-} Building;
+} TaskBuilding;
 
-/* The clock on a worker's oldest task. */
+/* Times a worker's oldest task. */
 typedef struct {
     uint32_t task; /* NO_TASK while it is idle */
     double since;
     bool lost, silent;
-} Watch;
+} TaskTimer;
 
 struct Master {
     Policy policy;
     const WorkerInfo *workers;
-    Watch *watches;
+    TaskTimer *timers;
     int worker_count;
-    Building *buildings; /* by task */
+    TaskBuilding *buildings; /* by task */
     size_t task_count;
     Schedule *schedule;
     Recorder *recorder;
-    SizeProbe *scout; /* until it has reported */
+    SizeProbe *size_probe; /* until its sizes are in */
     Progress progress;
-    bool news;
+    bool changed; /* a worker has reported, or was lost, since work was last assigned */
     double now, last_loss;
     double longest; /* that a building has taken */
 };
@@ -51,30 +52,30 @@ static bool needs_solving(const Row *row, const char *fields) {
 }
 
 static bool list_buildings(Master *master, const Results *results) {
-    master->buildings = calloc(results->row_count + 1, sizeof(Building));
+    master->buildings = calloc(results->row_count + 1, sizeof(TaskBuilding));
     for (size_t place = 0; master->buildings && place < results->row_count; place++) {
         const Row *row = &results->rows[place];
         if (needs_solving(row, master->policy.fields))
             master->buildings[master->task_count++] =
-                (Building){row->id, place, row->status == STATUS_SOLVED};
+                (TaskBuilding){.id = row->id, .place = place, .solved = row->status == STATUS_SOLVED};
     }
     return master->buildings != NULL;
 }
 
 static void free_master(Master *master) {
-    size_probe_release(master->scout);
+    size_probe_release(master->size_probe);
     schedule_free(master->schedule);
     free(master->buildings);
-    free(master->watches);
+    free(master->timers);
     free(master);
 }
 
 static bool prepare(Master *master, const Results *results) {
-    master->watches = calloc((size_t)master->worker_count, sizeof(Watch));
-    if (!master->watches || !list_buildings(master, results))
+    master->timers = calloc((size_t)master->worker_count, sizeof(TaskTimer));
+    if (!master->timers || !list_buildings(master, results))
         return false;
     for (int k = 0; k < master->worker_count; k++)
-        master->watches[k].task = NO_TASK;
+        master->timers[k].task = NO_TASK;
     master->progress = progress_start(master->policy.progress, master->policy.label, results->row_count,
                                       results->row_count - master->task_count);
     master->schedule =
@@ -82,23 +83,23 @@ static bool prepare(Master *master, const Results *results) {
     return master->schedule != NULL;
 }
 
-static void send_scout(Master *master, Source *source) {
+static void start_size_probe(Master *master, Source *source) {
     const size_t count = schedule_tail(master->schedule);
     const char **ids = count > 0 ? calloc(count, sizeof *ids) : NULL;
     if (!ids)
         return;
     for (size_t k = 0; k < count; k++)
         ids[k] = master->buildings[master->task_count - count + k].id;
-    master->scout = size_probe_start(source, ids, count);
+    master->size_probe = size_probe_start(source, ids, count);
     free(ids);
 }
 
-static void hear_scout(Master *master) {
-    if (!master->scout || !size_probe_sizes(master->scout))
+static void poll_size_probe(Master *master) {
+    if (!master->size_probe || !size_probe_sizes(master->size_probe))
         return;
-    schedule_sizes(master->schedule, size_probe_sizes(master->scout));
-    size_probe_release(master->scout);
-    master->scout = NULL;
+    schedule_sizes(master->schedule, size_probe_sizes(master->size_probe));
+    size_probe_release(master->size_probe);
+    master->size_probe = NULL;
 }
 
 Master *master_open(const Policy *policy, Source *source, Output *output, const Run *run,
@@ -108,7 +109,7 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
         (void)fail_memory(error);
         return NULL;
     }
-    *master = (Master){.policy = *policy, .workers = workers, .worker_count = worker_count, .news = true};
+    *master = (Master){.policy = *policy, .workers = workers, .worker_count = worker_count, .changed = true};
     if ((prepare(master, output_results(output)) || fail_memory(error)) &&
         output_begin(output, run, workers, (size_t)worker_count, error))
         master->recorder = recorder_open(output, error);
@@ -116,7 +117,7 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
         free_master(master);
         return NULL;
     }
-    send_scout(master, source);
+    start_size_probe(master, source);
     return master;
 }
 
@@ -125,7 +126,7 @@ const char *master_id(const Master *master, uint32_t task) {
 }
 
 static void record(Master *master, int worker, uint32_t task, Row row) {
-    const Building *building = &master->buildings[task];
+    const TaskBuilding *building = &master->buildings[task];
     master->progress.done++;
     if (row.status == STATUS_FAILED && building->solved) {
         message("warning: building %s keeps its row, but has no saved field: %s", building->id, row.error);
@@ -144,19 +145,19 @@ static void record(Master *master, int worker, uint32_t task, Row row) {
 void master_row(Master *master, int worker, uint32_t task, const Row *row) {
     const double seconds = row->load_seconds + row->solve_seconds;
     master->longest = fmax(master->longest, seconds);
-    master->news = true;
+    master->changed = true;
     if (schedule_done(master->schedule, worker, task, seconds))
         record(master, worker, task, *row);
 }
 
 void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count) {
     schedule_returned(master->schedule, worker, tasks, count);
-    master->news = true;
+    master->changed = true;
 }
 
 void master_cancelled(Master *master, int worker, double now) {
-    Watch *watch = &master->watches[worker];
-    const double overdue = now - watch->since - master->policy.task_timeout;
+    TaskTimer *timer = &master->timers[worker];
+    const double overdue = now - timer->since - master->policy.task_timeout;
     const uint32_t task = schedule_back(master->schedule, worker, overdue < PROMPT_SECONDS);
     if (task != NO_TASK) {
         Error why;
@@ -167,64 +168,65 @@ void master_cancelled(Master *master, int worker, double now) {
         Row row = row_pending(master_id(master, task), 0);
         row.status = STATUS_FAILED;
         row.error = why.message;
-        row.started = watch->since;
+        row.started = timer->since;
         row.load_seconds = 0;
-        row.solve_seconds = now - watch->since;
+        row.solve_seconds = now - timer->since;
         row.finished = now;
         record(master, worker, task, row);
     }
-    *watch = (Watch){.task = NO_TASK};
-    master->news = true;
+    *timer = (TaskTimer){.task = NO_TASK};
+    master->changed = true;
 }
 
-static void hand_out(Master *master, SendOrder *send, void *context) {
+static void assign_tasks(Master *master, SendOrder *send, void *context) {
     uint32_t tasks[PIECE_LIMIT];
-    for (bool gave = true; gave;) {
-        gave = false;
+    for (bool assigned = true; assigned;) {
+        assigned = false;
         for (int worker = 0; worker < master->worker_count; worker++) {
             const size_t count = schedule_take(master->schedule, worker, tasks);
             if (count > 0)
-                send(context, &(Order){ORDER_SOLVE, worker, count, tasks});
-            gave |= count > 0;
+                send(context,
+                     &(Order){.kind = ORDER_SOLVE, .worker = worker, .count = count, .tasks = tasks});
+            assigned |= count > 0;
         }
     }
     size_t count;
     for (int worker; (worker = schedule_recall(master->schedule, &count)) >= 0;)
-        send(context, &(Order){ORDER_RECALL, worker, count});
+        send(context, &(Order){.kind = ORDER_RECALL, .worker = worker, .count = count});
 }
 
-static void wind_watches(Master *master) {
+static void restart_timers(Master *master) {
     for (int worker = 0; worker < master->worker_count; worker++) {
-        Watch *watch = &master->watches[worker];
+        TaskTimer *timer = &master->timers[worker];
         const uint32_t oldest = schedule_oldest(master->schedule, worker);
-        if (!watch->lost && watch->task != oldest)
-            *watch = (Watch){oldest, master->now};
+        if (!timer->lost && timer->task != oldest)
+            *timer = (TaskTimer){.task = oldest, .since = master->now};
     }
 }
 
-static void give_up_on(Master *master, int worker, SendOrder *send, void *context) {
+static void time_out(Master *master, int worker, SendOrder *send, void *context) {
     const WorkerInfo *info = &master->workers[worker];
     message("rank %d on %s has not finished building %s within --task-timeout; its work is handed out again.",
-            info->rank, info->host, master_id(master, master->watches[worker].task));
-    master->watches[worker].lost = true;
+            info->rank, info->host, master_id(master, master->timers[worker].task));
+    master->timers[worker].lost = true;
     master->last_loss = master->now;
-    master->news = true;
+    master->changed = true;
     schedule_lost(master->schedule, worker);
-    send(context, &(Order){ORDER_CANCEL, worker});
+    send(context, &(Order){.kind = ORDER_CANCEL, .worker = worker});
 }
 
 /* Takes overdue work away. Returns whether a worker has newly fallen silent. */
-static bool read_watches(Master *master, SendOrder *send, void *context) {
+static bool check_timers(Master *master, SendOrder *send, void *context) {
     const double timeout = master->policy.task_timeout > 0 ? master->policy.task_timeout : INFINITY;
-    const double patience = fmax(SILENT_SECONDS, SILENT_FACTOR * master->longest);
+    const double silent_after = fmax(SILENT_SECONDS, SILENT_FACTOR * master->longest);
     bool fell_silent = false;
     for (int worker = 0; worker < master->worker_count; worker++) {
-        Watch *watch = &master->watches[worker];
-        const double held = watch->task == NO_TASK ? 0 : master->now - watch->since;
-        if (held > timeout && !watch->lost)
-            give_up_on(master, worker, send, context);
-        fell_silent |= held > patience && !watch->silent;
-        watch->silent |= held > patience;
+        TaskTimer *timer = &master->timers[worker];
+        const double held = timer->task == NO_TASK ? 0 : master->now - timer->since;
+        if (held > timeout && !timer->lost)
+            time_out(master, worker, send, context);
+        fell_silent |= held > silent_after && !timer->silent;
+        timer->silent |= held > silent_after;
     }
     return fell_silent;
 }
@@ -233,11 +235,11 @@ static void show_progress(Master *master) {
     Buffer remark = {0};
     int silent = 0;
     for (int worker = 0; worker < master->worker_count; worker++) {
-        const Watch *watch = &master->watches[worker];
-        if (watch->silent && silent++ < SILENT_SHOWN)
+        const TaskTimer *timer = &master->timers[worker];
+        if (timer->silent && silent++ < SILENT_SHOWN)
             buffer_printf(&remark, "%s rank %d on %s (building %s, %s)", silent == 1 ? "silent:" : ",",
                           master->workers[worker].rank, master->workers[worker].host,
-                          master_id(master, watch->task), text_duration(master->now - watch->since).text);
+                          master_id(master, timer->task), text_duration(master->now - timer->since).text);
     }
     if (silent > SILENT_SHOWN)
         buffer_printf(&remark, " and %d more", silent - SILENT_SHOWN);
@@ -253,26 +255,26 @@ static void advance_clock(Master *master, double now) {
         return;
     master->last_loss += gap;
     for (int worker = 0; worker < master->worker_count; worker++)
-        master->watches[worker].since += gap;
+        master->timers[worker].since += gap;
 }
 
 MasterState master_direct(Master *master, double now, SendOrder *send, void *context) {
     advance_clock(master, now);
-    if (master->news) {
-        master->news = false;
-        hand_out(master, send, context);
-        wind_watches(master);
+    if (master->changed) {
+        master->changed = false;
+        assign_tasks(master, send, context);
+        restart_timers(master);
     }
-    hear_scout(master);
+    poll_size_probe(master);
     if (recorder_failed(master->recorder))
         return MASTER_BROKEN;
     if (schedule_remaining(master->schedule) == 0)
         return MASTER_FINISHED;
-    if (read_watches(master, send, context) || progress_is_due(&master->progress, now))
+    if (check_timers(master, send, context) || progress_is_due(&master->progress, now))
         show_progress(master);
-    const double patience = fmax(ANSWER_SECONDS, master->policy.task_timeout);
-    return schedule_present(master->schedule) == 0 && now - master->last_loss > patience ? MASTER_DESERTED
-                                                                                         : MASTER_WORKING;
+    const double grace_period = fmax(ANSWER_SECONDS, master->policy.task_timeout);
+    return schedule_present(master->schedule) == 0 && now - master->last_loss > grace_period ? MASTER_DESERTED
+                                                                                             : MASTER_WORKING;
 }
 
 bool master_close(Master *master, Error *error) {

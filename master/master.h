@@ -1,4 +1,4 @@
-/* One run, as rank 0 sees it: news of workers goes in, and orders come out. Around the scheduler it
+/* One run, as rank 0 sees it: workers' reports go in, and orders come out. Around the scheduler it
  * adds time-outs, the journal and progress. It knows no MPI, and no call but opening and closing waits.
  * `now` is in seconds from the first assignment. */
 #pragma once
@@ -28,7 +28,8 @@ typedef struct {
     const uint32_t *tasks;
 } Order;
 
-/* Delivers each worker's orders in sequence. It must not call back into the master, but for master_id(). */
+/* The send callback, which delivers each worker's orders in sequence. It must not call back into the master,
+ * but for master_id(). */
 typedef void SendOrder(void *context, const Order *order);
 
 typedef enum {
@@ -46,12 +47,12 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
 
 const char *master_id(const Master *master, uint32_t task);
 
-/* News from a worker. */
+/* A worker's reports. */
 void master_row(Master *master, int worker, uint32_t task, const Row *row);
 void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count);
 void master_cancelled(Master *master, int worker, double now);
 
-/* Acts on the news so far and on the time. Call it often, news or not. */
+/* Acts on the reports so far and on the time. Call it often, even if no worker has reported. */
 MasterState master_direct(Master *master, double now, SendOrder *send, void *context);
 
 /* Puts the last rows into the journal, and frees the master. The output is then ready to publish. */

@@ -23,7 +23,11 @@ Progress progress_start(ProgressStyle style, const char *label, size_t total, si
     if (style == PROGRESS_AUTO)
         style =
             isatty(STDERR_FILENO) && !(terminal && !strcmp(terminal, "dumb")) ? PROGRESS_BAR : PROGRESS_LINES;
-    return (Progress){style, label, total, earlier, .due = style == PROGRESS_BAR ? 0 : FIRST_LINE_SECONDS};
+    return (Progress){.style = style,
+                      .label = label,
+                      .total = total,
+                      .earlier = earlier,
+                      .due = style == PROGRESS_BAR ? 0 : FIRST_LINE_SECONDS};
 }
 
 bool progress_is_due(const Progress *progress, double now) {
@@ -48,15 +52,15 @@ static void describe(const Progress *progress, double now, Buffer *line) {
         buffer_printf(line, ", in %s", text_duration(now).text);
 }
 
-static void draw_bar(const Progress *progress, const char *words) {
+static void draw_bar(const Progress *progress, const char *text) {
     char cells[BAR_CELLS + 1] = "", line[512];
     for (size_t k = 0; k < BAR_CELLS; k++)
         cells[k] = (k + 1) * progress->total <= (progress->earlier + progress->done) * BAR_CELLS ? '#' : '-';
     /* A line that wraps cannot be drawn over. */
     struct winsize window;
     const size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : 80;
-    const size_t room = width > BAR_CELLS + 4 ? width - BAR_CELLS - 3 : 1;
-    text_copy(line, room < sizeof line ? room : sizeof line, words);
+    const size_t columns = width > BAR_CELLS + 4 ? width - BAR_CELLS - 3 : 1;
+    text_copy(line, columns < sizeof line ? columns : sizeof line, text);
     text_make_printable(line);
     fprintf(stderr, "\r[%s] %s\033[K", cells, line);
     fflush(stderr);

@@ -14,7 +14,7 @@ typedef struct {
     const char *label;
     size_t total, earlier; /* buildings; `earlier` were done before this run */
     size_t done, failed;   /* in this run; the failed are among the done */
-    double due;            /* when to speak next, in seconds of the run */
+    double due;            /* when to show it next, in seconds of the run */
 } Progress;
 
 /* `label`, which is borrowed and may be NULL, starts each line. */

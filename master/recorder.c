@@ -9,30 +9,30 @@
 
 static const double WRITE_SECONDS = 0.01, SYNC_SECONDS = 0.75;
 
-/* A thread that does its chore at intervals, until it is told to stop. */
+/* A thread that runs one stage, writing or syncing, at intervals, until it is told to stop. */
 typedef struct {
     Recorder *recorder;
-    bool (*chore)(Recorder *recorder, Error *error);
+    bool (*stage)(Recorder *recorder, Error *error);
     double interval;
     Event stop;
     pthread_t thread;
     bool started;
-} Clerk;
+} PeriodicThread;
 
 struct Recorder {
     Output *output;
-    Clerk writer, syncer;
+    PeriodicThread writer, syncer;
     Buffer writing;       /* the writer's own */
     pthread_mutex_t lock; /* guards all below */
     Buffer waiting;       /* packed rows */
     atomic_bool failed;
-    Error fault;
+    Error error;
 };
 
-static void note_fault(Recorder *recorder, const Error *error) {
+static void keep_first_error(Recorder *recorder, const Error *error) {
     pthread_mutex_lock(&recorder->lock);
     if (!recorder->failed)
-        recorder->fault = *error;
+        recorder->error = *error;
     recorder->failed = true;
     pthread_mutex_unlock(&recorder->lock);
 }
@@ -59,26 +59,26 @@ static bool sync_rows(Recorder *recorder, Error *error) {
     return output_sync(recorder->output, error);
 }
 
-static void *clerk_work(void *argument) {
-    Clerk *clerk = argument;
+static void *periodic_run(void *argument) {
+    PeriodicThread *periodic = argument;
     Error error;
-    while (!event_wait(&clerk->stop, clerk->interval))
-        if (!clerk->chore(clerk->recorder, &error))
-            note_fault(clerk->recorder, &error);
+    while (!event_wait(&periodic->stop, periodic->interval))
+        if (!periodic->stage(periodic->recorder, &error))
+            keep_first_error(periodic->recorder, &error);
     return NULL;
 }
 
-static bool clerk_start(Clerk *clerk) {
-    event_init(&clerk->stop);
-    clerk->started = pthread_create(&clerk->thread, NULL, clerk_work, clerk) == 0;
-    return clerk->started;
+static bool periodic_start(PeriodicThread *periodic) {
+    event_init(&periodic->stop);
+    periodic->started = pthread_create(&periodic->thread, NULL, periodic_run, periodic) == 0;
+    return periodic->started;
 }
 
-static void clerk_stop(Clerk *clerk) {
-    event_signal(&clerk->stop);
-    if (clerk->started)
-        pthread_join(clerk->thread, NULL);
-    event_destroy(&clerk->stop);
+static void periodic_stop(PeriodicThread *periodic) {
+    event_signal(&periodic->stop);
+    if (periodic->started)
+        pthread_join(periodic->thread, NULL);
+    event_destroy(&periodic->stop);
 }
 
 Recorder *recorder_open(Output *output, Error *error) {
@@ -88,10 +88,10 @@ Recorder *recorder_open(Output *output, Error *error) {
         return NULL;
     }
     recorder->output = output;
-    recorder->writer = (Clerk){recorder, write_rows, WRITE_SECONDS};
-    recorder->syncer = (Clerk){recorder, sync_rows, SYNC_SECONDS};
+    recorder->writer = (PeriodicThread){.recorder = recorder, .stage = write_rows, .interval = WRITE_SECONDS};
+    recorder->syncer = (PeriodicThread){.recorder = recorder, .stage = sync_rows, .interval = SYNC_SECONDS};
     pthread_mutex_init(&recorder->lock, NULL);
-    const bool writing = clerk_start(&recorder->writer), syncing = clerk_start(&recorder->syncer);
+    const bool writing = periodic_start(&recorder->writer), syncing = periodic_start(&recorder->syncer);
     if (writing && syncing)
         return recorder;
     recorder_close(recorder, error);
@@ -110,13 +110,13 @@ bool recorder_failed(const Recorder *recorder) {
 }
 
 bool recorder_close(Recorder *recorder, Error *error) {
-    clerk_stop(&recorder->writer);
+    periodic_stop(&recorder->writer);
     if (!write_rows(recorder, error))
-        note_fault(recorder, error);
-    clerk_stop(&recorder->syncer);
+        keep_first_error(recorder, error);
+    periodic_stop(&recorder->syncer);
     const bool failed = recorder->failed;
     if (failed)
-        *error = recorder->fault;
+        *error = recorder->error;
     pthread_mutex_destroy(&recorder->lock);
     buffer_free(&recorder->waiting);
     buffer_free(&recorder->writing);

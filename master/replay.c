@@ -6,16 +6,16 @@
 typedef struct {
     double time;
     int worker;
-} Completion;
+} TaskCompletion;
 
 typedef struct {
     Schedule *schedule;
     const Cost *costs;
     size_t count;
-    int64_t *sizes; /* room for the tail's */
+    int64_t *sizes; /* of the tail's tasks */
     int workers;
     double now;
-    Completion *heap; /* the earliest first; one for each busy worker */
+    TaskCompletion *heap; /* the earliest first; one for each busy worker */
     int busy;
     int *idle; /* a stack */
     int idle_count;
@@ -24,19 +24,19 @@ typedef struct {
     uint32_t *before; /* by task: the one queued before it */
 } Replay;
 
-static bool earlier(Completion one, Completion other) {
+static bool earlier(TaskCompletion one, TaskCompletion other) {
     return one.time < other.time || (one.time == other.time && one.worker < other.worker);
 }
 
-static void push_event(Replay *replay, Completion event) {
+static void push_event(Replay *replay, TaskCompletion event) {
     int at = replay->busy++;
     for (; at > 0 && earlier(event, replay->heap[(at - 1) / 2]); at = (at - 1) / 2)
         replay->heap[at] = replay->heap[(at - 1) / 2];
     replay->heap[at] = event;
 }
 
-static Completion pop_event(Replay *replay) {
-    const Completion first = replay->heap[0], last = replay->heap[--replay->busy];
+static TaskCompletion pop_event(Replay *replay) {
+    const TaskCompletion first = replay->heap[0], last = replay->heap[--replay->busy];
     int at = 0;
     for (int child = 1; child < replay->busy; at = child, child = 2 * at + 1) {
         child += child + 1 < replay->busy && earlier(replay->heap[child + 1], replay->heap[child]);
@@ -48,7 +48,7 @@ static Completion pop_event(Replay *replay) {
     return first;
 }
 
-static bool feed(Replay *replay, int worker) {
+static bool assign(Replay *replay, int worker) {
     uint32_t tasks[PIECE_LIMIT];
     const size_t count = schedule_take(replay->schedule, worker, tasks);
     for (size_t k = 0; k < count; k++) {
@@ -64,7 +64,8 @@ static void start(Replay *replay, int worker) {
     if (task == NO_TASK)
         replay->idle[replay->idle_count++] = worker;
     else
-        push_event(replay, (Completion){replay->now + replay->costs[task].seconds, worker});
+        push_event(replay,
+                   (TaskCompletion){.time = replay->now + replay->costs[task].seconds, .worker = worker});
 }
 
 static bool recall(Replay *replay) {
@@ -81,10 +82,10 @@ static bool recall(Replay *replay) {
     return true;
 }
 
-static void feed_idle(Replay *replay) {
+static void assign_to_idle(Replay *replay) {
     while (replay->idle_count > 0) {
         const int worker = replay->idle[replay->idle_count - 1];
-        if (feed(replay, worker)) {
+        if (assign(replay, worker)) {
             replay->idle_count--;
             start(replay, worker);
         } else if (!recall(replay)) {
@@ -93,52 +94,52 @@ static void feed_idle(Replay *replay) {
     }
 }
 
-static void tell_sizes(Replay *replay) {
+static void report_sizes(Replay *replay) {
     const size_t tail = schedule_tail(replay->schedule);
     for (size_t k = 0; k < tail; k++)
         replay->sizes[k] = replay->costs[replay->count - tail + k].cells;
     schedule_sizes(replay->schedule, replay->sizes);
 }
 
-static void play(Replay *replay) {
+static void simulate(Replay *replay) {
     for (int worker = 0; worker < replay->workers; worker++)
-        feed(replay, worker);
+        assign(replay, worker);
     for (int worker = 0; worker < replay->workers; worker++) {
-        feed(replay, worker);
+        assign(replay, worker);
         start(replay, worker);
     }
-    tell_sizes(replay);
+    report_sizes(replay);
     while (replay->busy > 0) {
-        const Completion event = pop_event(replay);
+        const TaskCompletion event = pop_event(replay);
         const uint32_t task = schedule_oldest(replay->schedule, event.worker);
         replay->now = event.time;
         schedule_done(replay->schedule, event.worker, task, replay->costs[task].seconds);
-        while (feed(replay, event.worker))
+        while (assign(replay, event.worker))
             continue;
         start(replay, event.worker);
-        feed_idle(replay);
+        assign_to_idle(replay);
     }
 }
 
 bool replay(ScheduleKind kind, const Cost *costs, size_t count, int workers, double *wall, Error *error) {
-    const size_t many = (size_t)workers;
-    WorkerInfo *shapes = calloc(many, sizeof *shapes);
-    for (size_t k = 0; shapes && k < many; k++)
-        shapes[k] = (WorkerInfo){.width = 1, .prefetch_depth = CPU_PREFETCH_DEPTH};
+    const size_t worker_count = (size_t)workers;
+    WorkerInfo *infos = calloc(worker_count, sizeof *infos);
+    for (size_t k = 0; infos && k < worker_count; k++)
+        infos[k] = (WorkerInfo){.width = 1, .prefetch_depth = CPU_PREFETCH_DEPTH};
     Replay state = {
-        .schedule = shapes ? schedule_create(kind, count, shapes, workers) : NULL,
+        .schedule = infos ? schedule_create(kind, count, infos, workers) : NULL,
         .costs = costs,
         .count = count,
         .workers = workers,
-        .heap = calloc(many, sizeof(Completion)),
-        .idle = calloc(many, sizeof(int)),
-        .newest = calloc(many, sizeof(uint32_t)),
+        .heap = calloc(worker_count, sizeof(TaskCompletion)),
+        .idle = calloc(worker_count, sizeof(int)),
+        .newest = calloc(worker_count, sizeof(uint32_t)),
         .before = calloc(count + 1, sizeof(uint32_t)),
     };
     state.sizes = state.schedule ? calloc(schedule_tail(state.schedule) + 1, sizeof(int64_t)) : NULL;
     const bool ok = state.sizes && state.heap && state.idle && state.newest && state.before;
     if (ok)
-        play(&state);
+        simulate(&state);
     *wall = state.now;
     schedule_free(state.schedule);
     free(state.sizes);
@@ -146,6 +147,6 @@ bool replay(ScheduleKind kind, const Cost *costs, size_t count, int workers, dou
     free(state.idle);
     free(state.newest);
     free(state.before);
-    free(shapes);
+    free(infos);
     return ok || fail_memory(error);
 }

@@ -7,78 +7,78 @@ const char *const schedule_names[] = {"dynamic", "static", NULL};
 /* A worker holds this much work, to cover a round trip to a master that sleeps between polls. */
 static const double RESERVE_SECONDS = 0.02;
 
-/* The longest real building takes five times the mean, so a tail of this many tasks a worker outlasts
+/* The longest real building takes five times the mean, so a tail of this many tasks per worker outlasts
  * whatever began before it. Fewer than four workers lose under 1% to a tail in list order. */
-enum { TAIL_TASKS_A_WORKER = 16, TAIL_LEAST_WORKERS = 4 };
+enum { TAIL_TASKS_PER_WORKER = 16, TAIL_MIN_WORKERS = 4 };
 /* Cells predict time only roughly, so plans that differ by less than this keep their order. */
 enum { SIZE_CLASS_CELLS = 4096 };
 
 /* Tasks in a doubly linked list, so that any one can leave in constant time. */
 typedef struct {
     uint32_t first, last, count;
-} Line;
+} TaskList;
 
 typedef struct {
-    Line *line; /* NULL once it is done and nobody holds it */
+    TaskList *list; /* NULL once it is done and nobody holds it */
     uint32_t next, previous;
     int32_t overdue_on; /* the worker that it last timed out on, or -1 */
-    uint8_t strikes;    /* time-outs on its own */
+    uint8_t timeouts;   /* time-outs on its own */
     bool done;
-} Task;
+} TaskNode;
 
 typedef struct {
-    Line block; /* its static share, not yet sent */
-    Line held;
+    TaskList block; /* its static share, not yet sent */
+    TaskList held;
     uint32_t width, prefetch_depth;
-    double pace; /* seconds a task, lately; 0 before its first */
+    double task_seconds; /* seconds per task, lately; 0 before its first */
     bool lost;
     bool recalling;  /* it has not yet answered a recall */
     bool refused;    /* it had nothing to give back, and has finished nothing since */
     uint32_t blamed; /* while lost: the task that was overdue on its own, or NO_TASK */
-} Worker;
+} WorkerShare;
 
 struct Schedule {
     ScheduleKind kind;
-    Task *tasks;
+    TaskNode *tasks;
     size_t task_count, remaining;
-    Worker *workers;
+    WorkerShare *workers;
     int worker_count;
-    Line pool;                    /* for anybody */
-    Line suspects;                /* timed out before, so each runs by itself */
+    TaskList pool;                /* for anybody */
+    TaskList retries;             /* timed out before, so each runs by itself */
     int present, idle, recalling; /* counts of workers */
     uint64_t present_width;
 };
 
-static const Line EMPTY = {NO_TASK, NO_TASK, 0};
+static const TaskList EMPTY = {.first = NO_TASK, .last = NO_TASK};
 
 static void unlink_task(Schedule *schedule, uint32_t number) {
-    Task *task = &schedule->tasks[number];
-    Line *line = task->line;
-    if (!line)
+    TaskNode *task = &schedule->tasks[number];
+    TaskList *list = task->list;
+    if (!list)
         return;
-    *(task->previous == NO_TASK ? &line->first : &schedule->tasks[task->previous].next) = task->next;
-    *(task->next == NO_TASK ? &line->last : &schedule->tasks[task->next].previous) = task->previous;
-    line->count--;
-    task->line = NULL;
+    *(task->previous == NO_TASK ? &list->first : &schedule->tasks[task->previous].next) = task->next;
+    *(task->next == NO_TASK ? &list->last : &schedule->tasks[task->next].previous) = task->previous;
+    list->count--;
+    task->list = NULL;
 }
 
-typedef enum { FRONT, BACK } End;
+typedef enum { FRONT, BACK } ListEnd;
 
-static void move_task(Schedule *schedule, uint32_t number, Line *line, End end) {
+static void move_task(Schedule *schedule, uint32_t number, TaskList *list, ListEnd end) {
     unlink_task(schedule, number);
-    Task *task = &schedule->tasks[number];
+    TaskNode *task = &schedule->tasks[number];
     if (task->done)
         return;
-    task->line = line;
-    task->previous = end == FRONT ? NO_TASK : line->last;
-    task->next = end == FRONT ? line->first : NO_TASK;
-    *(task->previous == NO_TASK ? &line->first : &schedule->tasks[task->previous].next) = number;
-    *(task->next == NO_TASK ? &line->last : &schedule->tasks[task->next].previous) = number;
-    line->count++;
+    task->list = list;
+    task->previous = end == FRONT ? NO_TASK : list->last;
+    task->next = end == FRONT ? list->first : NO_TASK;
+    *(task->previous == NO_TASK ? &list->first : &schedule->tasks[task->previous].next) = number;
+    *(task->next == NO_TASK ? &list->last : &schedule->tasks[task->next].previous) = number;
+    list->count++;
 }
 
 /* Adds (+1) or removes (-1) a worker's part in the totals. Every change to a worker lies between the two. */
-static void count_worker(Schedule *schedule, const Worker *worker, int sign) {
+static void count_worker(Schedule *schedule, const WorkerShare *worker, int sign) {
     if (worker->lost)
         return;
     schedule->present += sign;
@@ -91,14 +91,16 @@ Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *wor
     Schedule *schedule = malloc(sizeof *schedule);
     if (!schedule)
         return NULL;
-    *schedule = (Schedule){kind,
-                           calloc(tasks + 1, sizeof(Task)),
-                           tasks,
-                           tasks,
-                           calloc((size_t)worker_count, sizeof(Worker)),
-                           worker_count,
-                           EMPTY,
-                           EMPTY};
+    *schedule = (Schedule){
+        .kind = kind,
+        .tasks = calloc(tasks + 1, sizeof(TaskNode)),
+        .task_count = tasks,
+        .remaining = tasks,
+        .workers = calloc((size_t)worker_count, sizeof(WorkerShare)),
+        .worker_count = worker_count,
+        .pool = EMPTY,
+        .retries = EMPTY,
+    };
     if (!schedule->tasks || !schedule->workers) {
         schedule_free(schedule);
         return NULL;
@@ -106,8 +108,13 @@ Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *wor
     const size_t each = tasks / (size_t)worker_count, larger = tasks % (size_t)worker_count;
     uint32_t number = 0;
     for (int k = 0; k < worker_count; k++) {
-        Worker *worker = &schedule->workers[k];
-        *worker = (Worker){EMPTY, EMPTY, (uint32_t)workers[k].width, (uint32_t)workers[k].prefetch_depth};
+        WorkerShare *worker = &schedule->workers[k];
+        *worker = (WorkerShare){
+            .block = EMPTY,
+            .held = EMPTY,
+            .width = (uint32_t)workers[k].width,
+            .prefetch_depth = (uint32_t)workers[k].prefetch_depth,
+        };
         count_worker(schedule, worker, +1);
         for (size_t left = each + ((size_t)k < larger); left > 0; left--, number++) {
             schedule->tasks[number].overdue_on = -1;
@@ -130,11 +137,13 @@ static uint64_t smaller(uint64_t one, uint64_t other) {
 }
 
 /* How many tasks the worker should hold now, of its own block or else of the pool. */
-static uint64_t fill_level(const Schedule *schedule, const Worker *worker) {
+static uint64_t fill_level(const Schedule *schedule, const WorkerShare *worker) {
     uint64_t level = worker->prefetch_depth;
-    if (worker->pace > 0 && worker->pace * (double)level < RESERVE_SECONDS && level < PIECE_LIMIT)
-        level = worker->pace * PIECE_LIMIT < RESERVE_SECONDS ? PIECE_LIMIT
-                                                             : (uint64_t)(RESERVE_SECONDS / worker->pace);
+    if (worker->task_seconds > 0 && worker->task_seconds * (double)level < RESERVE_SECONDS &&
+        level < PIECE_LIMIT)
+        level = worker->task_seconds * PIECE_LIMIT < RESERVE_SECONDS
+                    ? PIECE_LIMIT
+                    : (uint64_t)(RESERVE_SECONDS / worker->task_seconds);
     if (worker->block.count > 0)
         return level;
     if (schedule->idle > 0)
@@ -143,20 +152,20 @@ static uint64_t fill_level(const Schedule *schedule, const Worker *worker) {
     return smaller(level, share > 1 ? share : 1);
 }
 
-static uint32_t suspect_for(const Schedule *schedule, int worker) {
-    uint32_t number = schedule->suspects.first;
+static uint32_t retry_for(const Schedule *schedule, int worker) {
+    uint32_t number = schedule->retries.first;
     while (number != NO_TASK && schedule->tasks[number].overdue_on == worker && schedule->present > 1)
         number = schedule->tasks[number].next;
     return number;
 }
 
 size_t schedule_take(Schedule *schedule, int worker_number, uint32_t tasks[PIECE_LIMIT]) {
-    Worker *worker = &schedule->workers[worker_number];
+    WorkerShare *worker = &schedule->workers[worker_number];
     const bool idle = worker->held.count == 0;
     if (worker->lost || (!idle && schedule->tasks[worker->held.first].overdue_on >= 0))
         return 0;
     size_t count = 0;
-    if (idle && (tasks[0] = suspect_for(schedule, worker_number)) != NO_TASK) {
+    if (idle && (tasks[0] = retry_for(schedule, worker_number)) != NO_TASK) {
         count = 1;
     } else {
         const uint64_t level = fill_level(schedule, worker);
@@ -174,19 +183,20 @@ size_t schedule_take(Schedule *schedule, int worker_number, uint32_t tasks[PIECE
 }
 
 size_t schedule_tail(const Schedule *schedule) {
-    bool wanted = schedule->kind == SCHEDULE_DYNAMIC && schedule->worker_count >= TAIL_LEAST_WORKERS;
+    bool wanted = schedule->kind == SCHEDULE_DYNAMIC && schedule->worker_count >= TAIL_MIN_WORKERS;
     for (int k = 0; k < schedule->worker_count; k++)
         wanted = wanted && schedule->workers[k].width == 1;
-    return wanted ? smaller(schedule->task_count, TAIL_TASKS_A_WORKER * (uint64_t)schedule->worker_count) : 0;
+    return wanted ? smaller(schedule->task_count, TAIL_TASKS_PER_WORKER * (uint64_t)schedule->worker_count)
+                  : 0;
 }
 
 typedef struct {
     int64_t size_class;
     uint32_t task;
-} Sized;
+} SizedTask;
 
 static int largest_first(const void *left, const void *right) {
-    const Sized *one = left, *other = right;
+    const SizedTask *one = left, *other = right;
     if (one->size_class != other->size_class)
         return one->size_class > other->size_class ? -1 : 1;
     return one->task < other->task ? -1 : 1;
@@ -194,24 +204,24 @@ static int largest_first(const void *left, const void *right) {
 
 void schedule_sizes(Schedule *schedule, const int64_t *cells) {
     const size_t count = schedule_tail(schedule), first = schedule->task_count - count;
-    Sized *tail = calloc(count + 1, sizeof *tail);
+    SizedTask *tail = calloc(count + 1, sizeof *tail);
     if (!tail) /* any order is correct */
         return;
     for (size_t k = 0; k < count; k++)
-        tail[k] = (Sized){cells[k] / SIZE_CLASS_CELLS, (uint32_t)(first + k)};
+        tail[k] = (SizedTask){.size_class = cells[k] / SIZE_CLASS_CELLS, .task = (uint32_t)(first + k)};
     qsort(tail, count, sizeof *tail, largest_first);
     for (size_t k = 0; k < count; k++)
-        if (schedule->tasks[tail[k].task].line == &schedule->pool)
+        if (schedule->tasks[tail[k].task].list == &schedule->pool)
             move_task(schedule, tail[k].task, &schedule->pool, BACK);
     free(tail);
 }
 
 /* Marks a task done. A worker that holds a second copy keeps it until it answers for it. */
 static bool finish(Schedule *schedule, uint32_t number) {
-    Task *task = &schedule->tasks[number];
+    TaskNode *task = &schedule->tasks[number];
     if (task->done)
         return false;
-    if (task->line == &schedule->pool || task->line == &schedule->suspects)
+    if (task->list == &schedule->pool || task->list == &schedule->retries)
         unlink_task(schedule, number);
     task->done = true;
     schedule->remaining--;
@@ -219,11 +229,11 @@ static bool finish(Schedule *schedule, uint32_t number) {
 }
 
 bool schedule_done(Schedule *schedule, int worker_number, uint32_t task, double seconds) {
-    Worker *worker = &schedule->workers[worker_number];
+    WorkerShare *worker = &schedule->workers[worker_number];
     count_worker(schedule, worker, -1);
-    if (schedule->tasks[task].line == &worker->held)
+    if (schedule->tasks[task].list == &worker->held)
         unlink_task(schedule, task);
-    worker->pace = worker->pace > 0 ? 0.75 * worker->pace + 0.25 * seconds : seconds;
+    worker->task_seconds = worker->task_seconds > 0 ? 0.75 * worker->task_seconds + 0.25 * seconds : seconds;
     worker->refused = false;
     count_worker(schedule, worker, +1);
     return finish(schedule, task);
@@ -236,7 +246,7 @@ int schedule_recall(Schedule *schedule, size_t *count) {
     int fullest = -1;
     uint32_t most = 0;
     for (int k = 0; k < schedule->worker_count; k++) {
-        const Worker *worker = &schedule->workers[k];
+        const WorkerShare *worker = &schedule->workers[k];
         if (worker->held.count > worker->width + most && !worker->recalling && !worker->refused) {
             most = worker->held.count - worker->width;
             fullest = k;
@@ -251,27 +261,26 @@ int schedule_recall(Schedule *schedule, size_t *count) {
 }
 
 void schedule_returned(Schedule *schedule, int worker_number, const uint32_t *tasks, size_t count) {
-    Worker *worker = &schedule->workers[worker_number];
+    WorkerShare *worker = &schedule->workers[worker_number];
     count_worker(schedule, worker, -1);
     for (size_t k = 0; k < count; k++)
-        if (schedule->tasks[tasks[k]].line == &worker->held)
+        if (schedule->tasks[tasks[k]].list == &worker->held)
             move_task(schedule, tasks[k],
-                      schedule->tasks[tasks[k]].overdue_on < 0 ? &schedule->pool : &schedule->suspects,
-                      FRONT);
+                      schedule->tasks[tasks[k]].overdue_on < 0 ? &schedule->pool : &schedule->retries, FRONT);
     worker->recalling = false;
     worker->refused = count == 0;
     count_worker(schedule, worker, +1);
 }
 
 void schedule_lost(Schedule *schedule, int worker_number) {
-    Worker *worker = &schedule->workers[worker_number];
+    WorkerShare *worker = &schedule->workers[worker_number];
     count_worker(schedule, worker, -1);
     const uint32_t oldest = worker->held.first;
     worker->lost = true;
     worker->blamed = worker->width == 1 || worker->held.count == 1 ? oldest : NO_TASK;
     if (oldest != NO_TASK) {
         schedule->tasks[oldest].overdue_on = worker_number;
-        move_task(schedule, oldest, &schedule->suspects, BACK);
+        move_task(schedule, oldest, &schedule->retries, BACK);
     }
     while (worker->block.count > 0)
         move_task(schedule, worker->block.last, &schedule->pool, FRONT);
@@ -280,11 +289,12 @@ void schedule_lost(Schedule *schedule, int worker_number) {
 }
 
 uint32_t schedule_back(Schedule *schedule, int worker_number, bool awake) {
-    Worker *worker = &schedule->workers[worker_number];
+    WorkerShare *worker = &schedule->workers[worker_number];
     worker->lost = false;
     count_worker(schedule, worker, +1);
     const uint32_t task = awake ? worker->blamed : NO_TASK;
-    return task != NO_TASK && ++schedule->tasks[task].strikes >= 2 && finish(schedule, task) ? task : NO_TASK;
+    return task != NO_TASK && ++schedule->tasks[task].timeouts >= 2 && finish(schedule, task) ? task
+                                                                                              : NO_TASK;
 }
 
 uint32_t schedule_oldest(const Schedule *schedule, int worker) {
@@ -299,27 +309,27 @@ size_t schedule_remaining(const Schedule *schedule) {
     return schedule->remaining;
 }
 
-/* Walks a line, and adds its unfinished tasks to `open`. */
-static bool line_is_sound(const Schedule *schedule, const Line *line, size_t *open) {
+/* Walks a list, and adds its unfinished tasks to `open`. */
+static bool list_is_sound(const Schedule *schedule, const TaskList *list, size_t *open) {
     uint32_t count = 0, previous = NO_TASK;
-    for (uint32_t at = line->first; at != NO_TASK; previous = at, at = schedule->tasks[at].next, count++) {
-        if (schedule->tasks[at].line != line || schedule->tasks[at].previous != previous)
+    for (uint32_t at = list->first; at != NO_TASK; previous = at, at = schedule->tasks[at].next, count++) {
+        if (schedule->tasks[at].list != list || schedule->tasks[at].previous != previous)
             return false;
         *open += !schedule->tasks[at].done;
     }
-    return count == line->count && previous == line->last;
+    return count == list->count && previous == list->last;
 }
 
 bool schedule_is_sound(const Schedule *schedule) {
     Schedule totals = {0};
     size_t open = 0;
-    bool sound = line_is_sound(schedule, &schedule->pool, &open) &&
-                 line_is_sound(schedule, &schedule->suspects, &open);
+    bool sound =
+        list_is_sound(schedule, &schedule->pool, &open) && list_is_sound(schedule, &schedule->retries, &open);
     for (int k = 0; k < schedule->worker_count; k++) {
-        const Worker *worker = &schedule->workers[k];
+        const WorkerShare *worker = &schedule->workers[k];
         count_worker(&totals, worker, +1);
-        sound = sound && line_is_sound(schedule, &worker->block, &open) &&
-                line_is_sound(schedule, &worker->held, &open) &&
+        sound = sound && list_is_sound(schedule, &worker->block, &open) &&
+                list_is_sound(schedule, &worker->held, &open) &&
                 !(worker->lost && worker->block.count + worker->held.count > 0);
     }
     return sound && open == schedule->remaining && totals.present == schedule->present &&

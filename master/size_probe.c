@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct SizeProbe {
-    atomic_int holders; /* the owner and the thread; the last to leave frees it */
+    atomic_int references; /* the owner and the thread; the last to leave frees it */
     atomic_bool finished;
     Source *source;
     Buffer names; /* the IDs, each ended by NUL */
@@ -14,47 +14,47 @@ struct SizeProbe {
     int64_t sizes[];
 };
 
-static void free_scout(SizeProbe *scout) {
-    source_release(scout->source);
-    buffer_free(&scout->names);
-    free(scout);
+static void free_probe(SizeProbe *probe) {
+    source_release(probe->source);
+    buffer_free(&probe->names);
+    free(probe);
 }
 
-void size_probe_release(SizeProbe *scout) {
-    if (scout && --scout->holders == 0)
-        free_scout(scout);
+void size_probe_release(SizeProbe *probe) {
+    if (probe && --probe->references == 0)
+        free_probe(probe);
 }
 
-static void *explore(void *argument) {
-    SizeProbe *scout = argument;
-    const char *id = scout->names.data;
-    for (size_t k = 0; k < scout->count && scout->holders > 1; k++) {
-        scout->sizes[k] = source_size(scout->source, id, SIZE_INTERIOR);
+static void *read_sizes(void *argument) {
+    SizeProbe *probe = argument;
+    const char *id = probe->names.data;
+    for (size_t k = 0; k < probe->count && probe->references > 1; k++) {
+        probe->sizes[k] = source_size(probe->source, id, SIZE_INTERIOR);
         id += strlen(id) + 1;
     }
-    scout->finished = true;
-    size_probe_release(scout);
+    probe->finished = true;
+    size_probe_release(probe);
     return NULL;
 }
 
 SizeProbe *size_probe_start(Source *source, const char *const *ids, size_t count) {
-    SizeProbe *scout = calloc(1, sizeof *scout + count * sizeof *scout->sizes);
-    if (!scout)
+    SizeProbe *probe = calloc(1, sizeof *probe + count * sizeof *probe->sizes);
+    if (!probe)
         return NULL;
-    scout->holders = 2;
-    scout->count = count;
-    scout->source = source_retain(source);
+    probe->references = 2;
+    probe->count = count;
+    probe->source = source_retain(source);
     for (size_t k = 0; k < count; k++)
-        buffer_append(&scout->names, ids[k], strlen(ids[k]) + 1);
+        buffer_append(&probe->names, ids[k], strlen(ids[k]) + 1);
     pthread_t thread;
-    if (scout->names.failed || pthread_create(&thread, NULL, explore, scout) != 0) {
-        free_scout(scout);
+    if (probe->names.failed || pthread_create(&thread, NULL, read_sizes, probe) != 0) {
+        free_probe(probe);
         return NULL;
     }
     pthread_detach(thread);
-    return scout;
+    return probe;
 }
 
-const int64_t *size_probe_sizes(const SizeProbe *scout) {
-    return scout->finished ? scout->sizes : NULL;
+const int64_t *size_probe_sizes(const SizeProbe *probe) {
+    return probe->finished ? probe->sizes : NULL;
 }

@@ -8,7 +8,7 @@
 static double sized_wall(ScheduleKind kind, const double *seconds, size_t count, int workers, double cells) {
     Cost costs[100];
     for (size_t k = 0; k < count; k++)
-        costs[k] = (Cost){seconds[k], (int64_t)(cells * seconds[k])};
+        costs[k] = (Cost){.seconds = seconds[k], .cells = (int64_t)(cells * seconds[k])};
     double result;
     Error error;
     CHECK_OK(replay(kind, costs, count, workers, &result, &error), error);
