@@ -2,8 +2,7 @@
  * read the same rows. */
 #pragma once
 
-#include <stddef.h>
-
+#include "cli/options/option.h"
 #include "common/message.h"
 
 typedef enum {
@@ -13,28 +12,6 @@ typedef enum {
     EXIT_SOME_FAILED = 3,
     EXIT_PENDING = 4, /* outranks EXIT_SOME_FAILED */
 } ExitCode;
-
-typedef struct Option Option;
-
-/* Stores what `text` means at `target`, or says what was expected, as in "a whole number from 1". */
-typedef bool OptionParser(const Option *option, const char *text, void *target, Error *expected);
-
-struct Option {
-    const char *name;  /* without the dashes; NULL ends a table */
-    const char *value; /* what help calls its value: "N", "FILE", "DIR"; NULL for a switch or choices */
-    const char *help;
-    OptionParser *parse;
-    size_t offset;              /* of its target in the table's struct */
-    const char *const *choices; /* for option_choice(), NULL-terminated */
-    char letter;                /* its short form, or 0 */
-};
-
-OptionParser option_switch;   /* bool */
-OptionParser option_text;     /* const char *, not empty */
-OptionParser option_choice;   /* int or an enumeration: the place among the choices */
-OptionParser option_count;    /* int, 1 or more */
-OptionParser option_whole;    /* int, 0 or more */
-OptionParser option_positive; /* double, finite and above 0 */
 
 /* A table of options, whose struct lies at `offset` in the command's own. */
 typedef struct {
@@ -54,7 +31,7 @@ typedef struct {
     int least_operands, most_operands;
     const char *const *first_operand;        /* its choices, NULL-terminated, or NULL if it is a path */
     ExitCode (*main)(int argc, char **argv); /* main()'s own arguments: argv[1] is the name */
-    /* Only refuses what `main` would refuse in the words, and looks at no file or device. May be NULL. */
+    /* Checks the command line as `main` would, but looks at no file or device. May be NULL. */
     void (*vet)(int argc, char **argv);
 } Command;
 
@@ -74,6 +51,3 @@ _Noreturn void command_misused(const Command *command, const char *format, ...) 
 
 /* Prints the error and returns EXIT_CANNOT_RUN. */
 ExitCode command_failed(const Error *error);
-
-/* Every command, in the order of the help; NULL after the last. */
-const Command *command_at(int place);

@@ -61,13 +61,13 @@ void help_command(const Command *command, FILE *out) {
     }
 }
 
-void help_overview(FILE *out) {
+void help_overview(const Command *const *commands, FILE *out) {
     fputs("Usage: heatfarm COMMAND [options]\n\n"
           "How warm would the rooms be if the inside walls were heated? An MPI job farm for floorplans.\n\n"
           "Commands:\n",
           out);
-    for (int k = 0; command_at(k); k++)
-        fprintf(out, "  %-10s%s\n", command_at(k)->name, command_at(k)->summary);
+    for (int k = 0; commands[k]; k++)
+        fprintf(out, "  %-10s%s\n", commands[k]->name, commands[k]->summary);
     fputs("\n'heatfarm COMMAND --help' explains one of them.\n\n"
           "Example:\n"
           "  heatfarm generate plans --count 24\n"

@@ -9,7 +9,8 @@
 /* Whether `word` is -h or --help. */
 bool help_asked(const char *word);
 
-void help_overview(FILE *out);
+/* `commands` is NULL-terminated. */
+void help_overview(const Command *const *commands, FILE *out);
 void help_command(const Command *command, FILE *out);
 
 /* Appends the option as it is typed: "-o, --output FILE" or "--stop change|residual|fixed". */

@@ -1,35 +1,21 @@
-/* The table of commands, and the way to one of them. */
+/* Finds the command that was asked for, and runs it. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "cli/help.h"
 #include "cli/nearest.h"
 #include "common/version.h"
 
-extern const Command command_run, command_export, command_summary, command_status, command_check,
-    command_generate, command_merge, command_plot, command_scale, command_report, command_script,
-    command_verify, command_info, command_manual;
-
-static const Command *const commands[] = {
-    &command_run,      &command_export, &command_summary, &command_status, &command_check,
-    &command_generate, &command_merge,  &command_plot,    &command_scale,  &command_report,
-    &command_script,   &command_verify, &command_info,    &command_manual, NULL,
-};
-
-const Command *command_at(int place) {
-    return commands[place];
-}
-
 static const Command *find_command(const char *name) {
     Nearest nearest = {.typed = name};
-    for (int k = 0; command_at(k); k++) {
-        if (strcmp(command_at(k)->name, name) == 0)
-            return command_at(k);
-        nearest_consider(&nearest, command_at(k)->name);
+    for (int k = 0; command_table[k]; k++) {
+        if (strcmp(command_table[k]->name, name) == 0)
+            return command_table[k];
+        nearest_consider(&nearest, command_table[k]->name);
     }
     if (nearest.word)
         command_misused(NULL, "there is no command '%s'. Did you mean '%s'?", name, nearest.word);
@@ -38,7 +24,7 @@ static const Command *find_command(const char *name) {
 
 static ExitCode dispatch(int argc, char **argv) {
     if (argc < 2) {
-        help_overview(stderr);
+        help_overview(command_table, stderr);
         return EXIT_USAGE;
     }
     if (strcmp(argv[1], "--version") == 0)
@@ -48,7 +34,7 @@ static ExitCode dispatch(int argc, char **argv) {
     else if (argc > 2)
         help_command(find_command(argv[2]), stdout);
     else
-        help_overview(stdout);
+        help_overview(command_table, stdout);
     return EXIT_DONE;
 }
 

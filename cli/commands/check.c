@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "cli/options/list_options.h"
 #include "common/machine.h"
 #include "common/text.h"
 #include "farm/launcher.h"
 #include "plans/folder.h"
-
-extern const Command command_check;
 
 enum {
     ROUND = 1024,      /* plans read between printings, which keeps the faults in list order */

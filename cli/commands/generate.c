@@ -4,12 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "common/model/ids.h"
 #include "common/text.h"
 #include "farm/launcher.h"
-
-extern const Command command_generate;
 
 static bool option_seed(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;

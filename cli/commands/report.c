@@ -2,7 +2,7 @@
 
 #include <limits.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "report/document.h"
 
 typedef struct {
@@ -27,8 +27,6 @@ static const Option options_table[] = {
      option_forecast, offsetof(Options, forecast)},
     {NULL},
 };
-
-extern const Command command_report;
 
 static ExitCode report_main(int argc, char **argv) {
     Options options = {0};

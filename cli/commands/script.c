@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "cli/help.h"
 #include "cli/script_words.h"
 #include "common/files.h"
@@ -19,8 +19,6 @@ typedef struct {
     ClusterJob job;
     bool submit;
 } ScriptOptions;
-
-extern const Command command_script;
 
 static bool option_time(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
@@ -62,8 +60,6 @@ static const Option script_options[] = {
     {0},
 };
 
-static const char *const job_commands[] = {"run", "scale", NULL};
-
 /* Without the "--", the parser would only complain of the first option that is not ours. */
 static void require_separator(int argc, char **argv) {
     for (int k = 2; k < argc; k++)
@@ -75,9 +71,10 @@ static void require_separator(int argc, char **argv) {
 }
 
 static const Command *job_command(const char *name) {
-    for (int k = 0; command_at(k); k++)
-        if (text_find(job_commands, name) >= 0 && strcmp(command_at(k)->name, name) == 0)
-            return command_at(k);
+    static const Command *const commands[] = {&command_run, &command_scale};
+    for (size_t k = 0; k < COUNT_OF(commands); k++)
+        if (strcmp(commands[k]->name, name) == 0)
+            return commands[k];
     command_misused(&command_script, "the job's command, after '--', starts with run or scale, not '%s'.",
                     name);
 }

@@ -1,5 +1,5 @@
 #include "report/summary.h"
-#include "cli/command.h"
+#include "cli/command_table.h"
 
 typedef struct {
     bool json;
@@ -9,8 +9,6 @@ static const Option options_table[] = {
     {"json", NULL, "Print JSON", option_switch, offsetof(Options, json)},
     {NULL},
 };
-
-extern const Command command_summary;
 
 static ExitCode summary_main(int argc, char **argv) {
     Options options = {0};

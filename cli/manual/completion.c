@@ -2,7 +2,6 @@
  * the command line. It needs nothing from the bash-completion package, which many clusters lack. */
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/manual/manual.h"
 
 static const char walker[] =
@@ -83,14 +82,14 @@ static void print_values(const Command *command, const Option *option, FILE *out
     fputs(" ;;\n", out);
 }
 
-static void print_first_operands(FILE *out) {
+static void print_first_operands(const Command *const *commands, FILE *out) {
     fputs("# What may come first after command $1.\n_heatfarm_first() {\n    case $1 in\n    '' | help) echo",
           out);
-    for (int k = 0; command_at(k); k++)
-        fprintf(out, " %s", command_at(k)->name);
+    for (int k = 0; commands[k]; k++)
+        fprintf(out, " %s", commands[k]->name);
     fputs(" ;;\n", out);
-    for (int k = 0; command_at(k); k++) {
-        const Command *command = command_at(k);
+    for (int k = 0; commands[k]; k++) {
+        const Command *command = commands[k];
         fprintf(out, "    %s) echo", command->name);
         if (command->first_operand)
             print_words(command->first_operand, out);
@@ -101,16 +100,16 @@ static void print_first_operands(FILE *out) {
     fputs("    esac\n}\n\n", out);
 }
 
-void manual_completion(FILE *out) {
+void manual_completion(const Command *const *commands, FILE *out) {
     fputs("# Completion of heatfarm's command line, printed by 'heatfarm manual bash'.\n"
           "# shellcheck shell=bash\n\n",
           out);
-    print_first_operands(out);
+    print_first_operands(commands, out);
 
     fputs("_heatfarm_options() {\n    case $1 in\n    '') echo --help --version ;;\n", out);
-    for (int k = 0; command_at(k); k++) {
-        fprintf(out, "    %s) echo --help", command_at(k)->name);
-        for_each_option(command_at(k), print_flag, out);
+    for (int k = 0; commands[k]; k++) {
+        fprintf(out, "    %s) echo --help", commands[k]->name);
+        for_each_option(commands[k], print_flag, out);
         fputs(" ;;\n", out);
     }
     fputs("    esac\n}\n\n", out);
@@ -118,7 +117,7 @@ void manual_completion(FILE *out) {
     fputs("# The values of command $1's option $2. Fails if it takes none.\n"
           "_heatfarm_values() {\n    case \"$1 $2\" in\n",
           out);
-    for (int k = 0; command_at(k); k++)
-        for_each_option(command_at(k), print_values, out);
+    for (int k = 0; commands[k]; k++)
+        for_each_option(commands[k], print_values, out);
     fprintf(out, "    *) return 1 ;;\n    esac\n}\n\n%s", walker);
 }

@@ -1,16 +1,14 @@
 #include "cli/manual/manual.h"
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "common/text.h"
 
 static const char *const forms[] = {"man", "bash", NULL};
-static void (*const writers[])(FILE *out) = {manual_page, manual_completion};
-
-extern const Command command_manual;
+static void (*const writers[])(const Command *const *commands, FILE *out) = {manual_page, manual_completion};
 
 static ExitCode manual(int argc, char **argv) {
     const Operands operands = command_parse(&command_manual, argc, argv, NULL);
-    writers[operands.count ? text_find(forms, operands.word[0]) : 0](stdout);
+    writers[operands.count ? text_find(forms, operands.word[0]) : 0](command_table, stdout);
     return EXIT_DONE;
 }
 

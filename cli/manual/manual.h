@@ -3,5 +3,8 @@
 
 #include <stdio.h>
 
-void manual_page(FILE *out);
-void manual_completion(FILE *out);
+#include "cli/command.h"
+
+/* `commands` is NULL-terminated. */
+void manual_page(const Command *const *commands, FILE *out);
+void manual_completion(const Command *const *commands, FILE *out);

@@ -74,16 +74,16 @@ static void print_entries(const char *heading, const Entry *entries, FILE *out) 
 }
 
 /* A table that an earlier command has too is described there alone. */
-static const Command *first_with(const Option *table) {
-    for (int k = 0; command_at(k); k++)
+static const Command *first_with(const Command *const *commands, const Option *table) {
+    for (int k = 0; commands[k]; k++)
         for (int group = 0; group < GROUP_LIMIT; group++)
-            if (command_at(k)->groups[group].options == table)
-                return command_at(k);
+            if (commands[k]->groups[group].options == table)
+                return commands[k];
     return NULL;
 }
 
-static void print_options(const Command *command, const Option *table, FILE *out) {
-    const Command *first = first_with(table);
+/* `first` is the first command that has this table. */
+static void print_options(const Command *command, const Option *table, const Command *first, FILE *out) {
     Buffer form = {0};
     for (const Option *option = table; option->name; option++) {
         if (first == command) {
@@ -101,19 +101,19 @@ static void print_options(const Command *command, const Option *table, FILE *out
     buffer_free(&form);
 }
 
-static void print_command(const Command *command, FILE *out) {
+static void print_command(const Command *const *commands, const Command *command, FILE *out) {
     fprintf(out, ".SS heatfarm %s ", command->name);
     print_text(command->usage, " ", out);
     print_text(command->description, "\n.PP\n", out);
     for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++)
         if (group->options)
-            print_options(command, group->options, out);
+            print_options(command, group->options, first_with(commands, group->options), out);
     fputs(".PP\nExample:\n.RS\n", out);
     print_text(command->example, "\n.br\n", out);
     fputs(".RE\n", out);
 }
 
-void manual_page(FILE *out) {
+void manual_page(const Command *const *commands, FILE *out) {
     fputs(".TH HEATFARM 1 \"\" \"heatfarm " HEATFARM_VERSION "\" \"User Commands\"\n"
           ".nh\n"
           ".ad l\n"
@@ -132,13 +132,13 @@ void manual_page(FILE *out) {
           ".PP\n"
           ".PD 0\n",
           out);
-    for (int k = 0; command_at(k); k++) {
-        fprintf(out, ".TP 10\n.B %s\n", command_at(k)->name);
-        print_text(command_at(k)->summary, " ", out);
+    for (int k = 0; commands[k]; k++) {
+        fprintf(out, ".TP 10\n.B %s\n", commands[k]->name);
+        print_text(commands[k]->summary, " ", out);
     }
     fputs(".PD\n.SH COMMANDS\n", out);
-    for (int k = 0; command_at(k); k++)
-        print_command(command_at(k), out);
+    for (int k = 0; commands[k]; k++)
+        print_command(commands, commands[k], out);
     print_entries("EXIT STATUS", exit_codes, out);
     print_entries("FILES", files, out);
     fputs(".SH SEE ALSO\n"
