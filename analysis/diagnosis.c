@@ -2,17 +2,10 @@
 
 #include <math.h>
 
-#include "analysis/figure.h"
-#include "report/study_print.h"
+#include "common/formats/quantity.h"
 
 /* With fewer buildings a worker than this, the idle time at the end of a dynamic run shows. */
 enum { ENOUGH_BUILDINGS = 10 };
-
-Sentence run_name(const Study *study, const Machine *machine, const Point *point) {
-    const Sentence name = sentence("the %s run on %d worker%s", schedule_names[point->trial->schedule],
-                                   point->workers, text_plural((size_t)point->workers));
-    return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine_name(machine).text) : name;
-}
 
 static bool on_gpu(const Point *point) {
     return point->trial->lanes->worker->info.device == DEVICE_CUDA;
@@ -37,12 +30,12 @@ static Sentence imbalance_advice(const Machine *machine, const Point *point) {
         return sentence("Use --schedule dynamic, which gives the next building to whichever worker is free.");
     const Row *last = last_row(trial);
     const Sentence tail = sentence("The last building, %s, took %s of the run's %s.", last->id,
-                                   figure_seconds(last->finished - last->started).text,
-                                   figure_seconds(trial->run->seconds).text);
+                                   quantity_seconds(last->finished - last->started).text,
+                                   quantity_seconds(trial->run->seconds).text);
     if (trial->row_count < ENOUGH_BUILDINGS * workers)
         return sentence(
             "%s Use more buildings or fewer workers: %s buildings a worker are too few to even out.",
-            tail.text, figure_fixed((double)trial->row_count / point->workers, 1).text);
+            tail.text, quantity_fixed((double)trial->row_count / point->workers, 1).text);
     return sentence("%s Put long buildings first in the ID list, and look in the timeline for a worker that "
                     "stalled.",
                     tail.text);
@@ -51,8 +44,8 @@ static Sentence imbalance_advice(const Machine *machine, const Point *point) {
 static void explain_imbalance(const Machine *machine, const Point *point, Finding *finding) {
     finding->evidence =
         sentence("The busiest worker had %s of work and the average one %s: a load balance of %s.",
-                 figure_seconds(point->busiest).text, figure_seconds(point->busy / point->workers).text,
-                 figure_fixed(point->load_balance, 2).text);
+                 quantity_seconds(point->busiest).text, quantity_seconds(point->busy / point->workers).text,
+                 quantity_fixed(point->load_balance, 2).text);
     finding->advice = imbalance_advice(machine, point);
 }
 
@@ -72,17 +65,17 @@ static Interval longest_pause(const Trial *trial) {
 
 static void explain_master(const Point *point, Finding *finding) {
     const double each = point->busy / (double)point->trial->row_count;
-    finding->evidence =
-        sentence("Even the busiest worker waited for work for %s of the run's %s: a communication "
-                 "efficiency of %s. The average building took %s.",
-                 figure_seconds(point->seconds - point->busiest).text, figure_seconds(point->seconds).text,
-                 figure_fixed(point->communication_efficiency, 2).text, figure_seconds(each).text);
+    finding->evidence = sentence(
+        "Even the busiest worker waited for work for %s of the run's %s: a communication "
+        "efficiency of %s. The average building took %s.",
+        quantity_seconds(point->seconds - point->busiest).text, quantity_seconds(point->seconds).text,
+        quantity_fixed(point->communication_efficiency, 2).text, quantity_seconds(each).text);
     const Interval pause = longest_pause(point->trial);
     if (pause.to - pause.from > 0.75 * (point->seconds - point->busiest))
         finding->advice =
             sentence("Most of that was one pause, from %s to %s. Look in the job's log for a worker "
                      "that was lost or late, or a job that was suspended.",
-                     figure_seconds(pause.from).text, figure_seconds(pause.to).text);
+                     quantity_seconds(pause.from).text, quantity_seconds(pause.to).text);
     else if (point->trial->run->ranks > 1)
         finding->advice =
             sentence("Give the master a core of its own with --dedicated-master, and start no more "
@@ -97,13 +90,13 @@ static void explain_disk(const Series *series, const Point *point, Finding *find
     if (point->trial->whole && base->workers < point->workers && base->loading > 0 &&
         point->loading > 1.5 * base->loading)
         growth = sentence(" The same plans load %s times slower than on %d worker%s.",
-                          figure_fixed(point->loading / base->loading, 1).text, base->workers,
+                          quantity_fixed(point->loading / base->loading, 1).text, base->workers,
                           text_plural((size_t)base->workers));
     finding->evidence =
         sentence("%s took %s of the workers' busy time: %s of %s.%s",
                  on_gpu(point) ? "Waiting for plans to load" : "Loading plans",
-                 figure_percent(point->loading / point->busy).text, figure_seconds(point->loading).text,
-                 figure_seconds(point->busy).text, growth.text);
+                 quantity_percent(point->loading / point->busy).text, quantity_seconds(point->loading).text,
+                 quantity_seconds(point->busy).text, growth.text);
     finding->advice = sentence("%s the plans on node-local scratch or a faster file system.",
                                on_gpu(point) ? "Give each GPU more loaders with --threads, and put" : "Put");
 }
@@ -115,12 +108,12 @@ static void explain_cores(const Series *series, const Point *point, Finding *fin
     if (serial > 0.02 && serial < 1)
         amdahl = sentence(" Amdahl's fit puts every loss down to a serial fraction of %s, but this loss is "
                           "not serial work.",
-                          figure_percent(serial).text);
+                          quantity_percent(serial).text);
     finding->evidence = sentence("The same buildings took %s times as long to solve as on %d worker%s: a "
                                  "computation scaling of %s.%s",
-                                 figure_fixed(1 / point->solve_scaling, 2).text, base->workers,
+                                 quantity_fixed(1 / point->solve_scaling, 2).text, base->workers,
                                  text_plural((size_t)base->workers),
-                                 figure_fixed(point->computation_scaling, 2).text, amdahl.text);
+                                 quantity_fixed(point->computation_scaling, 2).text, amdahl.text);
     finding->advice =
         on_gpu(point)
             ? sentence("Give each card more buildings and a node's cores to feed it, and share no card.")
@@ -134,7 +127,7 @@ static void explain_none(const Point *point, Finding *finding) {
     const Settings *settings = &point->trial->results->settings;
     const Sentence solving =
         sentence("%s of the run",
-                 figure_percent((point->busy - point->loading) / (point->workers * point->seconds)).text);
+                 quantity_percent((point->busy - point->loading) / (point->workers * point->seconds)).text);
     if (point->workers == 1)
         finding->evidence = sentence("The worker solved for %s.", solving.text);
     else if (isnan(point->solve_scaling))
@@ -144,7 +137,7 @@ static void explain_none(const Point *point, Finding *finding) {
                      solving.text);
     else
         finding->evidence = sentence("The workers solved for %s, and the global efficiency is %s.",
-                                     solving.text, figure_fixed(point->global_efficiency, 2).text);
+                                     solving.text, quantity_fixed(point->global_efficiency, 2).text);
     const bool could_leap =
         settings->method == METHOD_JACOBI && settings->stop == STOP_CHANGE && !on_gpu(point);
     finding->advice = sentence("To finish sooner, add %s%s.", on_gpu(point) ? "GPUs" : "workers",
@@ -166,7 +159,7 @@ static Sentence headline(const Point *point, Factor factor, const char *run) {
 Finding diagnose(const Study *study, const Machine *machine, const Point *point, Factor factor) {
     const Series *series = &machine->series[point->trial->schedule];
     Finding finding = {factor_names[factor], point,
-                       headline(point, factor, run_name(study, machine, point).text)};
+                       headline(point, factor, study_run_name(study, machine, point).text)};
     if (factor == FACTOR_IMBALANCE)
         explain_imbalance(machine, point, &finding);
     else if (factor == FACTOR_MASTER)

@@ -1,9 +1,14 @@
-/* The finding about one factor in one run. Only findings.c calls this. */
+/* Explains what one factor costs one run, and what to do about it. */
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/factors.h"
+#include "analysis/study.h"
 
-/* "the dynamic run on 16 workers", with the machine's name if the study has several. */
-Sentence run_name(const Study *study, const Machine *machine, const Point *point);
+typedef struct {
+    const char *kind;   /* for scripts: a factor's name, or another of those in docs/report.md */
+    const Point *point; /* the run that it is about */
+    Sentence headline, evidence, advice; /* the last may be empty */
+} Finding;
 
+/* With FACTOR_NONE, the finding says that little is lost. */
 Finding diagnose(const Study *study, const Machine *machine, const Point *point, Factor factor);

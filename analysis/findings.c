@@ -3,46 +3,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/diagnosis.h"
-#include "analysis/figure.h"
 #include "analysis/scores.h"
-#include "report/study_print.h"
+#include "common/formats/quantity.h"
 
-/* A factor below this is worth a finding. */
-#define HARMLESS 0.9
-/* So is a process that spends more than this share of its time before or after the run. */
+/* A process that spends more than this share of its time before or after the run is worth a finding. */
 #define OVERHEAD_SHARE 0.2
-/* And a worker that solves at less than this share of the others' rate, over enough buildings that the
+/* So is a worker that solves at less than this share of the others' rate, over enough buildings that the
  * shapes of their rooms cannot explain it. */
 #define SLOW_SHARE 0.7
 enum { SLOW_BUILDINGS = 10 };
 /* Times closer than this are a tie, even if their repeats happen not to overlap. */
 #define TIE_RATIO 1.03
-
-const char *const factor_names[FACTOR_COUNT + 1] = {"imbalance", "master", "disk", "cores", "none"};
-
-double point_factor(const Point *point, Factor factor) {
-    const double factors[FACTOR_COUNT] = {point->load_balance, point->communication_efficiency,
-                                          1 - point->loading / point->busy, point->solve_scaling};
-    return factors[factor];
-}
-
-/* The lowest harmful factor that is not in the bit set `skipped`. */
-static Factor lowest_factor(const Point *point, unsigned skipped) {
-    Factor lowest = FACTOR_NONE;
-    double least = HARMLESS;
-    for (Factor factor = 0; factor < FACTOR_COUNT; factor++) {
-        if (!(skipped >> factor & 1) && point_factor(point, factor) < least) {
-            least = point_factor(point, factor);
-            lowest = factor;
-        }
-    }
-    return lowest;
-}
-
-Factor point_limit(const Point *point) {
-    return lowest_factor(point, 0);
-}
 
 typedef struct {
     const Study *study;
@@ -61,7 +32,7 @@ static void add(const Finder *finder, Finding finding) {
 
 /* Reports the harmful factors that are not in `told`, and returns that set with them added. */
 static unsigned find_factors(const Finder *finder, const Point *point, unsigned told) {
-    for (Factor factor; (factor = lowest_factor(point, told)) != FACTOR_NONE; told |= 1U << factor)
+    for (Factor factor; (factor = point_lowest_factor(point, told)) != FACTOR_NONE; told |= 1U << factor)
         add(finder, diagnose(finder->study, finder->machine, point, factor));
     return told;
 }
@@ -90,13 +61,14 @@ static void find_slow_worker(const Finder *finder, const Point *point) {
     if (!(own < SLOW_SHARE * others))
         return;
     add(finder,
-        (Finding){"slow_worker", point,
-                  sentence("One worker is slow in %s.", run_name(finder->study, finder->machine, point).text),
-                  sentence("Worker %td (rank %d on %s) did %s, and the others %s each.",
-                           slowest - trial->lanes, slowest->worker->info.rank, slowest->worker->info.host,
-                           figure_si(FLOPS_PER_UPDATE * own, "FLOP/s").text,
-                           figure_si(FLOPS_PER_UPDATE * others, "FLOP/s").text),
-                  sentence("Check its binding, and what else runs on that host.")});
+        (Finding){
+            "slow_worker", point,
+            sentence("One worker is slow in %s.", study_run_name(finder->study, finder->machine, point).text),
+            sentence("Worker %td (rank %d on %s) did %s, and the others %s each.", slowest - trial->lanes,
+                     slowest->worker->info.rank, slowest->worker->info.host,
+                     quantity_si(FLOPS_PER_UPDATE * own, "FLOP/s").text,
+                     quantity_si(FLOPS_PER_UPDATE * others, "FLOP/s").text),
+            sentence("Check its binding, and what else runs on that host.")});
 }
 
 static void find_better_schedule(const Finder *finder) {
@@ -121,10 +93,10 @@ static void find_better_schedule(const Finder *finder) {
     else
         finding.headline =
             sentence("The %s schedule is %s times as fast as the %s with %d workers%s.",
-                     schedule_names[fast->trial->schedule], figure_fixed(ratio, 2).text,
+                     schedule_names[fast->trial->schedule], quantity_fixed(ratio, 2).text,
                      schedule_names[slow->trial->schedule], fast->workers, on_machine(finder).text);
-    finding.evidence = sentence("Dynamic took %s and static %s%s.", figure_seconds(dynamic->seconds).text,
-                                figure_seconds(blocks->seconds).text,
+    finding.evidence = sentence("Dynamic took %s and static %s%s.", quantity_seconds(dynamic->seconds).text,
+                                quantity_seconds(blocks->seconds).text,
                                 fast->slowest >= slow->fastest       ? ", and their repeats overlap"
                                 : fast->repeats + slow->repeats == 2 ? ", in one run each"
                                                                      : "");
@@ -152,8 +124,8 @@ static void find_reach(const Finder *finder, const Point *top) {
                        sentence("The %s schedule%s %s.", schedule_names[series->schedule],
                                 on_machine(finder).text, reach.text),
                        sentence("%d workers are %s times as fast as %d: an efficiency of %s.", top->workers,
-                                figure_fixed(base->seconds / top->seconds, 2).text, base->workers,
-                                figure_percent(point_efficiency(top, base)).text)};
+                                quantity_fixed(base->seconds / top->seconds, 2).text, base->workers,
+                                quantity_percent(point_efficiency(top, base)).text)};
     if (good < top->workers)
         finding.advice =
             sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
@@ -168,11 +140,11 @@ static void find_overhead(const Finder *finder, const Point *point) {
     if (share > OVERHEAD_SHARE)
         add(finder,
             (Finding){"startup", point,
-                      sentence("Starting and finishing take %s of %s.", figure_percent(share).text,
-                               run_name(finder->study, finder->machine, point).text),
+                      sentence("Starting and finishing take %s of %s.", quantity_percent(share).text,
+                               study_run_name(finder->study, finder->machine, point).text),
                       sentence("Start-up took %s, solving %s and finishing %s.",
-                               figure_seconds(run->startup_seconds).text, figure_seconds(run->seconds).text,
-                               figure_seconds(finishing).text),
+                               quantity_seconds(run->startup_seconds).text,
+                               quantity_seconds(run->seconds).text, quantity_seconds(finishing).text),
                       sentence("More workers will not shorten these. Give each job more buildings.")});
 }
 
@@ -206,10 +178,10 @@ static void find_fastest_machine(const Study *study, Buffer *findings) {
         (Finding){"machines", &fastest->focus,
                   sentence("Of the machines, %s finishes first.", machine_name(fastest).text),
                   sentence("It took %s on %d worker%s, against %s for %s.",
-                           figure_seconds(fastest->focus.seconds).text, fastest->focus.workers,
+                           quantity_seconds(fastest->focus.seconds).text, fastest->focus.workers,
                            text_plural((size_t)fastest->focus.workers),
-                           figure_seconds(slowest->focus.seconds).text,
-                           run_name(study, slowest, &slowest->focus).text)});
+                           quantity_seconds(slowest->focus.seconds).text,
+                           study_run_name(study, slowest, &slowest->focus).text)});
 }
 
 void findings_make(const Study *study, Buffer *findings) {

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
+#include "common/formats/text_list.h"
 #include "master/replay.h"
-#include "report/study_print.h"
 
 /* The replay needs some 50 bytes a building. */
 enum { WHOLE_LIST_LIMIT = 50000000 };
@@ -66,20 +66,21 @@ static bool predict(const Forecast *forecast, const Cost *costs, Prediction *pre
 static void state_assumptions(Forecast *forecast, const Machine *machine, const Trial *source,
                               size_t recorded) {
     Buffer *list = &forecast->assumptions;
-    texts_add(list, "Each building takes as long as it did in %s, on %d worker%s (%s).", source->path,
-              source->workers, text_plural((size_t)source->workers), machine_name(machine).text);
-    texts_add(list, "Workers are alike, and share no core, cache or disk bandwidth. Messages take no time.");
-    texts_add(list, "Start-up is left out. It was %s in that run, and grows with the ranks.",
-              figure_seconds(source->run->startup_seconds).text);
+    text_list_add(list, "Each building takes as long as it did in %s, on %d worker%s (%s).", source->path,
+                  source->workers, text_plural((size_t)source->workers), machine_name(machine).text);
+    text_list_add(list,
+                  "Workers are alike, and share no core, cache or disk bandwidth. Messages take no time.");
+    text_list_add(list, "Start-up is left out. It was %s in that run, and grows with the ranks.",
+                  quantity_seconds(source->run->startup_seconds).text);
     if (source->lanes->overlaps)
-        texts_add(list,
-                  "A card's busy time is shared among its buildings by their cell updates. That holds only "
+        text_list_add(
+            list, "A card's busy time is shared among its buildings by their cell updates. That holds only "
                   "while each card has enough buildings to stay full.");
     if (recorded < forecast->buildings)
-        texts_add(list, "The %zu unfinished building%s take as long as the %zu finished.",
-                  forecast->buildings - recorded, text_plural(forecast->buildings - recorded), recorded);
+        text_list_add(list, "The %zu unfinished building%s take as long as the %zu finished.",
+                      forecast->buildings - recorded, text_plural(forecast->buildings - recorded), recorded);
     if (forecast->whole_list)
-        texts_add(
+        text_list_add(
             list,
             "The whole list of %zu is these %zu over and over. A list whose work is uneven along its length "
             "will differ, most of all under the static schedule.",
@@ -91,10 +92,10 @@ static bool state_check(Forecast *forecast, const Point *top, const Cost *costs,
     double wall;
     if (!replay(top->trial->schedule, costs, forecast->buildings, top->workers, &wall, error))
         return false;
-    texts_add(&forecast->assumptions,
-              "As a check, the same replay gives %s for the %s run on %d workers, which took %s.",
-              figure_seconds(wall).text, schedule_names[top->trial->schedule], top->workers,
-              figure_seconds(top->seconds).text);
+    text_list_add(&forecast->assumptions,
+                  "As a check, the same replay gives %s for the %s run on %d workers, which took %s.",
+                  quantity_seconds(wall).text, schedule_names[top->trial->schedule], top->workers,
+                  quantity_seconds(top->seconds).text);
     return true;
 }
 

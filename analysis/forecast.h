@@ -20,7 +20,7 @@ typedef struct {
     size_t count;
     size_t buildings;   /* that `seconds` is for */
     size_t whole_list;  /* the length of the ID list that they are a sample of, or 0 */
-    Buffer assumptions; /* see texts.h */
+    Buffer assumptions; /* a text list */
 } Forecast;
 
 /* Replays the first machine's run with the fewest workers, for up to FORECAST_COUNT_LIMIT counts. */

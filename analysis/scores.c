@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
 
 /* A cell is read once and written once. */
 enum { BYTES_PER_CELL = 2 * sizeof(double) };
@@ -63,11 +63,11 @@ Roofline roofline_measure(const Study *study, const Trial *trial, Device device)
 static Score core_score(Roofline cpu) {
     if (isnan(cpu.flops))
         return (Score){NAN, sentence("No CPU core did any sweeps.")};
-    const Short reached = figure_si(cpu.flops, "FLOP/s");
+    const Short reached = quantity_si(cpu.flops, "FLOP/s");
     if (isnan(cpu.ceilings.flops))
         return (Score){NAN, sentence("A core did %s; --measure-ceilings finds its peak.", reached.text)};
     return (Score){cpu.flops / cpu.ceilings.flops, sentence("A core did %s of its measured %s.", reached.text,
-                                                            figure_si(cpu.ceilings.flops, "FLOP/s").text)};
+                                                            quantity_si(cpu.ceilings.flops, "FLOP/s").text)};
 }
 
 /* The point with the most workers among those on `hosts` hosts or fewer, or NULL. */
@@ -110,15 +110,16 @@ static Score gpu_score(const Study *study, const Trial *trial) {
     const Roofline gpu = roofline_measure(study, trial, DEVICE_CUDA);
     Sentence rate = {""};
     if (isfinite(gpu.flops / gpu.ceilings.flops))
-        rate = sentence(", at %s of its measured peak", figure_percent(gpu.flops / gpu.ceilings.flops).text);
+        rate =
+            sentence(", at %s of its measured peak", quantity_percent(gpu.flops / gpu.ceilings.flops).text);
     return (Score){solving / cards / trial->run->seconds,
-                   sentence("A card had work for %s of %s%s.", figure_seconds(solving / cards).text,
-                            figure_seconds(trial->run->seconds).text, rate.text)};
+                   sentence("A card had work for %s of %s%s.", quantity_seconds(solving / cards).text,
+                            quantity_seconds(trial->run->seconds).text, rate.text)};
 }
 
 static Score io_score(const Point *top) {
     return (Score){1 - top->loading / top->busy, sentence("Loading took %s of the busy time on %d worker%s.",
-                                                          figure_percent(top->loading / top->busy).text,
+                                                          quantity_percent(top->loading / top->busy).text,
                                                           top->workers, text_plural((size_t)top->workers))};
 }
 

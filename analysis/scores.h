@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/study.h"
-#include "analysis/texts.h"
 
 #define SCORE_GOOD 0.8
 #define SCORE_FAIR 0.6

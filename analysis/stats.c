@@ -33,18 +33,6 @@ Spread stats_spread(double *values, size_t count) {
     };
 }
 
-void spread_write_json(const Spread *spread, Json *json, const char *key) {
-    json_open(json, key, '{');
-    json_number(json, "least", spread->least);
-    json_number(json, "p10", spread->tenth);
-    json_number(json, "median", spread->median);
-    json_number(json, "p90", spread->ninetieth);
-    json_number(json, "p99", spread->ninety_ninth);
-    json_number(json, "most", spread->most);
-    json_number(json, "mean", spread->mean);
-    json_close(json, '}');
-}
-
 double stats_round_step(double least) {
     const double power = pow(10, floor(log10(least)));
     const double ratio = least / power;

@@ -3,8 +3,6 @@
 
 #include <stddef.h>
 
-#include "common/formats/json.h"
-
 /* Every field is NaN for no values. */
 typedef struct {
     double least, tenth, median, ninetieth, ninety_ninth, most; /* percentiles, as NumPy interpolates them */
@@ -13,7 +11,6 @@ typedef struct {
 
 /* Sorts `values`, of which none is NaN. */
 Spread stats_spread(double *values, size_t count);
-void spread_write_json(const Spread *spread, Json *json, const char *key);
 
 /* The least of 1, 2 and 5 times a power of ten that is `least` or more. */
 double stats_round_step(double least);

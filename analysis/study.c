@@ -4,9 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/figure.h"
-#include "analysis/texts.h"
-#include "common/message.h"
+#include "common/formats/quantity.h"
+#include "common/formats/text_list.h"
 
 /* Below this a time slice of the operating system, or one slow message, shows in the speedup. */
 #define TRUSTED_SECONDS 1.0
@@ -128,21 +127,21 @@ static void doubt_files(Study *study) {
             whole |= study->trials[k].results == &file->results && study->trials[k].whole;
         if (whole)
             continue;
-        texts_add(&study->warnings,
-                  "%s %s, so it gives no scaling figures: those need files of one whole run each.",
-                  file->path,
-                  results_count(&file->results).pending ? "is unfinished" : "was resumed or merged");
+        text_list_add(&study->warnings,
+                      "%s %s, so it gives no scaling figures: those need files of one whole run each.",
+                      file->path,
+                      results_count(&file->results).pending ? "is unfinished" : "was resumed or merged");
     }
     if (study->machine_count > 1)
-        texts_add(&study->warnings,
-                  "The runs used %zu kinds of processor or kernel. Speedup is measured within "
-                  "each kind, never across them.",
-                  study->machine_count);
+        text_list_add(&study->warnings,
+                      "The runs used %zu kinds of processor or kernel. Speedup is measured within "
+                      "each kind, never across them.",
+                      study->machine_count);
     for (size_t k = 0; k < study->trial_count; k++) {
         if (study->trials[k].mixed) {
-            texts_add(&study->warnings,
-                      "The workers of %s are not all alike, but the efficiencies count them as equals.",
-                      study->trials[k].path);
+            text_list_add(&study->warnings,
+                          "The workers of %s are not all alike, but the efficiencies count them as equals.",
+                          study->trials[k].path);
             break;
         }
     }
@@ -161,17 +160,17 @@ static void doubt_times(Study *study, const Machine *machine) {
         }
     }
     if (shortest->seconds < TRUSTED_SECONDS)
-        texts_add(&study->warnings,
-                  "A run of %s (%s, %d worker%s) is too short to trust. Use enough buildings for "
-                  "every run to take a second or more.",
-                  figure_seconds(shortest->seconds).text, schedule_names[shortest->trial->schedule],
-                  shortest->workers, text_plural((size_t)shortest->workers));
+        text_list_add(&study->warnings,
+                      "A run of %s (%s, %d worker%s) is too short to trust. Use enough buildings for "
+                      "every run to take a second or more.",
+                      quantity_seconds(shortest->seconds).text, schedule_names[shortest->trial->schedule],
+                      shortest->workers, text_plural((size_t)shortest->workers));
     else if (range_of(widest) > TRUSTED_RANGE)
-        texts_add(&study->warnings,
-                  "The repeats of one run (%s, %d worker%s) differ by %s. Something else may have "
-                  "been using the machine: ask for whole nodes, or use more --repeats.",
-                  schedule_names[widest->trial->schedule], widest->workers,
-                  text_plural((size_t)widest->workers), figure_percent(range_of(widest)).text);
+        text_list_add(&study->warnings,
+                      "The repeats of one run (%s, %d worker%s) differ by %s. Something else may have "
+                      "been using the machine: ask for whole nodes, or use more --repeats.",
+                      schedule_names[widest->trial->schedule], widest->workers,
+                      text_plural((size_t)widest->workers), quantity_percent(range_of(widest)).text);
 }
 
 bool study_measure(Study *study, Error *error) {
@@ -198,4 +197,15 @@ void study_free(Study *study) {
     free(study->files);
     buffer_free(&study->warnings);
     *study = (Study){0};
+}
+
+Sentence machine_name(const Machine *machine) {
+    const WorkerInfo *info = machine->info;
+    return sentence("%s, %s", *info->model ? info->model : device_names[info->device], info->kernel);
+}
+
+Sentence study_run_name(const Study *study, const Machine *machine, const Point *point) {
+    const Sentence name = sentence("the %s run on %d worker%s", schedule_names[point->trial->schedule],
+                                   point->workers, text_plural((size_t)point->workers));
+    return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine_name(machine).text) : name;
 }

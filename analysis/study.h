@@ -2,11 +2,9 @@
  * groups come from what the files hold, never from their names. */
 #pragma once
 
-#include <stdio.h>
-
 #include "analysis/scaling.h"
 #include "common/buffer.h"
-#include "common/formats/json.h"
+#include "common/formats/sentence.h"
 
 enum { SCHEDULE_COUNT = 2 };
 
@@ -31,7 +29,7 @@ typedef struct {
     Trial *trials;     /* every run that finished a building, in the order of the files */
     Machine *machines; /* that with the most points first: it is the one that `schedules` describes */
     size_t file_count, trial_count, machine_count;
-    Buffer warnings; /* reasons to doubt the figures; see texts.h */
+    Buffer warnings; /* reasons to doubt the figures; a text list */
 } Study;
 
 /* Each path is a result file, or a folder whose *.h5 are taken. Refuses files of different work, and
@@ -44,15 +42,11 @@ bool study_measure(Study *study, Error *error);
 
 void study_free(Study *study);
 
-/* Gives each warning to message(): runs too short to trust, repeats that disagree, files left out. */
-void study_warn(const Study *study);
+/* "AMD EPYC 9554, avx512". */
+Sentence machine_name(const Machine *machine);
 
-/* For each schedule: medians with their spread, start-up, speedup, Karp–Flatt and Amdahl's fit. */
-bool study_print(const Study *study, FILE *out, Error *error);
-
-/* The members `schedules` and `warnings`, as a whole object or into an open one. */
-void study_print_json(const Study *study, FILE *out);
-void study_write_json(const Study *study, Json *json);
+/* "the dynamic run on 16 workers", with the machine's name if the study has several. */
+Sentence study_run_name(const Study *study, const Machine *machine, const Point *point);
 
 /* Whether both hold the same rows with the same answers, bit for bit. If not, the error says where they
  * first differ, as in "building 17 has mean_temp 14.1, not 14.2"; it names neither file. */

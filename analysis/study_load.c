@@ -45,11 +45,11 @@ static bool has_file(const Study *study, const char *path) {
     return false;
 }
 
-static bool add_file(Study *study, const char *path, Error *error) {
+static bool add_file(Study *study, const char *path, Notify *notify, Error *error) {
     if (has_file(study, path))
         return true;
     Results results = {0};
-    const bool ok = results_load(&results, path, message, error) && study_add(study, path, &results, error);
+    const bool ok = results_load(&results, path, notify, error) && study_add(study, path, &results, error);
     results_free(&results);
     return ok;
 }
@@ -59,7 +59,7 @@ static int is_result(const struct dirent *entry) {
     return entry->d_name[0] != '.' && suffix && strcmp(suffix, ".h5") == 0;
 }
 
-static bool add_folder(Study *study, const char *folder, Error *error) {
+static bool add_folder(Study *study, const char *folder, Notify *notify, Error *error) {
     struct dirent **entries;
     const int count = scandir(folder, &entries, is_result, versionsort);
     if (count < 0)
@@ -70,7 +70,7 @@ static bool add_folder(Study *study, const char *folder, Error *error) {
     for (int k = 0; k < count; k++) {
         Path path;
         ok = ok && path_format(&path, error, "%s%s%s", folder, slash, entries[k]->d_name) &&
-             add_file(study, path.text, error);
+             add_file(study, path.text, notify, error);
         free(entries[k]);
     }
     free(entries);
@@ -82,7 +82,7 @@ bool study_load(Study *study, char *const *paths, size_t count, Error *error) {
     for (size_t k = 0; k < count; k++) {
         struct stat about;
         const bool folder = stat(paths[k], &about) == 0 && S_ISDIR(about.st_mode);
-        if (!(folder ? add_folder : add_file)(study, paths[k], error))
+        if (!(folder ? add_folder : add_file)(study, paths[k], message, error))
             return false;
     }
     return study_measure(study, error);

@@ -2,13 +2,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/answers.h"
-#include "analysis/figure.h"
-#include "analysis/timeline.h"
+#include "analysis/summary.h"
+#include "common/formats/quantity.h"
 #include "report/colours.h"
 #include "report/gnuplot.h"
 #include "report/plot.h"
-#include "report/study_print.h"
+#include "report/timeline.h"
 
 enum { WIDTH = 800, HEIGHT = 520, HISTOGRAM_BARS = 48 };
 
@@ -49,15 +48,15 @@ bool plot_histogram(const Results *results, const char *source, const char *path
     if (solved == 0)
         return fail(error, "%s has no solved building to draw. 'heatfarm status' says how far it is.",
                     source);
-    Answers answers;
-    if (!answers_find(&answers, results, (int)fmin(8 + 2 * sqrt((double)solved), HISTOGRAM_BARS), error))
+    Summary summary;
+    if (!summary_make(&summary, results, (int)fmin(8 + 2 * sqrt((double)solved), HISTOGRAM_BARS), error))
         return false;
-    const Binned *binned = &answers.by_temperature;
+    const Binned *binned = &summary.by_temperature;
     Picture picture = {path};
     Buffer *script = &picture.script;
     picture_begin(&picture, WIDTH, HEIGHT);
     picture_title(&picture, "%s: %zu building%s%s", source, solved, text_plural(solved),
-                  answers_partial(results) ? " (a partial result)" : "");
+                  summary_is_partial(results) ? " (a partial result)" : "");
     buffer_printf(script, "$bars << END\n");
     double tallest = 0;
     for (int k = 0; k < binned->bins.count; k++) {
@@ -65,7 +64,7 @@ bool plot_histogram(const Results *results, const char *source, const char *path
                       binned->buildings[k]);
         tallest = fmax(tallest, (double)binned->buildings[k]);
     }
-    const double top = 1.15 * tallest, average = answers.mean_temp.mean;
+    const double top = 1.15 * tallest, average = summary.mean_temp.mean;
     buffer_printf(
         script,
         "END\n$average << END\n%.17g 0\n%.17g %g\nEND\n"
@@ -108,7 +107,7 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
     picture_begin(&picture, WIDTH, (int)fmin(300 + 16 * timeline.bands, 720));
     if (runs == 1)
         picture_title(&picture, "%s: %s schedule, %s", first->path, schedule_names[first->schedule],
-                      figure_seconds(timeline.seconds).text);
+                      quantity_seconds(timeline.seconds).text);
     else
         picture_title(&picture, "%s: the workers of %zu runs, each from its own start", first->path, runs);
     write_blocks(&picture.script, &timeline);

@@ -1,7 +1,7 @@
 /* Pictures of one plan's cells. */
 #include <math.h>
 
-#include "analysis/texts.h"
+#include "common/formats/sentence.h"
 #include "common/text.h"
 #include "report/colours.h"
 #include "report/gnuplot.h"

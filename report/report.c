@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "report/report_tables.h"
-#include "report/study_print.h"
-
 bool report_make(Report *report, const Study *study, const WorkerCounts *forecast, Error *error) {
     Buffer findings = {0}, cards = {0};
     findings_make(study, &findings);
@@ -21,63 +18,4 @@ void report_free(Report *report) {
     free(report->cards);
     forecast_free(&report->forecast);
     *report = (Report){0};
-}
-
-static void print_list(const Buffer *texts, FILE *out) {
-    for (const char *text = NULL; (text = texts_next(texts, text));)
-        texts_wrap(text, "  - ", out);
-}
-
-static void print_findings(const Report *report, FILE *out) {
-    fputs("Findings\n", out);
-    for (size_t k = 0; k < report->finding_count; k++) {
-        const Finding *finding = &report->findings[k];
-        texts_wrap(finding->headline.text, sentence("%3zu. ", k + 1).text, out);
-        texts_wrap(finding->evidence.text, "     ", out);
-        if (*finding->advice.text)
-            texts_wrap(finding->advice.text, "     ", out);
-    }
-    if (report->study->warnings.size > 0)
-        fputs("\nCautions\n", out);
-    print_list(&report->study->warnings, out);
-}
-
-static bool print_scaling(const Report *report, const Scorecard *card, FILE *out, Error *error) {
-    const Series *series = card->series;
-    if (series->count == 0)
-        return true;
-    fprintf(out, "\n%s\n", card_name(report, card).text);
-    if (!table_print(series_speedup_table(series), out, error))
-        return false;
-    texts_wrap(series_amdahl(series).text, "  ", out);
-    fputc('\n', out);
-    return table_print(series_efficiency_table(series), out, error);
-}
-
-static bool print_forecast(const Forecast *forecast, FILE *out, Error *error) {
-    if (forecast->count == 0)
-        return true;
-    fputs("\nForecast (predicted, not timed)\n", out);
-    if (!table_print(forecast_table(forecast), out, error))
-        return false;
-    fputs("  Assumptions:\n", out);
-    print_list(&forecast->assumptions, out);
-    return true;
-}
-
-bool report_print(const Report *report, FILE *out, Error *error) {
-    print_findings(report, out);
-    fputs("\nWork\n", out);
-    texts_wrap(report_subject(report).text, "  ", out);
-    for (size_t k = 0; k < report->card_count; k++)
-        if (!print_scaling(report, &report->cards[k], out, error))
-            return false;
-    for (const Scorecard *card = report->cards; card < report->cards + report->card_count; card++) {
-        if (card->top != &card->machine->focus)
-            continue;
-        fprintf(out, "\nScores: %s\n", card_name(report, card).text);
-        if (!table_print(scores_table(card), out, error))
-            return false;
-    }
-    return print_forecast(&report->forecast, out, error);
 }

@@ -1,6 +1,8 @@
 /* The performance assessment of a study, in three forms. docs/report.md says what is in it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/findings.h"
 #include "analysis/forecast.h"
 #include "analysis/scores.h"

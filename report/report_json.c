@@ -1,8 +1,8 @@
 /* The report for scripts. Its keys are a contract: docs/report.md lists them. */
 #include <math.h>
 
+#include "report/json_parts.h"
 #include "report/report.h"
-#include "report/study_print.h"
 
 static void write_findings(const Report *report, Json *json) {
     json_text(json, "limiting_factor", factor_names[point_limit(report->cards->top)]);
@@ -48,7 +48,7 @@ static void write_forecast(const Forecast *forecast, Json *json) {
         }
     }
     json_close(json, ']');
-    texts_write_json(&forecast->assumptions, json, "forecast_assumptions");
+    text_list_write_json(&forecast->assumptions, json, "forecast_assumptions");
 }
 
 static void write_machines(const Report *report, Json *json) {

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <time.h>
 
-#include "analysis/figure.h"
-#include "report/study_print.h"
+#include "common/formats/quantity.h"
+#include "report/study_tables.h"
 
 Sentence report_subject(const Report *report) {
     const Study *study = report->study;
@@ -26,36 +26,36 @@ Sentence point_name(const Report *report, const Scorecard *card, const Point *po
                     text_plural((size_t)point->workers));
 }
 
-Table scores_table(const Scorecard *card) {
-    Table table = table_begin("lgll", "Topic|Score|Grade|Basis");
+TextTable scores_table(const Scorecard *card) {
+    TextTable table = text_table_begin("lgll", "Topic|Score|Grade|Basis");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
         const Score *score = &card->scores[topic];
         const char *grade = score_grade(score->value);
-        table_cell(&table, "%s", topic_titles[topic]);
-        table_cell(&table, "%s", figure_fixed(score->value, 2).text);
-        table_cell(&table, "%s", grade ? grade : "");
-        table_cell(&table, "%s", score->basis.text);
+        text_table_cell(&table, "%s", topic_titles[topic]);
+        text_table_cell(&table, "%s", quantity_fixed(score->value, 2).text);
+        text_table_cell(&table, "%s", grade ? grade : "");
+        text_table_cell(&table, "%s", score->basis.text);
     }
     return table;
 }
 
-Table forecast_table(const Forecast *forecast) {
+TextTable forecast_table(const Forecast *forecast) {
     const Sentence headings = sentence("Workers|Dynamic|Static|All %zu, dynamic|All %zu, static",
                                        forecast->whole_list, forecast->whole_list);
-    Table table = table_begin(forecast->whole_list ? "rrrrr" : "rrr", headings.text);
+    TextTable table = text_table_begin(forecast->whole_list ? "rrrrr" : "rrr", headings.text);
     for (const Prediction *row = forecast->predictions; row < forecast->predictions + forecast->count;
          row++) {
-        table_cell(&table, "%d", row->workers);
+        text_table_cell(&table, "%d", row->workers);
         for (int k = 0; k < SCHEDULE_COUNT; k++)
-            table_cell(&table, "%s", figure_seconds(row->seconds[k]).text);
+            text_table_cell(&table, "%s", quantity_seconds(row->seconds[k]).text);
         for (int k = 0; k < SCHEDULE_COUNT && forecast->whole_list; k++)
-            table_cell(&table, "%s", figure_seconds(row->whole_list_seconds[k]).text);
+            text_table_cell(&table, "%s", quantity_seconds(row->whole_list_seconds[k]).text);
     }
     return table;
 }
 
-Table phases_table(const Scorecard *card) {
-    Table table = table_begin(
+TextTable phases_table(const Scorecard *card) {
+    TextTable table = text_table_begin(
         "rrrrrrrr",
         "Workers|Start-up|Solving|Finishing|Busy loading|Busy solving|Peak memory, a rank|All ranks");
     const Point *points = card->series->count ? card->series->points : card->top;
@@ -64,51 +64,51 @@ Table phases_table(const Scorecard *card) {
         const double seconds[] = {point->startup, point->seconds, point->finishing, point->loading,
                                   point->busy - point->loading};
         const Memory memory = trial_memory(point->trial);
-        table_cell(&table, "%d", point->workers);
+        text_table_cell(&table, "%d", point->workers);
         for (size_t k = 0; k < COUNT_OF(seconds); k++)
-            table_cell(&table, "%s", figure_seconds(seconds[k]).text);
-        table_cell(&table, "%s", figure_si(memory.largest_rank, "B").text);
-        table_cell(&table, "%s", figure_si(memory.all_ranks, "B").text);
+            text_table_cell(&table, "%s", quantity_seconds(seconds[k]).text);
+        text_table_cell(&table, "%s", quantity_si(memory.largest_rank, "B").text);
+        text_table_cell(&table, "%s", quantity_si(memory.all_ranks, "B").text);
     }
     return table;
 }
 
-static void add_spread(Table *table, const char *name, const Spread *spread) {
+static void add_spread(TextTable *table, const char *name, const Spread *spread) {
     const double seconds[] = {spread->least, spread->median, spread->ninetieth, spread->ninety_ninth,
                               spread->most};
-    table_cell(table, "%s", name);
+    text_table_cell(table, "%s", name);
     for (size_t k = 0; k < COUNT_OF(seconds); k++)
-        table_cell(table, "%s", figure_seconds(seconds[k]).text);
+        text_table_cell(table, "%s", quantity_seconds(seconds[k]).text);
 }
 
-Table building_times_table(const BuildingTimes *times) {
-    Table table = table_begin("lrrrrr", "One building|Least|Median|90%|99%|Most");
+TextTable building_times_table(const BuildingTimes *times) {
+    TextTable table = text_table_begin("lrrrrr", "One building|Least|Median|90%|99%|Most");
     add_spread(&table, "Load", &times->load);
     add_spread(&table, "Solve", &times->solve);
     add_spread(&table, "Latency", &times->latency);
     return table;
 }
 
-Table schedules_table(const Machine *machine) {
-    Table table = table_begin("rrrr", "Workers|Dynamic|Static|Static / dynamic");
+TextTable schedules_table(const Machine *machine) {
+    TextTable table = text_table_begin("rrrr", "Workers|Dynamic|Static|Static / dynamic");
     const Series *series = &machine->series[SCHEDULE_DYNAMIC];
     for (const Point *dynamic = series->points; dynamic < series->points + series->count; dynamic++) {
         const Point *blocks = series_at(&machine->series[SCHEDULE_STATIC], dynamic->workers);
         if (!blocks)
             continue;
-        table_cell(&table, "%d", dynamic->workers);
-        table_cell(&table, "%s", figure_seconds(dynamic->seconds).text);
-        table_cell(&table, "%s", figure_seconds(blocks->seconds).text);
-        table_cell(&table, "%s", figure_fixed(blocks->seconds / dynamic->seconds, 2).text);
+        text_table_cell(&table, "%d", dynamic->workers);
+        text_table_cell(&table, "%s", quantity_seconds(dynamic->seconds).text);
+        text_table_cell(&table, "%s", quantity_seconds(blocks->seconds).text);
+        text_table_cell(&table, "%s", quantity_fixed(blocks->seconds / dynamic->seconds, 2).text);
     }
     return table;
 }
 
-static void add_fact(Table *table, const char *name, const char *value) {
+static void add_fact(TextTable *table, const char *name, const char *value) {
     if (!value || !*value)
         return;
-    table_cell(table, "%s", name);
-    table_cell(table, "%s", value);
+    text_table_cell(table, "%s", name);
+    text_table_cell(table, "%s", value);
 }
 
 static Sentence stop_rule(const Settings *settings) {
@@ -123,11 +123,11 @@ static Sentence stop_rule(const Settings *settings) {
     return sentence("largest change below %s °C, or %d sweeps", tol.text, settings->max_sweeps);
 }
 
-Table settings_table(const Results *results) {
+TextTable settings_table(const Results *results) {
     const Settings *settings = &results->settings;
     const Listing *listing = &results->listing;
     const Counts counts = results_count(results);
-    Table table = table_begin("ll", "|");
+    TextTable table = text_table_begin("ll", "|");
     add_fact(
         &table, "Buildings",
         sentence("%zu solved, %zu failed, %zu pending", counts.solved, counts.failed, counts.pending).text);
@@ -151,10 +151,10 @@ static Short date_of(const Run *run) {
     return date;
 }
 
-Table machine_table(const Trial *trial) {
+TextTable machine_table(const Trial *trial) {
     const WorkerInfo *info = &trial->lanes->worker->info;
     const Run *run = trial->run;
-    Table table = table_begin("ll", "|");
+    TextTable table = text_table_begin("ll", "|");
     add_fact(&table, info->device == DEVICE_CUDA ? "GPU" : "Processor", info->model);
     add_fact(&table, "Kernel", trial->mixed ? sentence("%s, and others", info->kernel).text : info->kernel);
     add_fact(&table, "Largest run",
@@ -172,16 +172,16 @@ Table machine_table(const Trial *trial) {
     return table;
 }
 
-Table runs_table(const Study *study) {
-    Table table = table_begin("lllrrrr", "File|Schedule|Kernel|Workers|Nodes|Buildings|Time");
+TextTable runs_table(const Study *study) {
+    TextTable table = text_table_begin("lllrrrr", "File|Schedule|Kernel|Workers|Nodes|Buildings|Time");
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
-        table_cell(&table, "%s", trial->path);
-        table_cell(&table, "%s", schedule_names[trial->schedule]);
-        table_cell(&table, "%s", trial->lanes->worker->info.kernel);
-        table_cell(&table, "%d", trial->workers);
-        table_cell(&table, "%d", trial->hosts);
-        table_cell(&table, "%zu", trial->row_count);
-        table_cell(&table, "%s", figure_seconds(trial->run->seconds).text);
+        text_table_cell(&table, "%s", trial->path);
+        text_table_cell(&table, "%s", schedule_names[trial->schedule]);
+        text_table_cell(&table, "%s", trial->lanes->worker->info.kernel);
+        text_table_cell(&table, "%d", trial->workers);
+        text_table_cell(&table, "%d", trial->hosts);
+        text_table_cell(&table, "%zu", trial->row_count);
+        text_table_cell(&table, "%s", quantity_seconds(trial->run->seconds).text);
     }
     return table;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/report.h"
-#include "report/table.h"
+#include "report/text_table.h"
 
 /* "48 buildings, method jacobi; 30 runs on AMD EPYC 9554, avx512." */
 Sentence report_subject(const Report *report);
@@ -13,19 +13,19 @@ Sentence card_name(const Report *report, const Scorecard *card);
 /* "Dynamic, 16 workers", with the machine's name if the study has several. */
 Sentence point_name(const Report *report, const Scorecard *card, const Point *point);
 
-Table scores_table(const Scorecard *card);
-Table forecast_table(const Forecast *forecast);
+TextTable scores_table(const Scorecard *card);
+TextTable forecast_table(const Forecast *forecast);
 
 /* Phases, loading against solving, and peak memory, for each point's median run. */
-Table phases_table(const Scorecard *card);
+TextTable phases_table(const Scorecard *card);
 
-Table building_times_table(const BuildingTimes *times);
+TextTable building_times_table(const BuildingTimes *times);
 
 /* Static against dynamic, at the worker counts that both ran on. */
-Table schedules_table(const Machine *machine);
+TextTable schedules_table(const Machine *machine);
 
 /* These two have a name and a value in each row, under empty headings. */
-Table settings_table(const Results *results);
-Table machine_table(const Trial *trial);
+TextTable settings_table(const Results *results);
+TextTable machine_table(const Trial *trial);
 
-Table runs_table(const Study *study);
+TextTable runs_table(const Study *study);

@@ -1,20 +1,15 @@
-/* The pieces of a study's printed forms that the report shares. */
+/* A scaling study on the terminal, as `scale` shows it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/study.h"
-#include "analysis/texts.h"
-#include "report/table.h"
 
-/* "AMD EPYC 9554, avx512". */
-Sentence machine_name(const Machine *machine);
+/* Gives each warning to message(): runs too short to trust, repeats that disagree, files left out. */
+void study_warn(const Study *study);
 
-/* "Dynamic schedule", with the machine's name if the study has several. */
-Sentence series_name(const Study *study, const Machine *machine, ScheduleKind schedule);
+/* For each schedule: medians with their spread, start-up, speedup, Karp–Flatt and Amdahl's fit. */
+bool study_print(const Study *study, FILE *out, Error *error);
 
-Table series_speedup_table(const Series *series);
-Table series_efficiency_table(const Series *series);
-
-/* What Amdahl's fit says, and how well it fits. */
-Sentence series_amdahl(const Series *series);
-
-void machine_write_schedules(const Machine *machine, Json *json);
+/* An object with the members `schedules` and `warnings`. */
+void study_print_json(const Study *study, FILE *out);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/answers.h"
 #include "common/formats/json.h"
 #include "common/model/ids.h"
 #include "common/text.h"
+#include "report/json_parts.h"
 
 enum { TEMPERATURE_BINS = 24, BAR_WIDTH = 44 };
 
@@ -45,16 +45,16 @@ static void print_share(const char *label, size_t count, size_t solved, FILE *ou
             100.0 * (double)count / (double)solved);
 }
 
-static void print_answers(const Answers *answers, FILE *out) {
-    fprintf(out, "  Average mean temperature    %9s °C\n", degrees(answers->mean_temp.mean, 6).text);
-    fprintf(out, "  Average standard deviation  %9s °C\n", degrees(answers->std_temp.mean, 6).text);
-    print_share("Half or more above 18 °C  ", answers->mostly_above, answers->counts.solved, out);
-    print_share("Half or more below 15 °C  ", answers->mostly_below, answers->counts.solved, out);
+static void print_main_figures(const Summary *summary, FILE *out) {
+    fprintf(out, "  Average mean temperature    %9s °C\n", degrees(summary->mean_temp.mean, 6).text);
+    fprintf(out, "  Average standard deviation  %9s °C\n", degrees(summary->std_temp.mean, 6).text);
+    print_share("Half or more above 18 °C  ", summary->mostly_above, summary->counts.solved, out);
+    print_share("Half or more below 15 °C  ", summary->mostly_below, summary->counts.solved, out);
 }
 
-static void print_histogram(const Answers *answers, FILE *out) {
-    const Binned *binned = &answers->by_temperature;
-    const Spread *spread = &answers->mean_temp;
+static void print_histogram(const Summary *summary, FILE *out) {
+    const Binned *binned = &summary->by_temperature;
+    const Spread *spread = &summary->mean_temp;
     fprintf(out, "\nMean temperature, °C: least %s, 10%% %s, median %s, 90%% %s, most %s\n",
             degrees(spread->least, 2).text, degrees(spread->tenth, 2).text, degrees(spread->median, 2).text,
             degrees(spread->ninetieth, 2).text, degrees(spread->most, 2).text);
@@ -93,19 +93,19 @@ static void print_areas(const Binned *binned, FILE *out) {
 }
 
 bool summary_print(const Results *results, bool brief, FILE *out, Error *error) {
-    Answers answers;
-    if (!answers_find(&answers, results, TEMPERATURE_BINS, error))
+    Summary summary;
+    if (!summary_make(&summary, results, TEMPERATURE_BINS, error))
         return false;
-    print_counts(results, answers.counts, out);
-    if (answers.counts.solved == 0)
+    print_counts(results, summary.counts, out);
+    if (summary.counts.solved == 0)
         return true;
-    print_answers(&answers, out);
+    print_main_figures(&summary, out);
     if (brief)
         return true;
-    print_histogram(&answers, out);
-    print_extremes("Coldest", answers.coldest, answers.extreme_count, out);
-    print_extremes("Warmest", answers.warmest, answers.extreme_count, out);
-    print_areas(&answers.by_area, out);
+    print_histogram(&summary, out);
+    print_extremes("Coldest", summary.coldest, summary.extreme_count, out);
+    print_extremes("Warmest", summary.warmest, summary.extreme_count, out);
+    print_areas(&summary.by_area, out);
     return true;
 }
 
@@ -135,26 +135,26 @@ static void write_extremes(Json *json, const char *key, const Row *const *rows, 
 }
 
 bool summary_print_json(const Results *results, FILE *out, Error *error) {
-    Answers answers;
-    if (!answers_find(&answers, results, TEMPERATURE_BINS, error))
+    Summary summary;
+    if (!summary_make(&summary, results, TEMPERATURE_BINS, error))
         return false;
     Json json = {out};
     json_open(&json, NULL, '{');
     json_integer(&json, "buildings", (int64_t)results->row_count);
-    json_integer(&json, "solved", (int64_t)answers.counts.solved);
-    json_integer(&json, "capped", (int64_t)answers.counts.capped);
-    json_integer(&json, "failed", (int64_t)answers.counts.failed);
-    json_integer(&json, "pending", (int64_t)answers.counts.pending);
-    json_boolean(&json, "partial", answers_partial(results));
-    json_number(&json, "average_mean_temp", answers.mean_temp.mean);
-    json_number(&json, "average_std_temp", answers.std_temp.mean);
-    json_integer(&json, "mostly_above_18", (int64_t)answers.mostly_above);
-    json_integer(&json, "mostly_below_15", (int64_t)answers.mostly_below);
-    spread_write_json(&answers.mean_temp, &json, "mean_temp");
-    write_bins(&json, "histogram", &answers.by_temperature);
-    write_extremes(&json, "coldest", answers.coldest, answers.extreme_count);
-    write_extremes(&json, "warmest", answers.warmest, answers.extreme_count);
-    write_bins(&json, "by_area", &answers.by_area);
+    json_integer(&json, "solved", (int64_t)summary.counts.solved);
+    json_integer(&json, "capped", (int64_t)summary.counts.capped);
+    json_integer(&json, "failed", (int64_t)summary.counts.failed);
+    json_integer(&json, "pending", (int64_t)summary.counts.pending);
+    json_boolean(&json, "partial", summary_is_partial(results));
+    json_number(&json, "average_mean_temp", summary.mean_temp.mean);
+    json_number(&json, "average_std_temp", summary.std_temp.mean);
+    json_integer(&json, "mostly_above_18", (int64_t)summary.mostly_above);
+    json_integer(&json, "mostly_below_15", (int64_t)summary.mostly_below);
+    spread_write_json(&summary.mean_temp, &json, "mean_temp");
+    write_bins(&json, "histogram", &summary.by_temperature);
+    write_extremes(&json, "coldest", summary.coldest, summary.extreme_count);
+    write_extremes(&json, "warmest", summary.warmest, summary.extreme_count);
+    write_bins(&json, "by_area", &summary.by_area);
     json_close(&json, '}');
     return true;
 }

@@ -1,11 +1,11 @@
-/* The study's answers over the solved buildings of a result. */
+/* The summary of a result, as text and as JSON. */
 #pragma once
 
 #include <stdio.h>
 
-#include "results/results.h"
+#include "analysis/summary.h"
 
-/* For people. `brief` keeps to the counts and the answers, as at the end of a run. */
+/* For people. `brief` keeps to the counts and the four main figures, as at the end of a run. */
 bool summary_print(const Results *results, bool brief, FILE *out, Error *error);
 
 bool summary_print_json(const Results *results, FILE *out, Error *error);

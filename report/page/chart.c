@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/stats.h"
+#include "common/formats/sentence.h"
 #include "report/colours.h"
 #include "report/page/html.h"
 

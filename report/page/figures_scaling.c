@@ -1,7 +1,7 @@
 /* Speedup, time and losses against the number of workers. */
 #include <math.h>
 
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
 #include "report/page/chart.h"
 #include "report/page/figures.h"
 #include "report/page/html.h"
@@ -64,7 +64,7 @@ void draw_speedup(Buffer *page, const Report *report) {
         draw_series_speedup(&chart, series, k);
         chart_key(&chart, (Pen){k, LINE_DASHED, true},
                   sentence("%s, F = %s", card_name(report, &report->cards[k]).text,
-                           figure_fixed(series->parallel_fraction, 3).text)
+                           quantity_fixed(series->parallel_fraction, 3).text)
                       .text);
     }
     chart_key(&chart, ideal_pen, "Ideal");
@@ -167,7 +167,7 @@ static void draw_loss_bar(Buffer *page, const Point *point) {
                      sentence("i class=%s style=\"width:%.1f%%\" title=\"%s: %.1f%%\"", parts[k].class,
                               100 * fmin(share, 1), parts[k].name, 100 * share)
                          .text,
-                     share >= 0.1 ? figure_percent(share).text : "");
+                     share >= 0.1 ? quantity_percent(share).text : "");
     }
     buffer_printf(page, "</div>\n");
 }

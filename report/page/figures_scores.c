@@ -1,12 +1,11 @@
 /* The Kiviat diagram and the roofline. */
 #include <math.h>
 
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
 #include "report/page/chart.h"
 #include "report/page/figures.h"
 #include "report/page/html.h"
 #include "report/report_tables.h"
-#include "report/study_print.h"
 
 enum { RADIUS = 122 };
 
@@ -79,7 +78,7 @@ static void draw_segment(Roofs *roofs, Pen pen, Spot from, Spot to, const char *
 static void draw_slope(Roofs *roofs, Pen pen, const char *name, double bandwidth, double peak) {
     const double start = fmax(roofs->chart.x.low, roofs->chart.y.low * roofs->unit / bandwidth);
     draw_segment(roofs, pen, (Spot){start, start * bandwidth}, (Spot){peak / bandwidth, peak}, name,
-                 figure_si(bandwidth, "B/s"));
+                 quantity_si(bandwidth, "B/s"));
 }
 
 static void draw_roofs(Buffer *page, const Scorecard *card) {
@@ -96,12 +95,12 @@ static void draw_roofs(Buffer *page, const Scorecard *card) {
                                 fmax(reached, peak) / roofs.unit * 1.2, 10,
                                 on_gpu ? "TFLOP/s, one GPU" : "GFLOP/s, one core"));
     draw_segment(&roofs, (Pen){-1, LINE_SOLID}, (Spot){fmax(ridge, roofs.chart.x.low), peak},
-                 (Spot){roofs.chart.x.high, peak}, "Peak", figure_si(peak, "FLOP/s"));
+                 (Spot){roofs.chart.x.high, peak}, "Peak", quantity_si(peak, "FLOP/s"));
     draw_slope(&roofs, (Pen){2, LINE_SOLID}, on_gpu ? "Shared memory" : "L2 cache", roof->cache_bandwidth,
                peak);
     draw_slope(&roofs, (Pen){1, LINE_DASHED}, "Memory", roof->bandwidth, peak);
     draw_segment(&roofs, (Pen){0, LINE_DOTTED, true}, (Spot){roofline->sweep_intensity, reached},
-                 (Spot){roofline->plan_intensity, reached}, "Reached", figure_si(reached, "FLOP/s"));
+                 (Spot){roofline->plan_intensity, reached}, "Reached", quantity_si(reached, "FLOP/s"));
     const Sentence caption = sentence(
         "%s. Roofs and rate are measured. Intensity is counted: the markers are for moving each cell in "
         "every sweep (left), and once a plan (right). A marker above a roof shows that the cells stay closer "

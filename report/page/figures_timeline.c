@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/figure.h"
-#include "analysis/timeline.h"
+#include "common/formats/quantity.h"
 #include "report/page/figures.h"
 #include "report/page/html.h"
+#include "report/timeline.h"
 
 enum { UNITS_ACROSS = 2000, UNITS_A_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40, TICK_LIMIT = 6 };
 
@@ -26,8 +26,8 @@ static void draw_block(Buffer *page, const Block *block, double seconds) {
     buffer_printf(page, "<rect x=%ld y=%ld width=%ld height=%ld>", x, y, width, height);
     html_element(page, "title",
                  sentence("%s: load %s, solve %s", block->row->id,
-                          figure_seconds(block->row->load_seconds).text,
-                          figure_seconds(block->row->solve_seconds).text)
+                          quantity_seconds(block->row->load_seconds).text,
+                          quantity_seconds(block->row->solve_seconds).text)
                      .text);
     buffer_printf(page, "</rect>");
 }

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "analysis/scores.h"
+#include "common/formats/sentence.h"
+#include "common/formats/text_list.h"
 
 void html_text(Buffer *page, const char *text) {
     while (*text) {
@@ -24,7 +26,7 @@ void html_element(Buffer *page, const char *tag, const char *text) {
 
 void html_list(Buffer *page, const Buffer *texts) {
     buffer_printf(page, "<ul>\n");
-    for (const char *text = NULL; (text = texts_next(texts, text));)
+    for (const char *text = NULL; (text = text_list_next(texts, text));)
         html_element(page, "li", text);
     buffer_printf(page, "</ul>\n");
 }
@@ -40,15 +42,15 @@ static void add_cell(Buffer *page, char column, const char *cell, bool heading) 
     html_element(page, sentence("%s class=%s", heading ? "th" : "td", kind).text, cell);
 }
 
-void html_table(Buffer *page, Table table) {
+void html_table(Buffer *page, TextTable table) {
     const bool headed = *buffer_text(&table.cells) != '\0';
     buffer_printf(page, "<div class=scroll><table%s>\n", headed ? "" : " class=facts");
-    const char *cell = texts_next(&table.cells, NULL);
+    const char *cell = text_list_next(&table.cells, NULL);
     for (bool heading = true; cell; heading = false) {
         const bool shown = headed || !heading;
         buffer_printf(page, "%s", shown ? "<tr>" : "");
         for (const char *column = table.columns; *column && cell;
-             column++, cell = texts_next(&table.cells, cell))
+             column++, cell = text_list_next(&table.cells, cell))
             if (shown)
                 add_cell(page, *column, cell, heading);
         buffer_printf(page, "%s", shown ? "</tr>\n" : "");

@@ -1,8 +1,7 @@
 /* Markup for the report's page. All text that is not a literal goes through html_text(). */
 #pragma once
 
-#include "analysis/texts.h"
-#include "report/table.h"
+#include "report/text_table.h"
 
 /* Escaped for an element's contents or a quoted attribute. */
 void html_text(Buffer *page, const char *text);
@@ -10,8 +9,8 @@ void html_text(Buffer *page, const char *text);
 /* <tag>text</tag>. `tag` may go on with attributes, as in "p class=note". */
 void html_element(Buffer *page, const char *tag, const char *text);
 
-/* A list from texts.h. */
+/* A text list, as bullets. */
 void html_list(Buffer *page, const Buffer *texts);
 
 /* Frees the table. One with empty headings shows none. */
-void html_table(Buffer *page, Table table);
+void html_table(Buffer *page, TextTable table);

@@ -1,13 +1,13 @@
 /* The report as one page, a section at a time. */
 #include <math.h>
 
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
 #include "report/document.h"
 #include "report/page/figures.h"
 #include "report/page/fixed.h"
 #include "report/page/html.h"
 #include "report/report_tables.h"
-#include "report/study_print.h"
+#include "report/study_tables.h"
 
 /* A timeline takes up to 250 kB. */
 enum { TIMELINE_LIMIT = 6 };
@@ -96,7 +96,7 @@ static void add_timelines(Buffer *page, const Report *report) {
         html_element(page, "h3", point_name(report, card, card->top).text);
         html_element(page, "p class=note",
                      sentence("%s, which took %s.", card->top->trial->path,
-                              figure_seconds(card->top->trial->run->seconds).text)
+                              quantity_seconds(card->top->trial->run->seconds).text)
                          .text);
         draw_timeline(page, card->top->trial, seconds);
     }

@@ -5,18 +5,18 @@
 
 #include "common/buffer.h"
 
-enum { COLUMN_LIMIT = 10 };
+enum { TEXT_TABLE_COLUMN_LIMIT = 10 };
 
 typedef struct {
     /* A letter for each column: 'l' is text, 'r' a number, and 'g' a number that the page colours as
      * good, fair or poor. */
     const char *columns;
-    Buffer cells; /* by rows, the headings first; see texts.h */
-} Table;
+    Buffer cells; /* by rows, the headings first; a text list */
+} TextTable;
 
 /* `headings` has one for each column, separated by '|'. */
-Table table_begin(const char *columns, const char *headings);
-void table_cell(Table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+TextTable text_table_begin(const char *columns, const char *headings);
+void text_table_cell(TextTable *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints the table, indented, and frees it. */
-bool table_print(Table table, FILE *out, Error *error);
+bool text_table_print(TextTable table, FILE *out, Error *error);

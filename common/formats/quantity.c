@@ -1,4 +1,4 @@
-#include "analysis/figure.h"
+#include "common/formats/quantity.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -13,7 +13,7 @@ static Short three_digits(double value, const char *prefix, const char *unit) {
     return out;
 }
 
-Short figure_fixed(double value, int decimals) {
+Short quantity_fixed(double value, int decimals) {
     if (!isfinite(value))
         return not_measured;
     const bool rounds_to_zero = fabs(value) < 0.5 * pow(10, -decimals); /* and would read "-0.00" */
@@ -22,7 +22,7 @@ Short figure_fixed(double value, int decimals) {
     return out;
 }
 
-Short figure_percent(double share) {
+Short quantity_percent(double share) {
     if (!isfinite(share))
         return not_measured;
     if (share > 1e-9 && share <= 0.005)
@@ -30,11 +30,11 @@ Short figure_percent(double share) {
     if (share >= 0.995 && share < 1 - 1e-9)
         return (Short){">99%"};
     Short out;
-    snprintf(out.text, sizeof out.text, "%.30s%%", figure_fixed(100 * share, 0).text);
+    snprintf(out.text, sizeof out.text, "%.30s%%", quantity_fixed(100 * share, 0).text);
     return out;
 }
 
-Short figure_seconds(double seconds) {
+Short quantity_seconds(double seconds) {
     if (!isfinite(seconds))
         return not_measured;
     if (seconds >= 99.95)
@@ -47,7 +47,7 @@ Short figure_seconds(double seconds) {
                                 : three_digits(seconds * 1e6, "µ", "s");
 }
 
-Short figure_si(double value, const char *unit) {
+Short quantity_si(double value, const char *unit) {
     static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
     if (!isfinite(value))
         return not_measured;

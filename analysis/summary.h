@@ -1,4 +1,4 @@
-/* The study's answers over the solved buildings of a result, as figures. */
+/* Statistics over the solved buildings of a result. */
 #pragma once
 
 #include "analysis/stats.h"
@@ -20,10 +20,10 @@ typedef struct {
     Binned by_temperature, by_area;
     const Row *coldest[EXTREME_COUNT], *warmest[EXTREME_COUNT]; /* the result's own, the most extreme first */
     size_t extreme_count;
-} Answers;
+} Summary;
 
 /* `temperature_bins` is the most that `by_temperature` may have. */
-bool answers_find(Answers *answers, const Results *results, int temperature_bins, Error *error);
+bool summary_make(Summary *summary, const Results *results, int temperature_bins, Error *error);
 
-/* Whether the answers leave out buildings of the ID list: pending, failed, or in other shards. */
-bool answers_partial(const Results *results);
+/* Whether the summary leaves out buildings of the ID list: pending, failed, or in other shards. */
+bool summary_is_partial(const Results *results);

@@ -1,4 +1,4 @@
-#include "analysis/answers.h"
+#include "analysis/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -51,35 +51,35 @@ static void rank(const Row *best[EXTREME_COUNT], size_t count, const Row *row, d
         best[place] = row;
 }
 
-static void count_and_rank(Answers *answers, const Results *results) {
+static void count_and_rank(Summary *summary, const Results *results) {
     for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
         if (row->status != STATUS_SOLVED)
             continue;
-        answers->mostly_above += row->answer.pct_above_18 >= 50;
-        answers->mostly_below += row->answer.pct_below_15 >= 50;
-        rank(answers->coldest, answers->extreme_count, row, -1);
-        rank(answers->warmest, answers->extreme_count, row, 1);
-        answers->extreme_count += answers->extreme_count < EXTREME_COUNT;
+        summary->mostly_above += row->answer.pct_above_18 >= 50;
+        summary->mostly_below += row->answer.pct_below_15 >= 50;
+        rank(summary->coldest, summary->extreme_count, row, -1);
+        rank(summary->warmest, summary->extreme_count, row, 1);
+        summary->extreme_count += summary->extreme_count < EXTREME_COUNT;
     }
 }
 
-bool answers_find(Answers *answers, const Results *results, int temperature_bins, Error *error) {
+bool summary_make(Summary *summary, const Results *results, int temperature_bins, Error *error) {
     const Spread none = stats_spread(NULL, 0);
-    *answers = (Answers){.counts = results_count(results), .mean_temp = none, .std_temp = none};
-    if (answers->counts.solved == 0)
+    *summary = (Summary){.counts = results_count(results), .mean_temp = none, .std_temp = none};
+    if (summary->counts.solved == 0)
         return true;
-    double *scratch = malloc(answers->counts.solved * sizeof *scratch);
+    double *scratch = malloc(summary->counts.solved * sizeof *scratch);
     if (!scratch)
         return fail_memory(error);
-    answers->mean_temp = spread_of(results, mean_temp, scratch);
-    answers->std_temp = spread_of(results, std_temp, scratch);
-    answers->by_temperature = bin_by(results, mean_temp, answers->mean_temp, temperature_bins);
-    answers->by_area = bin_by(results, area, spread_of(results, area, scratch), AREA_BINS);
+    summary->mean_temp = spread_of(results, mean_temp, scratch);
+    summary->std_temp = spread_of(results, std_temp, scratch);
+    summary->by_temperature = bin_by(results, mean_temp, summary->mean_temp, temperature_bins);
+    summary->by_area = bin_by(results, area, spread_of(results, area, scratch), AREA_BINS);
     free(scratch);
-    count_and_rank(answers, results);
+    count_and_rank(summary, results);
     return true;
 }
 
-bool answers_partial(const Results *results) {
+bool summary_is_partial(const Results *results) {
     return results->listing.shards > 1 || results_count(results).solved < results->row_count;
 }

@@ -1,15 +1,15 @@
-/* Measured figures as people read them. Each spells NaN as "not measured". */
+/* Measured quantities as people read them. Each function spells NaN as "not measured". */
 #pragma once
 
 #include "common/text.h"
 
-Short figure_fixed(double value, int decimals);
+Short quantity_fixed(double value, int decimals);
 
 /* A share of 1, as "62%". What is not quite none or all reads "<1%" or ">99%". */
-Short figure_percent(double share);
+Short quantity_percent(double share);
 
 /* Three digits in a fitting unit: "35.1 µs", "1.25 s", "4 min 05 s". */
-Short figure_seconds(double seconds);
+Short quantity_seconds(double seconds);
 
 /* Three digits with a decimal prefix: "5.20 GFLOP/s" for the unit "FLOP/s". */
-Short figure_si(double value, const char *unit);
+Short quantity_si(double value, const char *unit);

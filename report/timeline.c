@@ -1,4 +1,4 @@
-#include "analysis/timeline.h"
+#include "report/timeline.h"
 
 #include <math.h>
 #include <stdlib.h>

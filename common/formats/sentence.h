@@ -1,0 +1,11 @@
+/* A formatted phrase or sentence, returned by value. */
+#pragma once
+
+#include "common/error.h"
+
+typedef struct {
+    char text[512];
+} Sentence;
+
+/* Users' text passes through here, so the result is made printable. */
+Sentence sentence(const char *format, ...) PRINTF_LIKE(1, 2);

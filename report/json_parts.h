@@ -1,0 +1,15 @@
+/* The parts of JSON that several commands share. Each function adds members to an open object. The keys are
+ * a contract: docs/report.md and docs/study.md list them. */
+#pragma once
+
+#include "analysis/study.h"
+#include "common/formats/json.h"
+
+void spread_write_json(const Spread *spread, Json *json, const char *key);
+void text_list_write_json(const Buffer *texts, Json *json, const char *key);
+
+/* The member `schedules`. */
+void machine_write_schedules(const Machine *machine, Json *json);
+
+/* The members `schedules`, of the first machine, and `warnings`. */
+void study_write_json(const Study *study, Json *json);
