@@ -4,11 +4,11 @@
 
 #include "common/formats/quantity.h"
 
-/* With fewer buildings a worker than this, the idle time at the end of a dynamic run shows. */
+/* With fewer buildings per worker than this, the idle time at the end of a dynamic run shows. */
 enum { ENOUGH_BUILDINGS = 10 };
 
-static bool on_gpu(const Point *point) {
-    return point->trial->lanes->worker->info.device == DEVICE_CUDA;
+static bool on_gpu(const ScalingPoint *point) {
+    return point->trial->traces->worker->info.device == DEVICE_CUDA;
 }
 
 static const Row *last_row(const Trial *trial) {
@@ -18,14 +18,14 @@ static const Row *last_row(const Trial *trial) {
     return last;
 }
 
-static Sentence imbalance_advice(const Machine *machine, const Point *point) {
+static Sentence imbalance_advice(const Machine *machine, const ScalingPoint *point) {
     const Trial *trial = point->trial;
     const size_t workers = (size_t)point->workers;
     if (trial->row_count < workers)
         return sentence("There are only %zu building%s, so ask for no more workers than that.",
                         trial->row_count, text_plural(trial->row_count));
     /* Do not send the user to a schedule that was tried, and did no better. */
-    const Point *dynamic = series_at(&machine->series[SCHEDULE_DYNAMIC], point->workers);
+    const ScalingPoint *dynamic = series_at(&machine->series[SCHEDULE_DYNAMIC], point->workers);
     if (trial->schedule == SCHEDULE_STATIC && (!dynamic || dynamic->load_balance > point->load_balance))
         return sentence("Use --schedule dynamic, which gives the next building to whichever worker is free.");
     const Row *last = last_row(trial);
@@ -34,14 +34,14 @@ static Sentence imbalance_advice(const Machine *machine, const Point *point) {
                                    quantity_seconds(trial->run->seconds).text);
     if (trial->row_count < ENOUGH_BUILDINGS * workers)
         return sentence(
-            "%s Use more buildings or fewer workers: %s buildings a worker are too few to even out.",
+            "%s Use more buildings or fewer workers: %s buildings per worker are too few to even out.",
             tail.text, quantity_fixed((double)trial->row_count / point->workers, 1).text);
     return sentence("%s Put long buildings first in the ID list, and look in the timeline for a worker that "
                     "stalled.",
                     tail.text);
 }
 
-static void explain_imbalance(const Machine *machine, const Point *point, Finding *finding) {
+static void explain_imbalance(const Machine *machine, const ScalingPoint *point, Finding *finding) {
     finding->evidence =
         sentence("The busiest worker had %s of work and the average one %s: a load balance of %s.",
                  quantity_seconds(point->busiest).text, quantity_seconds(point->busy / point->workers).text,
@@ -51,19 +51,20 @@ static void explain_imbalance(const Machine *machine, const Point *point, Findin
 
 /* The longest that the busiest worker went without work. */
 static Interval longest_pause(const Trial *trial) {
-    const Lane *lane = trial->lanes;
-    for (const Lane *other = lane; other < trial->lanes + trial->workers; other++)
-        lane = other->worker->busy_seconds > lane->worker->busy_seconds ? other : lane;
+    const WorkerTrace *trace = trial->traces;
+    for (const WorkerTrace *other = trace; other < trial->traces + trial->workers; other++)
+        trace = other->worker->busy_seconds > trace->worker->busy_seconds ? other : trace;
     Interval longest = {0};
-    for (size_t k = 0; k <= lane->span_count; k++) {
-        const Interval pause = {k > 0 ? lane->spans[k - 1].when.to : 0,
-                                k < lane->span_count ? lane->spans[k].when.from : trial->run->seconds};
+    for (size_t k = 0; k <= trace->period_count; k++) {
+        const Interval pause = {.from = k > 0 ? trace->periods[k - 1].when.to : 0,
+                                .to = k < trace->period_count ? trace->periods[k].when.from
+                                                              : trial->run->seconds};
         longest = pause.to - pause.from > longest.to - longest.from ? pause : longest;
     }
     return longest;
 }
 
-static void explain_master(const Point *point, Finding *finding) {
+static void explain_master(const ScalingPoint *point, Finding *finding) {
     const double each = point->busy / (double)point->trial->row_count;
     finding->evidence = sentence(
         "Even the busiest worker waited for work for %s of the run's %s: a communication "
@@ -84,8 +85,8 @@ static void explain_master(const Point *point, Finding *finding) {
         finding->advice = sentence("Leave the master a core: ask for one more, or lower --threads by one.");
 }
 
-static void explain_disk(const Series *series, const Point *point, Finding *finding) {
-    const Point *base = series->reference;
+static void explain_disk(const Series *series, const ScalingPoint *point, Finding *finding) {
+    const ScalingPoint *base = series->reference;
     Sentence growth = {""};
     if (point->trial->whole && base->workers < point->workers && base->loading > 0 &&
         point->loading > 1.5 * base->loading)
@@ -101,8 +102,8 @@ static void explain_disk(const Series *series, const Point *point, Finding *find
                                on_gpu(point) ? "Give each GPU more loaders with --threads, and put" : "Put");
 }
 
-static void explain_cores(const Series *series, const Point *point, Finding *finding) {
-    const Point *base = series->reference;
+static void explain_cores(const Series *series, const ScalingPoint *point, Finding *finding) {
+    const ScalingPoint *base = series->reference;
     const double serial = 1 - series->parallel_fraction;
     Sentence amdahl = {""};
     if (serial > 0.02 && serial < 1)
@@ -116,14 +117,14 @@ static void explain_cores(const Series *series, const Point *point, Finding *fin
                                  quantity_fixed(point->computation_scaling, 2).text, amdahl.text);
     finding->advice =
         on_gpu(point)
-            ? sentence("Give each card more buildings and a node's cores to feed it, and share no card.")
+            ? sentence("Give each GPU more buildings and a node's cores to feed it, and share no GPU.")
             : sentence(
                   "The usual causes are more workers than physical cores, other jobs on the node, a lower "
                   "clock under load and a shared cache. Bind one worker to each physical core, and ask for "
                   "whole nodes.");
 }
 
-static void explain_none(const Point *point, Finding *finding) {
+static void explain_none(const ScalingPoint *point, Finding *finding) {
     const Settings *settings = &point->trial->results->settings;
     const Sentence solving =
         sentence("%s of the run",
@@ -144,9 +145,12 @@ static void explain_none(const Point *point, Finding *finding) {
                                could_leap ? ", or try --method leap" : "");
 }
 
-static Sentence headline(const Point *point, Factor factor, const char *run) {
-    static const char *const subjects[FACTOR_COUNT] = {"Load imbalance", "Waiting for the master",
-                                                       "Loading from disk"};
+static Sentence headline(const ScalingPoint *point, Factor factor, const char *run) {
+    static const char *const subjects[FACTOR_COUNT] = {
+        [FACTOR_IMBALANCE] = "Load imbalance",
+        [FACTOR_MASTER] = "Waiting for the master",
+        [FACTOR_DISK] = "Loading from disk",
+    };
     const bool worst = factor == point_limit(point);
     if (factor == FACTOR_NONE)
         return sentence("Nothing much holds back %s.", run);
@@ -156,10 +160,11 @@ static Sentence headline(const Point *point, Factor factor, const char *run) {
     return sentence("%s %s %s.", subjects[factor], worst ? "limits" : "also holds back", run);
 }
 
-Finding diagnose(const Study *study, const Machine *machine, const Point *point, Factor factor) {
+Finding diagnose(const Study *study, const Machine *machine, const ScalingPoint *point, Factor factor) {
     const Series *series = &machine->series[point->trial->schedule];
-    Finding finding = {factor_names[factor], point,
-                       headline(point, factor, study_run_name(study, machine, point).text)};
+    Finding finding = {.kind = factor_names[factor],
+                       .point = point,
+                       .headline = headline(point, factor, study_run_name(study, machine, point).text)};
     if (factor == FACTOR_IMBALANCE)
         explain_imbalance(machine, point, &finding);
     else if (factor == FACTOR_MASTER)

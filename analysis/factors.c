@@ -5,13 +5,17 @@
 
 const char *const factor_names[FACTOR_COUNT + 1] = {"imbalance", "master", "disk", "cores", "none"};
 
-double point_factor(const Point *point, Factor factor) {
-    const double factors[FACTOR_COUNT] = {point->load_balance, point->communication_efficiency,
-                                          1 - point->loading / point->busy, point->solve_scaling};
+double point_factor(const ScalingPoint *point, Factor factor) {
+    const double factors[FACTOR_COUNT] = {
+        [FACTOR_IMBALANCE] = point->load_balance,
+        [FACTOR_MASTER] = point->communication_efficiency,
+        [FACTOR_DISK] = 1 - point->loading / point->busy,
+        [FACTOR_CORES] = point->solve_scaling,
+    };
     return factors[factor];
 }
 
-Factor point_lowest_factor(const Point *point, unsigned skipped) {
+Factor point_lowest_factor(const ScalingPoint *point, unsigned skipped) {
     Factor lowest = FACTOR_NONE;
     double least = HARMLESS;
     for (Factor factor = 0; factor < FACTOR_COUNT; factor++) {
@@ -23,6 +27,6 @@ Factor point_lowest_factor(const Point *point, unsigned skipped) {
     return lowest;
 }
 
-Factor point_limit(const Point *point) {
+Factor point_limit(const ScalingPoint *point) {
     return point_lowest_factor(point, 0);
 }

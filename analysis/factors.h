@@ -17,10 +17,10 @@ typedef enum {
 /* Ends with "none". */
 extern const char *const factor_names[FACTOR_COUNT + 1];
 
-double point_factor(const Point *point, Factor factor);
+double point_factor(const ScalingPoint *point, Factor factor);
 
 /* The lowest factor, or FACTOR_NONE if each loses less than a tenth. */
-Factor point_limit(const Point *point);
+Factor point_limit(const ScalingPoint *point);
 
 /* The same among the factors that are not in the bit set `skipped`. */
-Factor point_lowest_factor(const Point *point, unsigned skipped);
+Factor point_lowest_factor(const ScalingPoint *point, unsigned skipped);

@@ -7,10 +7,10 @@
 #include "common/formats/text_list.h"
 #include "master/replay.h"
 
-/* The replay needs some 50 bytes a building. */
+/* The replay needs some 50 bytes per building. */
 enum { WHOLE_LIST_LIMIT = 50000000 };
 
-/* The run least touched by other workers. */
+/* The run with the fewest workers, whose times are least disturbed by others. */
 static const Trial *choose_source(const Machine *machine) {
     const Trial *source = machine->focus.trial;
     for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++)
@@ -21,31 +21,32 @@ static const Trial *choose_source(const Machine *machine) {
 
 /* A GPU's buildings overlap, so their own times add up to more than it was busy. Each gets its share, and
  * no size, since GPUs are served in list order. */
-static Cost cost_of(const Lane *lane, const Row *row) {
-    if (!lane->overlaps)
-        return (Cost){fmax(row->load_seconds + row->solve_seconds, 0), row->answer.cells};
+static Cost cost_of(const WorkerTrace *trace, const Row *row) {
+    if (!trace->overlaps)
+        return (Cost){.seconds = fmax(row->load_seconds + row->solve_seconds, 0), .cells = row->answer.cells};
     const double share =
-        lane->updates > 0 ? (double)row->answer.updates / lane->updates : 1 / (double)lane->row_count;
-    return (Cost){fmax(lane->worker->busy_seconds * share, 0)};
+        trace->updates > 0 ? (double)row->answer.updates / trace->updates : 1 / (double)trace->row_count;
+    return (Cost){.seconds = fmax(trace->worker->busy_seconds * share, 0)};
 }
 
 /* Fills `costs` in list order, and returns how many are recorded. The others repeat those. */
 static size_t list_times(const Study *study, const Results *results, Cost *costs, size_t count) {
     for (size_t k = 0; k < count; k++)
-        costs[k] = (Cost){k < results->row_count && results->rows[k].status == STATUS_FAILED ? 0 : NAN};
+        costs[k] =
+            (Cost){.seconds = k < results->row_count && results->rows[k].status == STATUS_FAILED ? 0 : NAN};
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        for (int lane = 0; trial->results == results && lane < trial->workers; lane++)
-            for (size_t k = 0; k < trial->lanes[lane].row_count; k++)
-                costs[trial->lanes[lane].rows[k] - results->rows] =
-                    cost_of(&trial->lanes[lane], trial->lanes[lane].rows[k]);
-    size_t recorded = count, lender = results->row_count;
+        for (int worker = 0; trial->results == results && worker < trial->workers; worker++)
+            for (size_t k = 0; k < trial->traces[worker].row_count; k++)
+                costs[trial->traces[worker].rows[k] - results->rows] =
+                    cost_of(&trial->traces[worker], trial->traces[worker].rows[k]);
+    size_t recorded = count, repeated = results->row_count;
     for (size_t k = 0; k < count; k++) {
         if (!isnan(costs[k].seconds))
             continue;
         do
-            lender = lender + 1 < results->row_count ? lender + 1 : 0;
-        while (results->rows[lender].status == STATUS_PENDING || isnan(costs[lender].seconds));
-        costs[k] = costs[lender];
+            repeated = repeated + 1 < results->row_count ? repeated + 1 : 0;
+        while (results->rows[repeated].status == STATUS_PENDING || isnan(costs[repeated].seconds));
+        costs[k] = costs[repeated];
         recorded--;
     }
     return recorded;
@@ -72,10 +73,10 @@ static void state_assumptions(Forecast *forecast, const Machine *machine, const 
                   "Workers are alike, and share no core, cache or disk bandwidth. Messages take no time.");
     text_list_add(list, "Start-up is left out. It was %s in that run, and grows with the ranks.",
                   quantity_seconds(source->run->startup_seconds).text);
-    if (source->lanes->overlaps)
+    if (source->traces->overlaps)
         text_list_add(
-            list, "A card's busy time is shared among its buildings by their cell updates. That holds only "
-                  "while each card has enough buildings to stay full.");
+            list, "A GPU's busy time is shared among its buildings by their cell updates. That holds only "
+                  "while each GPU has enough buildings to stay full.");
     if (recorded < forecast->buildings)
         text_list_add(list, "The %zu unfinished building%s take as long as the %zu finished.",
                       forecast->buildings - recorded, text_plural(forecast->buildings - recorded), recorded);
@@ -88,7 +89,7 @@ static void state_assumptions(Forecast *forecast, const Machine *machine, const 
 }
 
 /* Where the study has a run on more workers, it shows how far the assumptions can be trusted. */
-static bool state_check(Forecast *forecast, const Point *top, const Cost *costs, Error *error) {
+static bool state_check(Forecast *forecast, const ScalingPoint *top, const Cost *costs, Error *error) {
     double wall;
     if (!replay(top->trial->schedule, costs, forecast->buildings, top->workers, &wall, error))
         return false;

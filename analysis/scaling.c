@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-static void add_half(Point *point, const Trial *trial) {
+static void add_half(ScalingPoint *point, const Trial *trial) {
     double busiest = 0;
-    for (const Lane *lane = trial->lanes; lane < trial->lanes + trial->workers; lane++) {
-        point->busy += lane->worker->busy_seconds / 2;
-        point->loading += lane->loading / 2;
-        busiest = fmax(busiest, lane->worker->busy_seconds);
+    for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
+        point->busy += trace->worker->busy_seconds / 2;
+        point->loading += trace->loading / 2;
+        busiest = fmax(busiest, trace->worker->busy_seconds);
     }
     point->busiest += busiest / 2;
     point->seconds += trial->run->seconds / 2;
@@ -15,8 +15,8 @@ static void add_half(Point *point, const Trial *trial) {
     point->startup += trial->run->startup_seconds / 2;
 }
 
-Point point_of(const Trial *const *repeats, size_t count) {
-    Point point = {
+ScalingPoint point_of(const Trial *const *repeats, size_t count) {
+    ScalingPoint point = {
         .trial = repeats[(count - 1) / 2],
         .workers = repeats[0]->workers,
         .repeats = (int)count,
@@ -28,8 +28,8 @@ Point point_of(const Trial *const *repeats, size_t count) {
     return point;
 }
 
-void point_compare(Point *point, const Point *reference) {
-    const Point nothing = {.seconds = NAN, .busy = NAN};
+void point_compare(ScalingPoint *point, const ScalingPoint *reference) {
+    const ScalingPoint nothing = {.seconds = NAN, .busy = NAN};
     reference = reference ? reference : &nothing;
     const double share = 1.0 / point->workers;
     point->speedup = reference->workers == 1 ? reference->seconds / point->seconds : NAN;
@@ -42,16 +42,16 @@ void point_compare(Point *point, const Point *reference) {
     point->solve_scaling = (reference->busy - reference->loading) / (point->busy - point->loading);
 }
 
-double point_efficiency(const Point *point, const Point *base) {
+double point_efficiency(const ScalingPoint *point, const ScalingPoint *base) {
     return base->workers * base->seconds / (point->workers * point->seconds);
 }
 
-const Point *series_top(const Series *series) {
+const ScalingPoint *series_top(const Series *series) {
     return series->count ? &series->points[series->count - 1] : NULL;
 }
 
-const Point *series_at(const Series *series, int workers) {
-    for (const Point *point = series->points; point < series->points + series->count; point++)
+const ScalingPoint *series_at(const Series *series, int workers) {
+    for (const ScalingPoint *point = series->points; point < series->points + series->count; point++)
         if (point->workers == workers)
             return point;
     return NULL;
@@ -61,7 +61,7 @@ int series_most_workers(const Series *series, double least) {
     if (series->count == 0 || series_top(series) == series->reference)
         return 0;
     int most = series->reference->workers;
-    for (const Point *point = series->points; point < series->points + series->count; point++)
+    for (const ScalingPoint *point = series->points; point < series->points + series->count; point++)
         if (point_efficiency(point, series->reference) >= least - 1e-12)
             most = point->workers;
     return most;
@@ -73,13 +73,13 @@ double amdahl_speedup(double parallel_fraction, double workers) {
 }
 
 /* Amdahl's law is the line y = F x through the origin, with x = 1 - 1/p and y = 1 - 1/S. */
-void series_fit(Series *series, const Point *reference) {
-    const Point *end = series->points + series->count;
+void series_fit(Series *series, const ScalingPoint *reference) {
+    const ScalingPoint *end = series->points + series->count;
     /* Against itself, a lone run on several workers would score 1 and pass for good news. */
     const bool alone = reference->workers > 1 && series->count == 1;
     double xy = 0, xx = 0;
     int fitted = 0;
-    for (Point *point = series->points; point < end; point++) {
+    for (ScalingPoint *point = series->points; point < end; point++) {
         point_compare(point, alone ? NULL : reference);
         const double x = 1 - 1.0 / point->workers, y = 1 - 1 / point->speedup;
         xy += x * y;
@@ -93,7 +93,7 @@ void series_fit(Series *series, const Point *reference) {
     series->fit_error = NAN;
     if (fitted < 2 || isnan(fraction))
         return; /* one point is always fitted exactly, which says nothing */
-    for (const Point *point = series->points; point < end; point++)
+    for (const ScalingPoint *point = series->points; point < end; point++)
         series->fit_error =
             fmax(series->fit_error, fabs(amdahl_speedup(fraction, point->workers) / point->speedup - 1));
 }

@@ -11,42 +11,42 @@ typedef struct {
     int workers, repeats;
     double seconds, fastest, slowest, startup, finishing;
     double busy, loading; /* summed over the workers; the second is part of the first */
-    double busiest;       /* one worker's */
+    double busiest;       /* the busy time of the busiest worker */
 
     double speedup, karp_flatt; /* these need a run on one worker */
     double load_balance, communication_efficiency, parallel_efficiency;
     double computation_scaling, global_efficiency;
     double solve_scaling; /* computation scaling without the loading */
-} Point;
+} ScalingPoint;
 
 /* One schedule on one kind of worker. */
 typedef struct {
     ScheduleKind schedule;
-    Point *points; /* by rising worker count */
+    ScalingPoint *points; /* by rising worker count */
     size_t count;
-    const Point *reference; /* the fewest workers; a run on one may be the other schedule's */
+    const ScalingPoint *reference; /* the fewest workers; a run on one may be the other schedule's */
     double parallel_fraction, speedup_limit;
     double fit_error; /* the furthest that Amdahl's curve is from a speedup, as a share of that speedup */
 } Series;
 
 /* `repeats` have one worker count, and are in order of their seconds. */
-Point point_of(const Trial *const *repeats, size_t count);
+ScalingPoint point_of(const Trial *const *repeats, size_t count);
 
 /* Works out the point's speedup and efficiencies against `reference`, the point with the fewest workers.
  * If that is NULL, all that needs a second run is NaN. */
-void point_compare(Point *point, const Point *reference);
+void point_compare(ScalingPoint *point, const ScalingPoint *reference);
 
 /* The share of the ideal gain from `base` to `point` that was reached: speedup / workers, from one worker. */
-double point_efficiency(const Point *point, const Point *base);
+double point_efficiency(const ScalingPoint *point, const ScalingPoint *base);
 
 /* Compares every point with `reference`, and fits Amdahl's law. */
-void series_fit(Series *series, const Point *reference);
+void series_fit(Series *series, const ScalingPoint *reference);
 
 /* The point with the most workers, or NULL. */
-const Point *series_top(const Series *series);
+const ScalingPoint *series_top(const Series *series);
 
 /* The point with that many workers, or NULL. */
-const Point *series_at(const Series *series, int workers);
+const ScalingPoint *series_at(const Series *series, int workers);
 
 /* The most workers whose efficiency is `least` or more, or 0 if nothing was compared. */
 int series_most_workers(const Series *series, double least);

@@ -22,8 +22,8 @@ const char *score_grade(double value);
 /* What one worker of a run reached, and could have. */
 typedef struct {
     Ceilings ceilings;
-    double flops; /* a second of solving */
-    /* Operations a byte, counted and not measured: if every sweep reads and writes each cell, and if the
+    double flops; /* per second of solving */
+    /* Operations per byte, counted and not measured: if every sweep reads and writes each cell, and if the
      * whole solve does so once. */
     double sweep_intensity, plan_intensity;
 } Roofline;
@@ -34,11 +34,14 @@ Roofline roofline_measure(const Study *study, const Trial *trial, Device device)
 
 typedef struct {
     const Machine *machine;
-    const Series *series; /* may have no points, if no run was whole */
-    const Point *top;     /* the run with the most workers */
+    const Series *series;    /* may have no points, if no run was whole */
+    const ScalingPoint *top; /* the run with the most workers */
     Score scores[TOPIC_COUNT];
     Roofline roofline; /* of the run with the fewest workers */
 } Scorecard;
 
 /* Appends a Scorecard for each schedule that ran on each machine, that of the machine's focus first. */
 void scorecards_make(const Study *study, Buffer *scorecards);
+
+/* Whether it is of its machine's focus run, which holds for one scorecard per machine. */
+bool scorecard_is_focus(const Scorecard *scorecard);

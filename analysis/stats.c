@@ -16,7 +16,14 @@ static double quantile(const double *sorted, size_t count, double share) {
 
 Spread stats_spread(double *values, size_t count) {
     if (count == 0)
-        return (Spread){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
+        return (Spread){.least = NAN,
+                        .tenth = NAN,
+                        .median = NAN,
+                        .ninetieth = NAN,
+                        .ninety_ninth = NAN,
+                        .most = NAN,
+                        .mean = NAN,
+                        .total = NAN};
     qsort(values, count, sizeof *values, ascending);
     long double total = 0;
     for (size_t k = 0; k < count; k++)

@@ -35,7 +35,7 @@ static bool find_trials(Study *study, Error *error) {
 }
 
 static const WorkerInfo *kind_of(const Trial *trial) {
-    return &trial->lanes->worker->info;
+    return &trial->traces->worker->info;
 }
 
 static int by_workers_then_seconds(const void *this, const void *that) {
@@ -66,11 +66,11 @@ static bool find_points(const Study *study, const WorkerInfo *kind, Series *seri
     return true;
 }
 
-static Point largest_part(const Study *study, const Trial *largest) {
+static ScalingPoint largest_part(const Study *study, const Trial *largest) {
     for (const Trial *trial = largest; trial < study->trials + study->trial_count; trial++)
         if (trial->row_count > largest->row_count && workers_alike(kind_of(trial), kind_of(largest)))
             largest = trial;
-    Point point = point_of(&largest, 1);
+    ScalingPoint point = point_of(&largest, 1);
     point_compare(&point, NULL);
     return point;
 }
@@ -79,8 +79,8 @@ static bool add_machine(Study *study, const Trial *first, Error *error) {
     Machine *machine = &study->machines[study->machine_count++];
     machine->info = kind_of(first);
     for (int k = 0; k < SCHEDULE_COUNT; k++) {
-        machine->series[k] =
-            (Series){(ScheduleKind)k, .parallel_fraction = NAN, .speedup_limit = NAN, .fit_error = NAN};
+        machine->series[k] = (Series){
+            .schedule = (ScheduleKind)k, .parallel_fraction = NAN, .speedup_limit = NAN, .fit_error = NAN};
         if (!find_points(study, machine->info, &machine->series[k], error))
             return false;
     }
@@ -89,7 +89,7 @@ static bool add_machine(Study *study, const Trial *first, Error *error) {
         if (series->count == 0)
             continue;
         /* One worker has no schedule to speak of, so its run can serve both. */
-        const Point *other = machine->series[1 - k].points;
+        const ScalingPoint *other = machine->series[1 - k].points;
         series_fit(series, series->points->workers > 1 && other->workers == 1 ? other : series->points);
         if (series_top(series)->workers > machine->focus.workers)
             machine->focus = *series_top(series);
@@ -120,7 +120,7 @@ static bool find_machines(Study *study, Error *error) {
     return true;
 }
 
-static void doubt_files(Study *study) {
+static void warn_of_files(Study *study) {
     for (const StudyFile *file = study->files; file < study->files + study->file_count; file++) {
         bool whole = false;
         for (size_t k = 0; k < study->trial_count; k++)
@@ -147,14 +147,14 @@ static void doubt_files(Study *study) {
     }
 }
 
-static double range_of(const Point *point) {
+static double range_of(const ScalingPoint *point) {
     return (point->slowest - point->fastest) / point->seconds;
 }
 
-static void doubt_times(Study *study, const Machine *machine) {
-    const Point *shortest = &machine->focus, *widest = &machine->focus;
+static void warn_of_times(Study *study, const Machine *machine) {
+    const ScalingPoint *shortest = &machine->focus, *widest = &machine->focus;
     for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
-        for (const Point *point = series->points; point < series->points + series->count; point++) {
+        for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
             shortest = point->seconds < shortest->seconds ? point : shortest;
             widest = range_of(point) > range_of(widest) ? point : widest;
         }
@@ -176,9 +176,9 @@ static void doubt_times(Study *study, const Machine *machine) {
 bool study_measure(Study *study, Error *error) {
     if (!find_trials(study, error) || !find_machines(study, error))
         return false;
-    doubt_files(study);
+    warn_of_files(study);
     for (size_t k = 0; k < study->machine_count; k++)
-        doubt_times(study, &study->machines[k]);
+        warn_of_times(study, &study->machines[k]);
     return !study->warnings.failed || fail_memory(error);
 }
 
@@ -204,7 +204,7 @@ Sentence machine_name(const Machine *machine) {
     return sentence("%s, %s", *info->model ? info->model : device_names[info->device], info->kernel);
 }
 
-Sentence study_run_name(const Study *study, const Machine *machine, const Point *point) {
+Sentence study_run_name(const Study *study, const Machine *machine, const ScalingPoint *point) {
     const Sentence name = sentence("the %s run on %d worker%s", schedule_names[point->trial->schedule],
                                    point->workers, text_plural((size_t)point->workers));
     return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine_name(machine).text) : name;

@@ -8,14 +8,14 @@
 
 enum { SCHEDULE_COUNT = 2 };
 
-/* The runs on one kind of worker: processor or card, and kernel. Speedup is measured within a machine.
+/* The runs on one kind of worker: processor or GPU, and kernel. Speedup is measured within a machine.
  * A run on several kinds belongs with its first worker's. */
 typedef struct {
     const WorkerInfo *info;
     Series series[SCHEDULE_COUNT]; /* by ScheduleKind; either may have no points */
-    /* The run to describe in detail: that with the most workers, dynamic before static. Without any whole
-     * run, the part that finished most buildings. */
-    Point focus;
+    /* The run to describe in detail: the one with the most workers, dynamic before static. If no run is
+     * whole, it is the one that finished the most buildings. */
+    ScalingPoint focus;
 } Machine;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     StudyFile *files;
     Trial *trials;     /* every run that finished a building, in the order of the files */
-    Machine *machines; /* that with the most points first: it is the one that `schedules` describes */
+    Machine *machines; /* the one with the most points comes first */
     size_t file_count, trial_count, machine_count;
     Buffer warnings; /* reasons to doubt the figures; a text list */
 } Study;
@@ -46,7 +46,7 @@ void study_free(Study *study);
 Sentence machine_name(const Machine *machine);
 
 /* "the dynamic run on 16 workers", with the machine's name if the study has several. */
-Sentence study_run_name(const Study *study, const Machine *machine, const Point *point);
+Sentence study_run_name(const Study *study, const Machine *machine, const ScalingPoint *point);
 
 /* Whether both hold the same rows with the same answers, bit for bit. If not, the error says where they
  * first differ, as in "building 17 has mean_temp 14.1, not 14.2"; it names neither file. */

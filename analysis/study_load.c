@@ -16,7 +16,7 @@ bool study_add(Study *study, const char *path, Results *results, Error *error) {
     }
     study->files = files;
     StudyFile *file = &files[study->file_count++];
-    *file = (StudyFile){strdup(path), *results};
+    *file = (StudyFile){.path = strdup(path), .results = *results};
     *results = (Results){0};
     if (!file->path)
         return fail_memory(error);

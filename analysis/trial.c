@@ -7,11 +7,11 @@
 #include "common/text.h"
 
 Interval row_loading(const Row *row) {
-    return (Interval){row->started, row->started + row->load_seconds};
+    return (Interval){.from = row->started, .to = row->started + row->load_seconds};
 }
 
 Interval row_solving(const Row *row) {
-    return (Interval){row->finished - row->solve_seconds, row->finished};
+    return (Interval){.from = row->finished - row->solve_seconds, .to = row->finished};
 }
 
 bool workers_alike(const WorkerInfo *this, const WorkerInfo *that) {
@@ -23,50 +23,51 @@ bool workers_alike(const WorkerInfo *this, const WorkerInfo *that) {
 typedef struct {
     double time;
     int loading, solving; /* +1 or -1 for one of them */
-} Step;
+} ActivityChange;
 
-static int earlier_step(const void *this, const void *that) {
-    const Step *a = this, *b = that;
+static int by_time(const void *this, const void *that) {
+    const ActivityChange *a = this, *b = that;
     return (a->time > b->time) - (a->time < b->time);
 }
 
-enum { STEPS_PER_ROW = 4 };
+enum { CHANGES_PER_ROW = 4 };
 
 /* Times that should be equal differ by rounding, since they are sums of recorded ones. */
 #define SAME_INSTANT 1e-6
 
-static size_t list_steps(Lane *lane, Step *steps) {
+static size_t list_changes(WorkerTrace *trace, ActivityChange *changes) {
     size_t count = 0;
-    for (size_t k = 0; k < lane->row_count; k++) {
-        const Row *row = lane->rows[k];
+    for (size_t k = 0; k < trace->row_count; k++) {
+        const Row *row = trace->rows[k];
         const Interval load = row_loading(row), solve = row_solving(row);
-        steps[count++] = (Step){load.from, .loading = 1};
-        steps[count++] = (Step){load.to, .loading = -1};
-        steps[count++] = (Step){solve.from, .solving = 1};
-        steps[count++] = (Step){solve.to, .solving = -1};
-        lane->updates += (double)row->answer.updates;
-        lane->cells += (double)row->answer.cells;
-        lane->overlaps |= k > 0 && row->started < lane->rows[k - 1]->finished - SAME_INSTANT;
+        changes[count++] = (ActivityChange){.time = load.from, .loading = 1};
+        changes[count++] = (ActivityChange){.time = load.to, .loading = -1};
+        changes[count++] = (ActivityChange){.time = solve.from, .solving = 1};
+        changes[count++] = (ActivityChange){.time = solve.to, .solving = -1};
+        trace->updates += (double)row->answer.updates;
+        trace->cells += (double)row->answer.cells;
+        trace->overlaps |= k > 0 && row->started < trace->rows[k - 1]->finished - SAME_INSTANT;
     }
-    qsort(steps, count, sizeof *steps, earlier_step);
+    qsort(changes, count, sizeof *changes, by_time);
     return count;
 }
 
-static void measure_lane(Lane *lane, Step *steps, Span *spans) {
-    const size_t count = list_steps(lane, steps);
-    lane->spans = spans;
+static void measure_trace(WorkerTrace *trace, ActivityChange *changes, BusyPeriod *periods) {
+    const size_t count = list_changes(trace, changes);
+    trace->periods = periods;
     int loading = 0, solving = 0;
     for (size_t k = 0; k + 1 < count; k++) {
-        loading += steps[k].loading;
-        solving += steps[k].solving;
-        const Interval when = {steps[k].time, steps[k + 1].time};
+        loading += changes[k].loading;
+        solving += changes[k].solving;
+        const Interval when = {.from = changes[k].time, .to = changes[k + 1].time};
         if (when.to == when.from || (loading <= 0 && solving <= 0))
             continue;
-        spans[lane->span_count++] = (Span){when, solving > 0 ? ACTIVITY_SOLVING : ACTIVITY_LOADING};
-        lane->loading += solving > 0 ? 0 : when.to - when.from;
+        periods[trace->period_count++] =
+            (BusyPeriod){.when = when, .activity = solving > 0 ? ACTIVITY_SOLVING : ACTIVITY_LOADING};
+        trace->loading += solving > 0 ? 0 : when.to - when.from;
     }
-    lane->loading = fmin(lane->loading, lane->worker->busy_seconds);
-    lane->solving = lane->worker->busy_seconds - lane->loading;
+    trace->loading = fmin(trace->loading, trace->worker->busy_seconds);
+    trace->solving = trace->worker->busy_seconds - trace->loading;
 }
 
 static bool finished_in(const Results *results, int32_t run, const Row *row) {
@@ -94,31 +95,31 @@ static void gather_rows(Trial *trial, int32_t run) {
     qsort(trial->rows, count, sizeof(const Row *), by_worker_then_start);
 }
 
-static void add_lanes(Trial *trial, int32_t run, Step *steps) {
+static void add_traces(Trial *trial, int32_t run, ActivityChange *changes) {
     size_t next = 0;
     for (size_t worker = 0; worker < trial->results->worker_count; worker++) {
         if (trial->results->workers[worker].run != run)
             continue;
-        Lane *lane = &trial->lanes[trial->workers++];
-        *lane = (Lane){&trial->results->workers[worker], trial->rows + next};
-        Span *spans = trial->spans + STEPS_PER_ROW * next;
+        WorkerTrace *trace = &trial->traces[trial->workers++];
+        *trace = (WorkerTrace){.worker = &trial->results->workers[worker], .rows = trial->rows + next};
+        BusyPeriod *periods = trial->periods + CHANGES_PER_ROW * next;
         for (; next < trial->row_count && (size_t)trial->rows[next]->worker == worker; next++)
-            lane->row_count++;
-        measure_lane(lane, steps, spans);
+            trace->row_count++;
+        measure_trace(trace, changes, periods);
         /* A host's workers are usually neighbours, so looking backwards ends at once. */
-        const Lane *same_host = lane;
-        while (same_host > trial->lanes &&
-               strcmp(same_host[-1].worker->info.host, lane->worker->info.host) != 0)
+        const WorkerTrace *same_host = trace;
+        while (same_host > trial->traces &&
+               strcmp(same_host[-1].worker->info.host, trace->worker->info.host) != 0)
             same_host--;
-        trial->hosts += same_host == trial->lanes;
-        trial->mixed |= !workers_alike(&lane->worker->info, &trial->lanes->worker->info);
+        trial->hosts += same_host == trial->traces;
+        trial->mixed |= !workers_alike(&trace->worker->info, &trial->traces->worker->info);
     }
 }
 
 bool trial_measure(Trial *trial, const char *path, const Results *results, int32_t run, Error *error) {
-    *trial = (Trial){path, results, &results->runs[run]};
-    const bool in_blocks = text_find(schedule_names, trial->run->schedule) == SCHEDULE_STATIC;
-    trial->schedule = in_blocks ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC;
+    *trial = (Trial){.path = path, .results = results, .run = &results->runs[run]};
+    const bool is_static = text_find(schedule_names, trial->run->schedule) == SCHEDULE_STATIC;
+    trial->schedule = is_static ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC;
     size_t workers = 0;
     for (size_t k = 0; k < results->worker_count; k++)
         workers += results->workers[k].run == run;
@@ -126,18 +127,18 @@ bool trial_measure(Trial *trial, const char *path, const Results *results, int32
         trial->row_count += finished_in(results, run, &results->rows[k]);
     if (workers == 0 || trial->row_count == 0 || !(trial->run->seconds > 0 && isfinite(trial->run->seconds)))
         return true;
-    trial->lanes = calloc(workers, sizeof *trial->lanes);
+    trial->traces = calloc(workers, sizeof *trial->traces);
     trial->rows = calloc(trial->row_count, sizeof(const Row *));
-    trial->spans = calloc(trial->row_count, STEPS_PER_ROW * sizeof *trial->spans);
-    Step *steps = calloc(trial->row_count, STEPS_PER_ROW * sizeof *steps);
-    const bool ok = trial->lanes && trial->rows && trial->spans && steps;
+    trial->periods = calloc(trial->row_count, CHANGES_PER_ROW * sizeof *trial->periods);
+    ActivityChange *changes = calloc(trial->row_count, CHANGES_PER_ROW * sizeof *changes);
+    const bool ok = trial->traces && trial->rows && trial->periods && changes;
     if (ok) {
         gather_rows(trial, run);
-        add_lanes(trial, run, steps);
+        add_traces(trial, run, changes);
     } else {
         trial_free(trial);
     }
-    free(steps);
+    free(changes);
     return ok || fail_memory(error);
 }
 
@@ -157,27 +158,28 @@ bool trial_building_times(const Trial *trial, BuildingTimes *times, Error *error
         solve[k] = trial->rows[k]->solve_seconds;
         latency[k] = trial->rows[k]->finished - trial->rows[k]->started;
     }
-    *times =
-        (BuildingTimes){stats_spread(load, count), stats_spread(solve, count), stats_spread(latency, count)};
+    *times = (BuildingTimes){.load = stats_spread(load, count),
+                             .solve = stats_spread(solve, count),
+                             .latency = stats_spread(latency, count)};
     free(load);
     return true;
 }
 
 /* Each of a rank's workers, which are neighbours, records the whole rank's peak. */
-Memory trial_memory(const Trial *trial) {
-    Memory memory = {0};
-    for (const Lane *lane = trial->lanes; lane < trial->lanes + trial->workers; lane++) {
-        const double peak = (double)lane->worker->peak_memory;
+PeakMemory trial_memory(const Trial *trial) {
+    PeakMemory memory = {0};
+    for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
+        const double peak = (double)trace->worker->peak_memory;
         memory.largest_rank = fmax(memory.largest_rank, peak);
-        if (lane == trial->lanes || lane[-1].worker->info.rank != lane->worker->info.rank)
+        if (trace == trial->traces || trace[-1].worker->info.rank != trace->worker->info.rank)
             memory.all_ranks += peak;
     }
-    return memory.largest_rank > 0 ? memory : (Memory){NAN, NAN};
+    return memory.largest_rank > 0 ? memory : (PeakMemory){.largest_rank = NAN, .all_ranks = NAN};
 }
 
 void trial_free(Trial *trial) {
-    free(trial->spans);
-    free(trial->lanes);
+    free(trial->periods);
+    free(trial->traces);
     free(trial->rows);
     *trial = (Trial){0};
 }

@@ -9,7 +9,7 @@ typedef struct {
     double from, to;
 } Interval;
 
-/* A GPU's building may queue between the two. */
+/* When a building was loaded, and when solved. On a GPU it may wait in a queue between the two. */
 Interval row_loading(const Row *row);
 Interval row_solving(const Row *row);
 
@@ -20,34 +20,34 @@ typedef enum { ACTIVITY_SOLVING, ACTIVITY_LOADING, ACTIVITY_COUNT } Activity;
 typedef struct {
     Interval when;
     Activity activity;
-} Span;
+} BusyPeriod;
 
 /* One worker's part in a run. */
 typedef struct {
     const WorkerRecord *worker;
-    const Row *const *rows; /* in the order that they started */
-    const Span *spans;      /* in order, without overlaps; it was idle between them */
-    size_t row_count, span_count;
+    const Row *const *rows;    /* in the order that they started */
+    const BusyPeriod *periods; /* in order, without overlaps; it was idle between them */
+    size_t row_count, period_count;
     double updates, cells;
     double loading, solving; /* its busy time, split */
     bool overlaps;           /* it had several buildings under way at once */
-} Lane;
+} WorkerTrace;
 
 typedef struct {
     const char *path;
     const Results *results;
     const Run *run;
     ScheduleKind schedule;
-    Lane *lanes;      /* one for each worker, idle ones too */
-    const Row **rows; /* that this run finished, lane by lane */
-    Span *spans;      /* of all lanes */
+    WorkerTrace *traces; /* one for each worker, idle ones too */
+    const Row **rows;    /* that this run finished, worker by worker */
+    BusyPeriod *periods; /* of all traces */
     size_t row_count;
     int workers, hosts;
     bool whole; /* it did all of its file's work, so its time compares with other runs' */
     bool mixed; /* its workers are not all alike */
 } Trial;
 
-/* Borrows `path` and `results`. A run that finished no building gets no lanes. */
+/* Borrows `path` and `results`. A run that finished no building gets no traces. */
 bool trial_measure(Trial *trial, const char *path, const Results *results, int32_t run, Error *error);
 
 /* Whether two workers have the same hardware and kernel. */
@@ -66,8 +66,8 @@ bool trial_building_times(const Trial *trial, BuildingTimes *times, Error *error
 /* In bytes, or NaN if it was not recorded. */
 typedef struct {
     double largest_rank, all_ranks;
-} Memory;
+} PeakMemory;
 
-Memory trial_memory(const Trial *trial);
+PeakMemory trial_memory(const Trial *trial);
 
 void trial_free(Trial *trial);

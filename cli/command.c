@@ -12,7 +12,7 @@
 
 void command_misused(const Command *command, const char *format, ...) {
     /* Every rank finds the same mistake. Were the others to fail too, the launcher might kill rank 0
-     * before it had spoken. */
+     * before it had printed the message. */
     if (launcher_rank() != 0)
         exit(EXIT_DONE);
     char mistake[ERROR_BYTES];
@@ -99,7 +99,7 @@ Operands command_parse(const Command *command, int argc, char **argv, void *opti
     list->earlier = lists;
     lists = list;
 
-    Operands operands = {list->word, 0};
+    Operands operands = {.word = list->word};
     bool only_operands = false;
     for (int at = 2; at < argc;) {
         if (only_operands || argv[at][0] != '-' || argv[at][1] == '\0') {

@@ -1,4 +1,4 @@
-/* The folder of a scaling study: one result file a run, named as in dynamic-w4-r1.h5. */
+/* The folder of a scaling study: one result file per run, named as in dynamic-w4-r1.h5. */
 #pragma once
 
 #include "cli/options/scale_options.h"
@@ -6,7 +6,7 @@
 
 Short scale_run_name(ScaleRun run);
 
-/* Whether the file holds a whole run, made in one go: nothing else has a time that counts. */
+/* Whether the file holds a whole run, made in one go. Only such a run can be timed. */
 bool scale_run_is_made(const char *path);
 
 /* Without --resume or --overwrite, refuses a folder with runs in it. With --resume, refuses runs of

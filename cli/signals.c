@@ -5,7 +5,7 @@
 
 enum { STARTING_SECONDS = 1 };
 
-static atomic_bool stop, started, speaker;
+static atomic_bool stop, started, prints_message;
 static atomic_int last_code;
 
 static void ask_to_stop(int number) {
@@ -19,7 +19,7 @@ static void give_up_starting(int number) {
     (void)number;
     if (started)
         return;
-    if (speaker)
+    if (prints_message)
         (void)!write(STDERR_FILENO, words, sizeof words - 1);
     _exit(EXIT_PENDING);
 }
@@ -35,8 +35,8 @@ static void handle(int number, void (*handler)(int), unsigned flags) {
     sigaction(number, &action, NULL);
 }
 
-const atomic_bool *signals_catch(bool speaks) {
-    speaker = speaks;
+const atomic_bool *signals_catch(bool prints) {
+    prints_message = prints;
     handle(SIGALRM, give_up_starting, 0);
     /* Slurm warns with USR1 and LSF with URG or USR2; XCPU comes before a limit on processor time. */
     static const int warnings[] = {SIGUSR1, SIGUSR2, SIGURG, SIGTERM, SIGXCPU};

@@ -9,8 +9,8 @@
  * A second Ctrl-C kills at once.
  *
  * Starting can wait for ever, on a file or on another rank, and has nothing to lose. So a process that has
- * not started a second after a signal exits with EXIT_PENDING, and says so if it `speaks`. */
-const atomic_bool *signals_catch(bool speaks);
+ * not started a second after a signal exits with EXIT_PENDING, and says so if it `prints`. */
+const atomic_bool *signals_catch(bool prints);
 
 /* From now on, the flag is heeded, and a signal does no more than set it. */
 void signals_started(void);

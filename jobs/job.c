@@ -5,7 +5,7 @@
 #include <string.h>
 
 const char *const scheduler_names[] = {"slurm", "lsf", NULL};
-const char *const starter_names[] = {"srun", "mpirun", NULL};
+const char *const job_launcher_names[] = {"srun", "mpirun", NULL};
 
 enum {
     CORES_PER_GPU = 4, /* to load plans; also the least that DTU's GPU queues accept */
@@ -16,14 +16,14 @@ enum {
 
 ClusterJob job_default(void) {
     return (ClusterJob){
-        .starter = STARTER_UNSET, .nodes = 1, .mebibytes = 1024, .minutes = 60, .name = "heatfarm"};
+        .launcher = LAUNCHER_UNSET, .nodes = 1, .mebibytes = 1024, .minutes = 60, .name = "heatfarm"};
 }
 
 int job_ranks_per_node(const ClusterJob *job) {
     return job->ranks / job->nodes;
 }
 
-static bool settle_cores(ClusterJob *job, Error *error) {
+static bool resolve_cores(ClusterJob *job, Error *error) {
     if (job->gpus > CORE_LIMIT / job->nodes)
         return fail(error, "a job may have %d GPUs. Ask for fewer.", CORE_LIMIT);
     const int64_t ranks = job->ranks ? job->ranks : (int64_t)job->nodes * (job->gpus ? job->gpus : 1);
@@ -83,11 +83,11 @@ static bool check_words(const ClusterJob *job, Error *error) {
            check_label("--account", job->account, "._-+:@/", error);
 }
 
-bool job_settle(ClusterJob *job, Error *error) {
-    if (job->starter == STARTER_SRUN && job->scheduler != SCHEDULER_SLURM)
+bool job_resolve(ClusterJob *job, Error *error) {
+    if (job->launcher == LAUNCHER_SRUN && job->scheduler != SCHEDULER_SLURM)
         return fail(error, "srun is part of Slurm. Under %s, leave --launcher out.",
                     scheduler_names[job->scheduler]);
-    if (job->starter == STARTER_UNSET)
-        job->starter = job->scheduler == SCHEDULER_SLURM ? STARTER_SRUN : STARTER_MPIRUN;
-    return settle_cores(job, error) && check_words(job, error);
+    if (job->launcher == LAUNCHER_UNSET)
+        job->launcher = job->scheduler == SCHEDULER_SLURM ? LAUNCHER_SRUN : LAUNCHER_MPIRUN;
+    return resolve_cores(job, error) && check_words(job, error);
 }

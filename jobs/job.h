@@ -4,11 +4,11 @@
 #include "common/error.h"
 
 typedef enum { SCHEDULER_SLURM, SCHEDULER_LSF } SchedulerKind;
-typedef enum { STARTER_SRUN, STARTER_MPIRUN, STARTER_UNSET } Starter;
+typedef enum { LAUNCHER_SRUN, LAUNCHER_MPIRUN, LAUNCHER_UNSET } JobLauncher;
 
 /* NULL-terminated, in the order of the enumerations. */
 extern const char *const scheduler_names[];
-extern const char *const starter_names[];
+extern const char *const job_launcher_names[];
 
 enum { MODULE_LIMIT = 32 };
 
@@ -20,12 +20,12 @@ typedef struct {
 /* The job borrows all of its strings. */
 typedef struct {
     SchedulerKind scheduler;
-    Starter starter; /* the launcher of its ranks */
+    JobLauncher launcher; /* what starts its ranks */
     int nodes;
     int ranks;     /* in all; 0 until chosen */
-    int threads;   /* a rank; 0 until chosen */
-    int gpus;      /* a node */
-    int mebibytes; /* a core */
+    int threads;   /* per rank; 0 until chosen */
+    int gpus;      /* per node */
+    int mebibytes; /* per core */
     int minutes;
     int shards; /* the elements of an array, each with all of the above; 0 for a plain job */
     const char *name;
@@ -43,6 +43,6 @@ ClusterJob job_default(void);
 
 /* Chooses what was left open. Fails if the resources do not go together, or if a word could not be
  * written into a script safely. Only a job that has passed may be written or submitted. */
-bool job_settle(ClusterJob *job, Error *error);
+bool job_resolve(ClusterJob *job, Error *error);
 
 int job_ranks_per_node(const ClusterJob *job);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 void requests_add(const Requests *requests, const char *format, ...) {
-    char request[256]; /* job_settle() keeps labels short */
+    char request[256]; /* job_resolve() keeps labels short */
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(request, sizeof request, format, arguments);

@@ -17,7 +17,7 @@ typedef struct {
     const char *directive; /* starts each line of requests */
     const char *submitter; /* the program that takes a script on its standard input */
     const char *submit;    /* what a user types before the script's file name */
-    const char *receipt;   /* what the submitter prints before the job's ID */
+    const char *reply;     /* what the submitter prints before the job's ID */
 
     /* The option that holds a job until another has ended, well or not. Its value is that job's ID
      * between `open` and `close`. */

@@ -10,7 +10,7 @@ enum { MERGE_MINUTES = 15, NAME_BYTES = 128 };
 #define SHEBANG "#!/bin/bash\n"
 
 static Requests as_directives(const ClusterJob *job, Buffer *text) {
-    return (Requests){text, scheduler_of(job)->directive, "\n"};
+    return (Requests){.text = text, .before = scheduler_of(job)->directive, .after = "\n"};
 }
 
 static void write_word(const char *word, Buffer *text) {
@@ -103,7 +103,7 @@ static void write_merge_submission(const ClusterJob *array, Buffer *text) {
                   "    %s %s \"%s%s%s\"",
                   scheduler->array_first, scheduler->submitter, scheduler->dependency.flag,
                   scheduler->dependency.open, scheduler->array_id, scheduler->dependency.close);
-    write_merge_requests(array, &(Requests){text, " \\\n        ", ""});
+    write_merge_requests(array, &(Requests){.text = text, .before = " \\\n        ", .after = ""});
     buffer_printf(
         text, " <<'MERGE' || echo 'The merge was not queued: run heatfarm merge yourself.' >&2\n" SHEBANG);
     write_merge_body(array, text);
@@ -126,7 +126,7 @@ static void write_launcher(const ClusterJob *job, Buffer *text) {
         "else\n"
         "    launch=(mpirun -np \"$ranks\" --map-by \"ppr:$per_node:node\" --bind-to none)\n"
         "fi\n";
-    buffer_printf(text, "%s", job->starter == STARTER_SRUN ? srun : mpirun);
+    buffer_printf(text, "%s", job->launcher == LAUNCHER_SRUN ? srun : mpirun);
 }
 
 static void write_command(const ClusterJob *job, Buffer *text) {
@@ -152,7 +152,7 @@ static void write_command(const ClusterJob *job, Buffer *text) {
 
 /* USR1 is the one signal that srun and both families of mpirun all pass on to every rank. */
 static void write_run(const ClusterJob *job, Buffer *text) {
-    const bool by_mpirun = job->ranks > 1 && job->starter == STARTER_MPIRUN;
+    const bool by_mpirun = job->ranks > 1 && job->launcher == LAUNCHER_MPIRUN;
     buffer_printf(
         text,
         "\n# On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only\n"

@@ -1,4 +1,4 @@
-/* Writes job scripts for bash. Every job must have passed job_settle(). */
+/* Writes job scripts for bash. Every job must have passed job_resolve(). */
 #pragma once
 
 #include "common/buffer.h"

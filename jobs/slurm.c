@@ -31,7 +31,7 @@ static void warning(const ClusterJob *job, const Requests *requests) {
 }
 
 static void counts(const ClusterJob *job, Buffer *text) {
-    if (job->ranks > 1 && job->starter == STARTER_MPIRUN) {
+    if (job->ranks > 1 && job->launcher == LAUNCHER_MPIRUN) {
         buffer_printf(text, "ranks=${SLURM_NTASKS:-%d}\n", job->ranks);
         buffer_printf(text, "per_node=$((ranks / ${SLURM_JOB_NUM_NODES:-%d}))\n", job->nodes);
     }
@@ -42,8 +42,8 @@ const Scheduler scheduler_slurm = {
     .directive = "#SBATCH ",
     .submitter = "sbatch",
     .submit = "sbatch",
-    .receipt = "Submitted batch job ",
-    .dependency = {"--dependency", "afterany:", ""},
+    .reply = "Submitted batch job ",
+    .dependency = {.flag = "--dependency", .open = "afterany:", .close = ""},
     .array_id = "$SLURM_ARRAY_JOB_ID",
     .array_index = "${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}",
     .array_first = "${SLURM_ARRAY_TASK_MIN:-1}",

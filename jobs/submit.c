@@ -33,7 +33,7 @@ static bool run_to_end(const char *const *words, FILE *input, FILE *output, Erro
 }
 
 /* Files rather than pipes, so that nothing hangs or dies if the submitter does not read its input. */
-static bool hand_over(const char *const *words, const Buffer *script, Buffer *receipts, Error *error) {
+static bool submit_script(const char *const *words, const Buffer *script, Buffer *replies, Error *error) {
     if (script->failed)
         return fail_memory(error);
     FILE *input = tmpfile(), *output = tmpfile();
@@ -44,7 +44,7 @@ static bool hand_over(const char *const *words, const Buffer *script, Buffer *re
         rewind(output);
         char piece[256];
         for (size_t size; (size = fread(piece, 1, sizeof piece, output)) > 0;)
-            buffer_append(receipts, piece, size);
+            buffer_append(replies, piece, size);
     } else {
         error_set_errno(error, "cannot write a temporary file for %s", words[0]);
     }
@@ -55,30 +55,30 @@ static bool hand_over(const char *const *words, const Buffer *script, Buffer *re
     return ok;
 }
 
-static bool submit_merge(const ClusterJob *array, Buffer *receipts, Error *error) {
+static bool submit_merge(const ClusterJob *array, Buffer *replies, Error *error) {
     const Scheduler *scheduler = scheduler_of(array);
-    const char *receipt = strstr(buffer_text(receipts), scheduler->receipt);
+    const char *reply = strstr(buffer_text(replies), scheduler->reply);
     char id[21], after[64];
-    if (!receipt || sscanf(receipt + strlen(scheduler->receipt), "%20[0-9]", id) != 1)
+    if (!reply || sscanf(reply + strlen(scheduler->reply), "%20[0-9]", id) != 1)
         return fail(error, "%s did not print the array's ID.", scheduler->submitter);
     snprintf(after, sizeof after, "%s%s%s", scheduler->dependency.open, id, scheduler->dependency.close);
     Buffer script = {0};
     script_write_merge(array, &script);
     const char *const words[] = {scheduler->submitter, scheduler->dependency.flag, after, NULL};
-    const bool ok = hand_over(words, &script, receipts, error) ||
+    const bool ok = submit_script(words, &script, replies, error) ||
                     fail(error, "%s did not accept it.", scheduler->submitter);
     buffer_free(&script);
     return ok;
 }
 
-bool submit_job(const ClusterJob *job, Buffer *receipts, Error *error) {
+bool submit_job(const ClusterJob *job, Buffer *replies, Error *error) {
     /* Some sites take no jobs from compute nodes, so the merge is queued from here. */
     Buffer script = {0};
     script_write(job, MERGE_BY_CALLER, &script);
     const char *const words[] = {scheduler_of(job)->submitter, NULL};
-    const bool ok = hand_over(words, &script, receipts, error);
+    const bool ok = submit_script(words, &script, replies, error);
     buffer_free(&script);
-    if (ok && job->shards && !submit_merge(job, receipts, error))
+    if (ok && job->shards && !submit_merge(job, replies, error))
         return fail(error,
                     "the array is queued, but its merge is not: %s Once the array has ended, join its "
                     "shards with 'heatfarm merge'.",

@@ -11,7 +11,7 @@ enum { LONGEST_DAYS = 365, LARGEST_TEBIBYTES = 1 };
 
 typedef struct {
     const char *name;
-    double worth;
+    double factor;
 } Unit;
 
 static const Unit in_seconds[] = {{"d", 86400}, {"h", 3600}, {"m", 60}, {"min", 60}, {"s", 1}, {0}};
@@ -42,7 +42,7 @@ static const Unit *read_amount(const char **text, const Unit *units, double *amo
     const size_t length = strcspn(name, DIGITS);
     for (const Unit *unit = units; unit->name; unit++) {
         if (strlen(unit->name) == length && strncasecmp(unit->name, name, length) == 0) {
-            *amount = number * unit->worth;
+            *amount = number * unit->factor;
             *text = name + length;
             return unit;
         }
@@ -56,9 +56,9 @@ static double read_duration(const char *text) {
     for (double previous = INFINITY; *text;) {
         double amount;
         const Unit *unit = read_amount(&text, in_seconds, &amount);
-        if (!unit || unit->worth >= previous)
+        if (!unit || unit->factor >= previous)
             return 0;
-        previous = unit->worth;
+        previous = unit->factor;
         seconds += amount;
     }
     return seconds;

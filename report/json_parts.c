@@ -22,7 +22,7 @@ void text_list_write_json(const Buffer *texts, Json *json, const char *key) {
     json_close(json, ']');
 }
 
-static void write_point(const Point *point, Json *json) {
+static void write_point(const ScalingPoint *point, Json *json) {
     json_open(json, NULL, '{');
     json_integer(json, "workers", point->workers);
     json_integer(json, "hosts", point->trial->hosts);

@@ -17,7 +17,7 @@ bool plot_convergence(const Convergence *convergence, const char *id, const Sett
         return fail(error, "building %s has no convergence to draw, since %s.", id,
                     convergence->count ? "its first sweep changes nothing" : "--max-sweeps is 0");
     const int sweeps = convergence->samples[convergence->count - 1].sweep;
-    Picture picture = {path};
+    Picture picture = {.path = path};
     Buffer *script = &picture.script;
     picture_begin(&picture, WIDTH, HEIGHT);
     picture_title(&picture, "Building %s: %s %d sweep%s", id,
@@ -52,7 +52,7 @@ bool plot_histogram(const Results *results, const char *source, const char *path
     if (!summary_make(&summary, results, (int)fmin(8 + 2 * sqrt((double)solved), HISTOGRAM_BARS), error))
         return false;
     const Binned *binned = &summary.by_temperature;
-    Picture picture = {path};
+    Picture picture = {.path = path};
     Buffer *script = &picture.script;
     picture_begin(&picture, WIDTH, HEIGHT);
     picture_title(&picture, "%s: %zu building%s%s", source, solved, text_plural(solved),
@@ -82,7 +82,8 @@ static void write_blocks(Buffer *script, const Timeline *timeline) {
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         /* An empty block first, since gnuplot leaves a plot without data out of the legend. */
         buffer_printf(script, "$activity%d << END\n0 0 0 0\n", (int)activity);
-        for (const Block *block = timeline->blocks; block < timeline->blocks + timeline->count; block++)
+        for (const TimelineBlock *block = timeline->blocks; block < timeline->blocks + timeline->count;
+             block++)
             if (block->activity == activity)
                 buffer_printf(script, "%.7g %.7g %.4f %.4f\n", block->when.from, block->when.to,
                               block->band + filled * (0.5 - block->high),
@@ -103,7 +104,7 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
         free(timeline.blocks);
         return false;
     }
-    Picture picture = {path};
+    Picture picture = {.path = path};
     picture_begin(&picture, WIDTH, (int)fmin(300 + 16 * timeline.bands, 720));
     if (runs == 1)
         picture_title(&picture, "%s: %s schedule, %s", first->path, schedule_names[first->schedule],
@@ -111,7 +112,7 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
     else
         picture_title(&picture, "%s: the workers of %zu runs, each from its own start", first->path, runs);
     write_blocks(&picture.script, &timeline);
-    const Sentence grouping = sentence(" (%d to a band)", timeline.workers_per_band);
+    const Sentence grouping = sentence(" (%d per band)", timeline.workers_per_band);
     buffer_printf(
         &picture.script,
         "set xlabel 'Time (s)%s'\nset ylabel 'Worker%s'\nset xrange [0:%.9e]\nset yrange [%g:-0.6]\n"
@@ -132,7 +133,7 @@ static void add_series(Buffer *script, Buffer *plots, const Series *series) {
     const char *name = schedule_names[series->schedule];
     const double alone = series->reference->seconds, fraction = series->parallel_fraction;
     buffer_printf(script, "$%s << END\n", name);
-    for (const Point *point = series->points; point < series->points + series->count; point++)
+    for (const ScalingPoint *point = series->points; point < series->points + series->count; point++)
         buffer_printf(script, "%d %g %g %g\n", point->workers, point->speedup, alone / point->slowest,
                       alone / point->fastest);
     buffer_printf(script, "END\n");
@@ -154,7 +155,7 @@ bool plot_speedup(const Study *study, const char *source, const char *path, Erro
             "%s has no speedup to draw. That needs whole runs on one worker and on more, on one kind of "
             "processor: 'heatfarm scale' makes them.",
             source);
-    Picture picture = {path};
+    Picture picture = {.path = path};
     Buffer plots = {0};
     picture_begin(&picture, WIDTH - 120, HEIGHT);
     picture_title(&picture, "Speedup on %s", machine_name(machine).text);

@@ -60,7 +60,7 @@ bool plot_plan(const Plan *plan, const char *id, const Settings *settings, const
                               sentence("Warm wall, %g °C", settings->warm_wall),
                               sentence("Cold wall, %g °C", settings->cold_wall),
                               {"Other fixed cell"}};
-    Picture picture = {path};
+    Picture picture = {.path = path};
     picture_begin(&picture, 680, 700);
     picture_title(&picture, "Building %s: %lld interior cells", id, (long long)plan->cells);
     buffer_printf(
@@ -100,7 +100,7 @@ bool plot_field(const Plan *solved, const char *id, const Answer *answer, Method
     }
     /* An even field still needs a range. */
     const double margin = high - low > 1e-6 * fmax(fabs(high), 1e-6) ? 0 : fmax(fabs(high) / 100, 1);
-    Picture picture = {path};
+    Picture picture = {.path = path};
     picture_begin(&picture, 760, 680);
     const Sentence when =
         sentence("after %lld sweep%s", (long long)answer->sweeps, text_plural((size_t)answer->sweeps));

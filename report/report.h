@@ -11,8 +11,8 @@
 typedef struct {
     const Study *study;
     Finding *findings;
-    Scorecard *cards; /* the first is of the run that the first finding is about */
-    size_t finding_count, card_count;
+    Scorecard *scorecards; /* the first is of the run that the first finding is about */
+    size_t finding_count, scorecard_count;
     Forecast forecast;
 } Report;
 

@@ -5,7 +5,7 @@
 #include "report/report.h"
 
 static void write_findings(const Report *report, Json *json) {
-    json_text(json, "limiting_factor", factor_names[point_limit(report->cards->top)]);
+    json_text(json, "limiting_factor", factor_names[point_limit(report->scorecards->top)]);
     json_open(json, "findings", '[');
     for (const Finding *finding = report->findings; finding < report->findings + report->finding_count;
          finding++) {
@@ -21,16 +21,16 @@ static void write_findings(const Report *report, Json *json) {
     json_close(json, ']');
 }
 
-static void write_scores(const Scorecard *card, Json *json) {
+static void write_scores(const Scorecard *scorecard, Json *json) {
     json_open(json, "scores", '{');
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++)
-        json_number(json, topic_keys[topic], card->scores[topic].value);
+        json_number(json, topic_keys[topic], scorecard->scores[topic].value);
     json_close(json, '}');
     json_open(json, "roofline", '{');
-    json_number(json, "flops", card->roofline.flops);
-    json_number(json, "peak_flops", card->roofline.ceilings.flops);
-    json_number(json, "cache_bandwidth", card->roofline.ceilings.cache_bandwidth);
-    json_number(json, "bandwidth", card->roofline.ceilings.bandwidth);
+    json_number(json, "flops", scorecard->roofline.flops);
+    json_number(json, "peak_flops", scorecard->roofline.ceilings.flops);
+    json_number(json, "cache_bandwidth", scorecard->roofline.ceilings.cache_bandwidth);
+    json_number(json, "bandwidth", scorecard->roofline.ceilings.bandwidth);
     json_close(json, '}');
 }
 
@@ -53,16 +53,17 @@ static void write_forecast(const Forecast *forecast, Json *json) {
 
 static void write_machines(const Report *report, Json *json) {
     json_open(json, "machines", '[');
-    for (const Scorecard *card = report->cards; card < report->cards + report->card_count; card++) {
-        const Machine *machine = card->machine;
-        if (card->top != &machine->focus)
+    for (const Scorecard *scorecard = report->scorecards;
+         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
+        const Machine *machine = scorecard->machine;
+        if (!scorecard_is_focus(scorecard))
             continue;
         json_open(json, NULL, '{');
         json_text(json, "device", device_names[machine->info->device]);
         json_text(json, "model", machine->info->model);
         json_text(json, "kernel", machine->info->kernel);
-        json_text(json, "limiting_factor", factor_names[point_limit(card->top)]);
-        write_scores(card, json);
+        json_text(json, "limiting_factor", factor_names[point_limit(scorecard->top)]);
+        write_scores(scorecard, json);
         machine_write_schedules(machine, json);
         json_close(json, '}');
     }
@@ -92,7 +93,7 @@ static bool write_run(const Trial *trial, Json *json, Error *error) {
     json_open(json, NULL, '{');
     json_text(json, "file", trial->path);
     json_text(json, "schedule", schedule_names[trial->schedule]);
-    json_text(json, "kernel", trial->lanes->worker->info.kernel);
+    json_text(json, "kernel", trial->traces->worker->info.kernel);
     json_text(json, "version", run->version);
     json_text(json, "build", run->build);
     json_integer(json, "workers", trial->workers);
@@ -114,13 +115,13 @@ static bool write_run(const Trial *trial, Json *json, Error *error) {
 }
 
 bool report_print_json(const Report *report, FILE *out, Error *error) {
-    Json json = {out};
+    Json json = {.out = out};
     json_open(&json, NULL, '{');
     write_findings(report, &json);
     study_write_json(report->study, &json);
-    write_scores(report->cards, &json);
+    write_scores(report->scorecards, &json);
     write_forecast(&report->forecast, &json);
-    write_work(report->cards->top->trial->results, &json);
+    write_work(report->scorecards->top->trial->results, &json);
     write_machines(report, &json);
     json_open(&json, "runs", '[');
     for (size_t k = 0; k < report->study->trial_count; k++)

@@ -9,7 +9,7 @@
 
 Sentence report_subject(const Report *report) {
     const Study *study = report->study;
-    const Results *results = report->cards->top->trial->results;
+    const Results *results = report->scorecards->top->trial->results;
     const Sentence where = study->machine_count > 1 ? sentence("%zu kinds of worker", study->machine_count)
                                                     : machine_name(study->machines);
     return sentence("%zu building%s, method %s; %zu run%s on %s.", results->row_count,
@@ -17,19 +17,19 @@ Sentence report_subject(const Report *report) {
                     study->trial_count, text_plural(study->trial_count), where.text);
 }
 
-Sentence card_name(const Report *report, const Scorecard *card) {
-    return series_name(report->study, card->machine, card->series->schedule);
+Sentence scorecard_name(const Report *report, const Scorecard *scorecard) {
+    return series_name(report->study, scorecard->machine, scorecard->series->schedule);
 }
 
-Sentence point_name(const Report *report, const Scorecard *card, const Point *point) {
-    return sentence("%s, %d worker%s", card_name(report, card).text, point->workers,
+Sentence point_name(const Report *report, const Scorecard *scorecard, const ScalingPoint *point) {
+    return sentence("%s, %d worker%s", scorecard_name(report, scorecard).text, point->workers,
                     text_plural((size_t)point->workers));
 }
 
-TextTable scores_table(const Scorecard *card) {
+TextTable scores_table(const Scorecard *scorecard) {
     TextTable table = text_table_begin("lgll", "Topic|Score|Grade|Basis");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        const Score *score = &card->scores[topic];
+        const Score *score = &scorecard->scores[topic];
         const char *grade = score_grade(score->value);
         text_table_cell(&table, "%s", topic_titles[topic]);
         text_table_cell(&table, "%s", quantity_fixed(score->value, 2).text);
@@ -54,16 +54,16 @@ TextTable forecast_table(const Forecast *forecast) {
     return table;
 }
 
-TextTable phases_table(const Scorecard *card) {
+TextTable phases_table(const Scorecard *scorecard) {
     TextTable table = text_table_begin(
         "rrrrrrrr",
-        "Workers|Start-up|Solving|Finishing|Busy loading|Busy solving|Peak memory, a rank|All ranks");
-    const Point *points = card->series->count ? card->series->points : card->top;
-    for (const Point *point = points; point < points + (card->series->count ? card->series->count : 1);
-         point++) {
+        "Workers|Start-up|Solving|Finishing|Busy loading|Busy solving|Peak memory per rank|All ranks");
+    const ScalingPoint *points = scorecard->series->count ? scorecard->series->points : scorecard->top;
+    for (const ScalingPoint *point = points;
+         point < points + (scorecard->series->count ? scorecard->series->count : 1); point++) {
         const double seconds[] = {point->startup, point->seconds, point->finishing, point->loading,
                                   point->busy - point->loading};
-        const Memory memory = trial_memory(point->trial);
+        const PeakMemory memory = trial_memory(point->trial);
         text_table_cell(&table, "%d", point->workers);
         for (size_t k = 0; k < COUNT_OF(seconds); k++)
             text_table_cell(&table, "%s", quantity_seconds(seconds[k]).text);
@@ -92,14 +92,15 @@ TextTable building_times_table(const BuildingTimes *times) {
 TextTable schedules_table(const Machine *machine) {
     TextTable table = text_table_begin("rrrr", "Workers|Dynamic|Static|Static / dynamic");
     const Series *series = &machine->series[SCHEDULE_DYNAMIC];
-    for (const Point *dynamic = series->points; dynamic < series->points + series->count; dynamic++) {
-        const Point *blocks = series_at(&machine->series[SCHEDULE_STATIC], dynamic->workers);
-        if (!blocks)
+    for (const ScalingPoint *dynamic_run = series->points; dynamic_run < series->points + series->count;
+         dynamic_run++) {
+        const ScalingPoint *static_run = series_at(&machine->series[SCHEDULE_STATIC], dynamic_run->workers);
+        if (!static_run)
             continue;
-        text_table_cell(&table, "%d", dynamic->workers);
-        text_table_cell(&table, "%s", quantity_seconds(dynamic->seconds).text);
-        text_table_cell(&table, "%s", quantity_seconds(blocks->seconds).text);
-        text_table_cell(&table, "%s", quantity_fixed(blocks->seconds / dynamic->seconds, 2).text);
+        text_table_cell(&table, "%d", dynamic_run->workers);
+        text_table_cell(&table, "%s", quantity_seconds(dynamic_run->seconds).text);
+        text_table_cell(&table, "%s", quantity_seconds(static_run->seconds).text);
+        text_table_cell(&table, "%s", quantity_fixed(static_run->seconds / dynamic_run->seconds, 2).text);
     }
     return table;
 }
@@ -152,7 +153,7 @@ static Short date_of(const Run *run) {
 }
 
 TextTable machine_table(const Trial *trial) {
-    const WorkerInfo *info = &trial->lanes->worker->info;
+    const WorkerInfo *info = &trial->traces->worker->info;
     const Run *run = trial->run;
     TextTable table = text_table_begin("ll", "|");
     add_fact(&table, info->device == DEVICE_CUDA ? "GPU" : "Processor", info->model);
@@ -177,7 +178,7 @@ TextTable runs_table(const Study *study) {
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         text_table_cell(&table, "%s", trial->path);
         text_table_cell(&table, "%s", schedule_names[trial->schedule]);
-        text_table_cell(&table, "%s", trial->lanes->worker->info.kernel);
+        text_table_cell(&table, "%s", trial->traces->worker->info.kernel);
         text_table_cell(&table, "%d", trial->workers);
         text_table_cell(&table, "%d", trial->hosts);
         text_table_cell(&table, "%zu", trial->row_count);

@@ -8,16 +8,16 @@
 Sentence report_subject(const Report *report);
 
 /* "Dynamic schedule", with the machine's name if the study has several. */
-Sentence card_name(const Report *report, const Scorecard *card);
+Sentence scorecard_name(const Report *report, const Scorecard *scorecard);
 
-/* "Dynamic, 16 workers", with the machine's name if the study has several. */
-Sentence point_name(const Report *report, const Scorecard *card, const Point *point);
+/* "Dynamic schedule, 16 workers", with the machine's name if the study has several. */
+Sentence point_name(const Report *report, const Scorecard *scorecard, const ScalingPoint *point);
 
-TextTable scores_table(const Scorecard *card);
+TextTable scores_table(const Scorecard *scorecard);
 TextTable forecast_table(const Forecast *forecast);
 
 /* Phases, loading against solving, and peak memory, for each point's median run. */
-TextTable phases_table(const Scorecard *card);
+TextTable phases_table(const Scorecard *scorecard);
 
 TextTable building_times_table(const BuildingTimes *times);
 

@@ -24,11 +24,11 @@ static void print_findings(const Report *report, FILE *out) {
     print_list(&report->study->warnings, out);
 }
 
-static bool print_scaling(const Report *report, const Scorecard *card, FILE *out, Error *error) {
-    const Series *series = card->series;
+static bool print_scaling(const Report *report, const Scorecard *scorecard, FILE *out, Error *error) {
+    const Series *series = scorecard->series;
     if (series->count == 0)
         return true;
-    fprintf(out, "\n%s\n", card_name(report, card).text);
+    fprintf(out, "\n%s\n", scorecard_name(report, scorecard).text);
     if (!text_table_print(series_speedup_table(series), out, error))
         return false;
     terminal_paragraph(series_amdahl(series).text, "  ", out);
@@ -51,14 +51,15 @@ bool report_print(const Report *report, FILE *out, Error *error) {
     print_findings(report, out);
     fputs("\nWork\n", out);
     terminal_paragraph(report_subject(report).text, "  ", out);
-    for (size_t k = 0; k < report->card_count; k++)
-        if (!print_scaling(report, &report->cards[k], out, error))
+    for (size_t k = 0; k < report->scorecard_count; k++)
+        if (!print_scaling(report, &report->scorecards[k], out, error))
             return false;
-    for (const Scorecard *card = report->cards; card < report->cards + report->card_count; card++) {
-        if (card->top != &card->machine->focus)
+    for (const Scorecard *scorecard = report->scorecards;
+         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
+        if (!scorecard_is_focus(scorecard))
             continue;
-        fprintf(out, "\nScores: %s\n", card_name(report, card).text);
-        if (!text_table_print(scores_table(card), out, error))
+        fprintf(out, "\nScores: %s\n", scorecard_name(report, scorecard).text);
+        if (!text_table_print(scores_table(scorecard), out, error))
             return false;
     }
     return print_forecast(&report->forecast, out, error);

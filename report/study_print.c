@@ -29,7 +29,7 @@ bool study_print(const Study *study, FILE *out, Error *error) {
 }
 
 void study_print_json(const Study *study, FILE *out) {
-    Json json = {out};
+    Json json = {.out = out};
     json_open(&json, NULL, '{');
     study_write_json(study, &json);
     json_close(&json, '}');

@@ -13,7 +13,7 @@ Sentence series_name(const Study *study, const Machine *machine, ScheduleKind sc
 TextTable series_speedup_table(const Series *series) {
     TextTable table =
         text_table_begin("rrrrrgrr", "Workers|Runs|Median|Range|Speedup|Efficiency|Karp–Flatt|Start-up");
-    for (const Point *point = series->points; point < series->points + series->count; point++) {
+    for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
         text_table_cell(&table, "%d", point->workers);
         text_table_cell(&table, "%d", point->repeats);
         text_table_cell(&table, "%s", quantity_seconds(point->seconds).text);
@@ -33,7 +33,7 @@ TextTable series_speedup_table(const Series *series) {
 TextTable series_efficiency_table(const Series *series) {
     TextTable table =
         text_table_begin("rggggg", "Workers|Load balance|Communication|Parallel|Computation scaling|Global");
-    for (const Point *point = series->points; point < series->points + series->count; point++) {
+    for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
         const double figures[] = {point->load_balance, point->communication_efficiency,
                                   point->parallel_efficiency, point->computation_scaling,
                                   point->global_efficiency};

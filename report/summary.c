@@ -138,7 +138,7 @@ bool summary_print_json(const Results *results, FILE *out, Error *error) {
     Summary summary;
     if (!summary_make(&summary, results, TEMPERATURE_BINS, error))
         return false;
-    Json json = {out};
+    Json json = {.out = out};
     json_open(&json, NULL, '{');
     json_integer(&json, "buildings", (int64_t)results->row_count);
     json_integer(&json, "solved", (int64_t)summary.counts.solved);

@@ -6,7 +6,7 @@
 #include "report/terminal.h"
 
 TextTable text_table_begin(const char *columns, const char *headings) {
-    TextTable table = {columns};
+    TextTable table = {.columns = columns};
     for (const char *column = columns; *column; column++) {
         const int length = (int)strcspn(headings, "|");
         text_table_cell(&table, "%.*s", length, headings);

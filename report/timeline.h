@@ -10,20 +10,20 @@ typedef struct {
     double low, high; /* its part of the band's height, from 0 to 1 */
     Activity activity;
     const Row *row; /* the building, or NULL in a timeline of shares */
-} Block;
+} TimelineBlock;
 
 typedef struct {
-    Block *blocks;
+    TimelineBlock *blocks;
     size_t count;
     int workers, bands, workers_per_band;
     double seconds;
     /* Buildings are too many to see, or overlap. So time is cut into slices, and the blocks of a slice are
-     * as high as the share of it that was spent so. */
+     * as high as the share of it that was spent on their activity. */
     bool shares;
 } Timeline;
 
 /* The workers of several trials follow each other, and each trial starts at 0. Free `blocks` afterwards. */
 bool timeline_make(Timeline *timeline, const Trial *trials, size_t count, Error *error);
 
-/* Every how many bands to put a label, so that there are `most` at most. */
+/* The number of bands from one label to the next, so that there are at most `most` labels. */
 int timeline_label_step(const Timeline *timeline, int most);

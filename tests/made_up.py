@@ -19,13 +19,13 @@ def one_after_another(seconds, load=0.0, gap=0.0):
 
 
 def in_blocks(seconds, workers, **shape):
-    """The lanes of a static run."""
+    """The traces of a static run."""
     return [one_after_another(block, **shape) for block in np.array_split(np.array(seconds, float), workers)]
 
 
-def time_with_work(lane):
+def time_with_work(trace):
     intervals = sorted(
-        [(a, a + load) for a, load, _, _ in lane] + [(b - solve, b) for _, _, solve, b in lane]
+        [(a, a + load) for a, load, _, _ in trace] + [(b - solve, b) for _, _, solve, b in trace]
     )
     total, reached = 0.0, 0.0
     for start, end in intervals:
@@ -41,19 +41,19 @@ def write_group(file, name, length, columns):
         group[key] = np.char.encode(column, "utf-8") if column.dtype.kind == "U" else column
 
 
-def write_result(path, lanes, *, attributes=None, buildings=None, run=None, workers=None):
-    """One run. Buildings are listed lane by lane. Each keyword replaces values in its part of the file."""
-    rows = np.array([row for lane in lanes for row in lane])
+def write_result(path, traces, *, attributes=None, buildings=None, run=None, workers=None):
+    """One run. Buildings are listed by worker. Each keyword replaces values in its part of the file."""
+    rows = np.array([row for trace in traces for row in trace])
     count, seconds = len(rows), (run or {}).get("seconds", rows[:, 3].max())
-    heading = {"format_version": 1, "complete": 1, "method": "jacobi", "stop": "change", "tol": 1e-4}
-    heading |= {"max_sweeps": 20000, "check_every": 500, "warm_wall": 25.0, "cold_wall": 5.0}
-    heading |= {"shard": 1, "shards": 1, "list_length": count, "list_checksum": 1, "source_length": count}
+    root = {"format_version": 1, "complete": 1, "method": "jacobi", "stop": "change", "tol": 1e-4}
+    root |= {"max_sweeps": 20000, "check_every": 500, "warm_wall": 25.0, "cold_wall": 5.0}
+    root |= {"shard": 1, "shards": 1, "list_length": count, "list_checksum": 1, "source_length": count}
     table = {"building_id": [f"b{k}" for k in range(count)], "list_index": range(count), "input_stamp": 1}
     table |= {"status": "solved", "error": "", "stopped_by": "tolerance", "run": 0}
     table |= {"mean_temp": 14.0, "std_temp": 6.0, "pct_above_18": 30.0, "pct_below_15": 55.0}
     table |= {"sweeps": 10000, "cells": UPDATES // 10000, "updates": UPDATES}
     table |= dict(zip(["started", "load_seconds", "solve_seconds", "finished"], rows.T, strict=True))
-    table["worker"] = [k for k, lane in enumerate(lanes) for _ in lane]
+    table["worker"] = [k for k, trace in enumerate(traces) for _ in trace]
     start = {
         "start_time": 1.7e9,
         "seconds": seconds,
@@ -61,17 +61,21 @@ def write_result(path, lanes, *, attributes=None, buildings=None, run=None, work
         "process_seconds": seconds + 0.15,
     }
     start |= {"command": "heatfarm run plans", "version": "0.1.0", "build": "a compiler", "data": "plans"}
-    start |= {"schedule": "dynamic", "job_id": "", "ranks": len(lanes)}
-    crew = {"run": 0, "rank": range(len(lanes)), "host": "node", "device": "cpu", "kernel": "avx2"}
-    crew |= {"model": "A processor", "peak_memory": 30_000_000, "buildings": [len(lane) for lane in lanes]}
-    crew |= {"peak_flops": np.nan, "peak_cache_bandwidth": np.nan, "peak_bandwidth": np.nan}
-    crew["busy_seconds"] = [time_with_work(lane) for lane in lanes]
+    start |= {"schedule": "dynamic", "job_id": "", "ranks": len(traces)}
+    solvers = {"run": 0, "rank": range(len(traces)), "host": "node", "device": "cpu", "kernel": "avx2"}
+    solvers |= {
+        "model": "A processor",
+        "peak_memory": 30_000_000,
+        "buildings": [len(trace) for trace in traces],
+    }
+    solvers |= {"peak_flops": np.nan, "peak_cache_bandwidth": np.nan, "peak_bandwidth": np.nan}
+    solvers["busy_seconds"] = [time_with_work(trace) for trace in traces]
     Path(path).parent.mkdir(exist_ok=True)
     with h5py.File(path, "w") as file:
-        file.attrs.update(heading | (attributes or {}))
+        file.attrs.update(root | (attributes or {}))
         write_group(file, "buildings", count, table | (buildings or {}))
         write_group(file, "runs", 1, start | (run or {}))
-        write_group(file, "workers", len(lanes), crew | (workers or {}))
+        write_group(file, "workers", len(traces), solvers | (workers or {}))
         file["histogram/counts"] = np.zeros((count, 80), np.uint32)
         file["histogram/edges"] = np.arange(81) / 2
     return path
@@ -80,6 +84,6 @@ def write_result(path, lanes, *, attributes=None, buildings=None, run=None, work
 def write_times(folder, times, buildings=48, schedule="dynamic", **parts):
     """A study of perfectly balanced runs, from {workers: seconds}."""
     for count, seconds in times.items():
-        lanes = in_blocks([seconds * count / buildings] * buildings, count)
-        write_result(f"{folder}/{schedule}-{count}.h5", lanes, run={"schedule": schedule}, **parts)
+        traces = in_blocks([seconds * count / buildings] * buildings, count)
+        write_result(f"{folder}/{schedule}-{count}.h5", traces, run={"schedule": schedule}, **parts)
     return folder

@@ -76,8 +76,8 @@ def test_4571_ragged_buildings_stay_under_2_mb(workers):
     random = np.random.default_rng(5)
     for schedule in ["static", "dynamic"]:
         blocks = np.array_split(random.exponential(size=4571), workers)
-        lanes = [one_after_another(block, load=0.3, gap=0.4) for block in blocks]
-        write_result(f"study/{schedule}.h5", lanes, run={"schedule": schedule})
+        traces = [one_after_another(block, load=0.3, gap=0.4) for block in blocks]
+        write_result(f"study/{schedule}.h5", traces, run={"schedule": schedule})
     page = page_of("study")
     assert "Height is the share" in page.sections["timelines"]
     assert len(page.source.encode()) < 2_000_000
@@ -85,11 +85,11 @@ def test_4571_ragged_buildings_stay_under_2_mb(workers):
 
 def test_users_text_stays_text():
     text = "<b id='x'>\"&amp;</title><script>%s%n"
-    lanes = [one_after_another([1]), one_after_another([9])]
+    traces = [one_after_another([1]), one_after_another([9])]
     parts = {"run": dict.fromkeys(["command", "data", "job_id", "build", "version"], text)}
     parts["workers"] = {"host": text, "model": text, "kernel": "<u>", "peak_flops": 16e9}
-    write_result("<em>.h5", lanes, buildings={"building_id": ["\x1b[2J", text]}, **parts)
-    write_result("other.h5", lanes, buildings={"building_id": ["\x1b[2J", text]})
+    write_result("<em>.h5", traces, buildings={"building_id": ["\x1b[2J", text]}, **parts)
+    write_result("other.h5", traces, buildings={"building_id": ["\x1b[2J", text]})
     page = page_of("<em>.h5", "other.h5", "--forecast", 4)
     assert not {"script", "em", "u"} & set(page.tags)
     assert ("id", "x") not in page.attributes

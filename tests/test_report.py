@@ -121,9 +121,9 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_gets_its_finding_and_no_other(fault):
-    lanes, words = FAULTS[fault]
+    traces, words = FAULTS[fault]
     write_result("one.h5", in_blocks(EVEN, 1, load=0.01), run=STATIC)
-    write_result("four.h5", lanes, run=STATIC)
+    write_result("four.h5", traces, run=STATIC)
     assessment = report("one.h5", "four.h5")
     assert assessment["limiting_factor"] == fault
     assert causes(assessment) == [fault]
@@ -153,16 +153,16 @@ def test_cores_that_slow_each_other_are_not_called_a_serial_fraction():
 
 
 def test_dynamic_imbalance_names_the_last_building():
-    lanes = [one_after_another(EVEN[:4]), one_after_another([1, 1, 1, 20])]
-    assert "The last building, b7, took 20.0 s" in finding(report(write_result("a.h5", lanes)), "imbalance")
+    traces = [one_after_another(EVEN[:4]), one_after_another([1, 1, 1, 20])]
+    assert "The last building, b7, took 20.0 s" in finding(report(write_result("a.h5", traces)), "imbalance")
 
 
 def test_a_schedule_that_did_no_better_is_not_advised():
-    lanes = in_blocks([1, 1, 1, 20], 2)
-    write_result("static.h5", lanes, run=STATIC)
+    traces = in_blocks([1, 1, 1, 20], 2)
+    write_result("static.h5", traces, run=STATIC)
     assert "--schedule dynamic" in heatfarm("report", "static.h5").stdout
     assert (
-        "--schedule dynamic" not in heatfarm("report", "static.h5", write_result("dynamic.h5", lanes)).stdout
+        "--schedule dynamic" not in heatfarm("report", "static.h5", write_result("dynamic.h5", traces)).stdout
     )
 
 
@@ -173,13 +173,13 @@ def test_idle_workers_count():
 
 
 def test_one_long_pause_is_told_from_a_slow_master():
-    lanes = [[(0, 0, 5, 5), (65, 0, 5, 70)]] * 2
-    assert "one pause, from 5.00 s to 65.0 s" in finding(report(write_result("a.h5", lanes)), "master")
+    traces = [[(0, 0, 5, 5), (65, 0, 5, 70)]] * 2
+    assert "one pause, from 5.00 s to 65.0 s" in finding(report(write_result("a.h5", traces)), "master")
 
 
 def test_a_slow_worker_is_named():
-    lanes = [one_after_another(EVEN[:20])] * 2 + [one_after_another([2] * 10)]
-    assessment = report(write_result("a.h5", lanes, workers={"host": ["a", "b", "c"]}))
+    traces = [one_after_another(EVEN[:20])] * 2 + [one_after_another([2] * 10)]
+    assessment = report(write_result("a.h5", traces, workers={"host": ["a", "b", "c"]}))
     assert "Worker 2 (rank 2 on c)" in finding(assessment, "slow_worker")
 
 
@@ -215,12 +215,12 @@ def test_scaling_within_and_between_nodes_is_scored_apart():
     assert assessment["scores"]["inter_node"] == approx(0.75)
 
 
-CARD = {"device": "cuda", "kernel": "cuda-tiles", "model": "A card"}
+GPU = {"device": "cuda", "kernel": "cuda-tiles", "model": "A GPU"}
 
 
 def test_a_gpu_is_busy_while_it_has_work_and_hidden_loading_is_free():
-    lane = [(0, 1, 6, 7), (1, 3, 4, 8), (2, 2, 4, 8)]
-    assessment = report(write_result("gpu.h5", [lane], run={"seconds": 10.0}, workers=CARD))
+    trace = [(0, 1, 6, 7), (1, 3, 4, 8), (2, 2, 4, 8)]
+    assessment = report(write_result("gpu.h5", [trace], run={"seconds": 10.0}, workers=GPU))
     assert points(assessment)[1]["communication_efficiency"] == approx(0.8)
     assert assessment["scores"]["gpu"] == approx(0.7)
     assert assessment["scores"]["io"] == approx(7 / 8)
@@ -229,13 +229,13 @@ def test_a_gpu_is_busy_while_it_has_work_and_hidden_loading_is_free():
 
 def test_machines_are_compared_but_share_no_speedup():
     write_times("study", {1: 48, 2: 24})
-    write_result("gpu.h5", in_blocks([0.1] * 48, 4), workers=CARD)
+    write_result("gpu.h5", in_blocks([0.1] * 48, 4), workers=GPU)
     assessment = report("gpu.h5", "study")
     assert list(points(assessment)) == [1, 2]
     assert [machine["device"] for machine in assessment["machines"]] == ["cpu", "cuda"]
     assert points(assessment["machines"][1])[4]["speedup"] is None
     assert heatfarm("report", "gpu.h5").stdout.count("--method leap") == 0, "a GPU does not leap"
-    assert "A card, cuda-tiles finishes first" in finding(assessment, "machines")
+    assert "A GPU, cuda-tiles finishes first" in finding(assessment, "machines")
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@
 #include "plans/folder.h"
 
 enum {
-    ROUND = 1024,      /* plans read between printings, which keeps the faults in list order */
-    USUAL_THREADS = 8, /* at most: this is often run on a login node */
+    CHUNK_PLANS = 1024,       /* plans read between printings, which keeps the faults in list order */
+    DEFAULT_THREAD_LIMIT = 8, /* low, since this is often run on a login node */
     THREAD_LIMIT = 256,
 };
 
@@ -26,40 +26,40 @@ typedef struct {
     Source *source;
     size_t count;
     atomic_size_t next;
-    const char *ids[ROUND];
-    Error faults[ROUND]; /* empty for a sound plan */
-} Round;
+    const char *ids[CHUNK_PLANS];
+    Error faults[CHUNK_PLANS]; /* empty for a good plan */
+} CheckChunk;
 
 static void *read_plans(void *argument) {
-    Round *round = argument;
+    CheckChunk *chunk = argument;
     const Settings settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
     Plan plan = {0};
-    for (size_t k; (k = atomic_fetch_add(&round->next, 1)) < round->count;)
-        if (source_load(round->source, round->ids[k], &settings, &plan, &round->faults[k]))
-            round->faults[k].message[0] = '\0';
+    for (size_t k; (k = atomic_fetch_add(&chunk->next, 1)) < chunk->count;)
+        if (source_load(chunk->source, chunk->ids[k], &settings, &plan, &chunk->faults[k]))
+            chunk->faults[k].message[0] = '\0';
     plan_free(&plan);
     return NULL;
 }
 
-/* Threads that cannot be started are done without. */
-static void read_round(Round *round, int threads) {
+/* If a thread cannot be started, the others do its share. */
+static void read_chunk(CheckChunk *chunk, int threads) {
     pthread_t others[THREAD_LIMIT];
     int started = 0;
-    atomic_store(&round->next, 0);
-    while (started + 1 < threads && pthread_create(&others[started], NULL, read_plans, round) == 0)
+    atomic_store(&chunk->next, 0);
+    while (started + 1 < threads && pthread_create(&others[started], NULL, read_plans, chunk) == 0)
         started++;
-    read_plans(round);
+    read_plans(chunk);
     while (started > 0)
         pthread_join(others[--started], NULL);
 }
 
-static size_t print_faults(const Round *round) {
+static size_t print_faults(const CheckChunk *chunk) {
     size_t faults = 0;
-    for (size_t k = 0; k < round->count; k++) {
-        if (!*round->faults[k].message)
+    for (size_t k = 0; k < chunk->count; k++) {
+        if (!*chunk->faults[k].message)
             continue;
         char line[ID_STORED_BYTES + ERROR_BYTES + 2];
-        snprintf(line, sizeof line, "%s: %s", round->ids[k], round->faults[k].message);
+        snprintf(line, sizeof line, "%s: %s", chunk->ids[k], chunk->faults[k].message);
         text_make_printable(line);
         for (char *line_break = line; (line_break = strchr(line_break, '\n'));)
             *line_break = '?';
@@ -70,15 +70,15 @@ static size_t print_faults(const Round *round) {
     return faults;
 }
 
-static ExitCode check_plans(Round *round, const IdList *list, const CheckOptions *options) {
+static ExitCode check_plans(CheckChunk *chunk, const IdList *list, const CheckOptions *options) {
     const size_t total = shard_size(options->list.shard, list->count);
     size_t faults = 0;
-    for (size_t done = 0; done < total; done += round->count) {
-        round->count = total - done < ROUND ? total - done : ROUND;
-        for (size_t k = 0; k < round->count; k++)
-            round->ids[k] = list->ids[shard_place(options->list.shard, done + k)];
-        read_round(round, options->threads);
-        faults += print_faults(round);
+    for (size_t done = 0; done < total; done += chunk->count) {
+        chunk->count = total - done < CHUNK_PLANS ? total - done : CHUNK_PLANS;
+        for (size_t k = 0; k < chunk->count; k++)
+            chunk->ids[k] = list->ids[shard_place(options->list.shard, done + k)];
+        read_chunk(chunk, options->threads);
+        faults += print_faults(chunk);
     }
     printf("Checked %zu plan%s: %zu good, %zu bad.\n", total, text_plural(total), total - faults, faults);
     return faults > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
@@ -86,7 +86,8 @@ static ExitCode check_plans(Round *round, const IdList *list, const CheckOptions
 
 static ExitCode check_main(int argc, char **argv) {
     const int cpus = machine_cpus();
-    CheckOptions options = {LIST_OPTIONS_DEFAULT, cpus < USUAL_THREADS ? cpus : USUAL_THREADS};
+    CheckOptions options = {.list = LIST_OPTIONS_DEFAULT,
+                            .threads = cpus < DEFAULT_THREAD_LIMIT ? cpus : DEFAULT_THREAD_LIMIT};
     const char *folder = command_parse(&command_check, argc, argv, &options).word[0];
     if (options.threads > THREAD_LIMIT)
         command_misused(&command_check, "--threads can be %d at most.", THREAD_LIMIT);
@@ -94,21 +95,24 @@ static ExitCode check_main(int argc, char **argv) {
         return EXIT_DONE;
     Error error;
     IdList list = {0};
-    Round *round = calloc(1, sizeof *round);
-    const bool ready = (round || fail_memory(&error)) &&
-                       (round->source = folder_open(folder, PIPES_REFUSED, &error)) &&
-                       list_options_load(&options.list, round->source, &list, NULL, &error);
-    const ExitCode code = ready ? check_plans(round, &list, &options) : command_failed(&error);
+    CheckChunk *chunk = calloc(1, sizeof *chunk);
+    const bool ready = (chunk || fail_memory(&error)) &&
+                       (chunk->source = folder_open(folder, PIPES_REFUSED, &error)) &&
+                       list_options_load(&options.list, chunk->source, &list, NULL, &error);
+    const ExitCode code = ready ? check_plans(chunk, &list, &options) : command_failed(&error);
     ids_free(&list);
-    if (round)
-        source_release(round->source);
-    free(round);
+    if (chunk)
+        source_release(chunk->source);
+    free(chunk);
     return code;
 }
 
 static const Option check_options[] = {
-    {"threads", "N", "Plans read at once (default: one a CPU, up to 8)", option_count,
-     offsetof(CheckOptions, threads)},
+    {.name = "threads",
+     .value = "N",
+     .help = "Plans read at once (default: one per CPU, up to 8)",
+     .parse = option_count,
+     .offset = offsetof(CheckOptions, threads)},
     {0},
 };
 
@@ -121,7 +125,7 @@ const Command command_check = {
         "would fail: its ID, the file, the cause and the remedy. Exits with 3 if there are any.",
     .example = "heatfarm check plans\n"
                "heatfarm check plans --ids chosen.csv",
-    .groups = {{list_options, offsetof(CheckOptions, list)}, {check_options}},
+    .groups = {{.options = list_options, .offset = offsetof(CheckOptions, list)}, {.options = check_options}},
     .least_operands = 1,
     .most_operands = 1,
     .main = check_main,

@@ -18,33 +18,45 @@ static bool option_seed(const Option *option, const char *text, void *target, Er
            fail(expected, "a whole number from 0 to %" PRIu64, UINT64_MAX);
 }
 
-static const Option options[] = {
-    {"count", "N", "How many plans to write; their IDs are 1 to N", option_count,
-     offsetof(GenerateOptions, count)},
-    {"seed", "S", "Which series of plans (default 1)", option_seed, offsetof(GenerateOptions, seed)},
-    {"size", "N", "Cells a side, from 1 to 16384 (default 512, as in the real plans)", option_count,
-     offsetof(GenerateOptions, size)},
-    {"overwrite", NULL, "Write into a folder that already holds plans, replacing those with the same IDs",
-     option_switch, offsetof(GenerateOptions, overwrite)},
+static const Option generate_options[] = {
+    {.name = "count",
+     .value = "N",
+     .help = "How many plans to write; their IDs are 1 to N",
+     .parse = option_count,
+     .offset = offsetof(GenerateOptions, count)},
+    {.name = "seed",
+     .value = "S",
+     .help = "Which series of plans (default 1)",
+     .parse = option_seed,
+     .offset = offsetof(GenerateOptions, seed)},
+    {.name = "size",
+     .value = "N",
+     .help = "Cells per side, from 1 to 16384 (default 512, as in the real plans)",
+     .parse = option_count,
+     .offset = offsetof(GenerateOptions, size)},
+    {.name = "overwrite",
+     .help = "Write into a folder that already holds plans, replacing those with the same IDs",
+     .parse = option_switch,
+     .offset = offsetof(GenerateOptions, overwrite)},
     {0},
 };
 
 static ExitCode generate_main(int argc, char **argv) {
-    GenerateOptions chosen = {.size = GENERATE_USUAL_SIZE, .seed = 1};
-    const char *folder = command_parse(&command_generate, argc, argv, &chosen).word[0];
-    if (chosen.count == 0)
+    GenerateOptions options = {.size = GENERATE_USUAL_SIZE, .seed = 1};
+    const char *folder = command_parse(&command_generate, argc, argv, &options).word[0];
+    if (options.count == 0)
         command_misused(&command_generate, "say how many plans to write, as in --count 24.");
-    if (chosen.count > ID_LIMIT)
+    if (options.count > ID_LIMIT)
         command_misused(&command_generate, "--count can be %d at most.", ID_LIMIT);
-    if (chosen.size > GENERATE_SIZE_LIMIT)
+    if (options.size > GENERATE_SIZE_LIMIT)
         command_misused(&command_generate, "--size can be %d at most.", GENERATE_SIZE_LIMIT);
     if (launcher_rank() > 0) /* under mpirun by habit: the ranks would only fight over the files */
         return EXIT_DONE;
     Error error;
-    if (!generate_folder(folder, &chosen, &error))
+    if (!generate_folder(folder, &options, &error))
         return command_failed(&error);
-    message("wrote %d plan%s of %d x %d cells to %s", chosen.count, text_plural((size_t)chosen.count),
-            chosen.size, chosen.size, folder);
+    message("wrote %d plan%s of %d x %d cells to %s", options.count, text_plural((size_t)options.count),
+            options.size, options.size, folder);
     return EXIT_DONE;
 }
 
@@ -60,7 +72,7 @@ const Command command_generate = {
         "whatever the count.",
     .example = "heatfarm generate plans --count 100\n"
                "heatfarm generate tiny --count 10000 --size 16 --seed 7",
-    .groups = {{options}},
+    .groups = {{.options = generate_options}},
     .least_operands = 1,
     .most_operands = 1,
     .main = generate_main,

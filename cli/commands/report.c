@@ -9,7 +9,7 @@ typedef struct {
     const char *output;
     bool json;
     WorkerCounts forecast;
-} Options;
+} ReportOptions;
 
 static bool option_forecast(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
@@ -18,18 +18,28 @@ static bool option_forecast(const Option *option, const char *text, void *target
                 FORECAST_WORKER_LIMIT);
 }
 
-static const Option options_table[] = {
-    {"output", "FILE", "Also write the whole report as one page, FILE.html", option_text,
-     offsetof(Options, output), .letter = 'o'},
-    {"json", NULL, "Print JSON instead of text", option_switch, offsetof(Options, json)},
-    {"forecast", "N,N,...",
-     "Predict the time on these worker counts, up to 10000; after a run with --first, for the whole list too",
-     option_forecast, offsetof(Options, forecast)},
-    {NULL},
+static const Option report_options[] = {
+    {.name = "output",
+     .value = "FILE",
+     .help = "Also write the whole report as one page, FILE.html",
+     .parse = option_text,
+     .offset = offsetof(ReportOptions, output),
+     .letter = 'o'},
+    {.name = "json",
+     .help = "Print JSON instead of text",
+     .parse = option_switch,
+     .offset = offsetof(ReportOptions, json)},
+    {.name = "forecast",
+     .value = "N,N,...",
+     .help = "Predict the time on these worker counts, up to 10000; after a run with --first, for the whole "
+             "list too",
+     .parse = option_forecast,
+     .offset = offsetof(ReportOptions, forecast)},
+    {0},
 };
 
 static ExitCode report_main(int argc, char **argv) {
-    Options options = {0};
+    ReportOptions options = {0};
     const Operands operands = command_parse(&command_report, argc, argv, &options);
     /* This also keeps a slip from writing over a result. */
     if (options.output && !document_is(options.output, ".html") && !document_is(options.output, ".htm"))
@@ -60,7 +70,7 @@ const Command command_report = {
         "runs give no data for reads \"not measured\".",
     .example = "heatfarm report study -o report.html\n"
                "heatfarm report sample.h5 --forecast 16,64,1024",
-    .groups = {{options_table}},
+    .groups = {{.options = report_options}},
     .least_operands = 1,
     .most_operands = INT_MAX,
     .main = report_main,

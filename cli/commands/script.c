@@ -40,23 +40,70 @@ static bool option_module(const Option *option, const char *text, void *target, 
 #define IN_JOB(field) offsetof(ScriptOptions, job.field)
 
 static const Option script_options[] = {
-    {"nodes", "N", "Nodes (default 1)", option_count, IN_JOB(nodes)},
-    {"ranks", "N", "MPI ranks in all, spread evenly over the nodes (default one a node, or one a GPU)",
-     option_count, IN_JOB(ranks)},
-    {"threads", "N", "Cores a rank (default 1, or 4 for each of its GPUs)", option_count, IN_JOB(threads)},
-    {"gpus", "N", "GPUs a node (default 0)", option_whole, IN_JOB(gpus)},
-    {"memory", "SIZE", "Memory a core, with a unit: 500M, 2G (default 1G)", option_size, IN_JOB(mebibytes)},
-    {"time", "TIME", "The time limit, with units: 90m, 2h, 1d12h (default 1h)", option_time, IN_JOB(minutes)},
-    {"queue", "NAME", "LSF's queue, or Slurm's partition", option_text, IN_JOB(queue)},
-    {"account", "NAME", "Slurm's account, or LSF's project", option_text, IN_JOB(account)},
-    {"name", "NAME", "The name of the job and of its log (default heatfarm)", option_text, IN_JOB(name)},
-    {"module", "NAME", "Load this module first; give it once for each", option_module, IN_JOB(modules)},
-    {"array", "N", "Split a run into N jobs, each with these resources, and merge their files afterwards",
-     option_count, IN_JOB(shards)},
-    {"launcher", NULL, "What starts the ranks (default srun under Slurm, mpirun under LSF)", option_choice,
-     IN_JOB(starter), starter_names},
-    {"submit", NULL, "Hand the script to sbatch or bsub instead of printing it", option_switch,
-     offsetof(ScriptOptions, submit)},
+    {.name = "nodes",
+     .value = "N",
+     .help = "Nodes (default 1)",
+     .parse = option_count,
+     .offset = IN_JOB(nodes)},
+    {.name = "ranks",
+     .value = "N",
+     .help = "MPI ranks in all, spread evenly over the nodes (default one per node, or one per GPU)",
+     .parse = option_count,
+     .offset = IN_JOB(ranks)},
+    {.name = "threads",
+     .value = "N",
+     .help = "Cores per rank (default 1, or 4 for each of its GPUs)",
+     .parse = option_count,
+     .offset = IN_JOB(threads)},
+    {.name = "gpus",
+     .value = "N",
+     .help = "GPUs per node (default 0)",
+     .parse = option_whole,
+     .offset = IN_JOB(gpus)},
+    {.name = "memory",
+     .value = "SIZE",
+     .help = "Memory per core, with a unit: 500M, 2G (default 1G)",
+     .parse = option_size,
+     .offset = IN_JOB(mebibytes)},
+    {.name = "time",
+     .value = "TIME",
+     .help = "The time limit, with units: 90m, 2h, 1d12h (default 1h)",
+     .parse = option_time,
+     .offset = IN_JOB(minutes)},
+    {.name = "queue",
+     .value = "NAME",
+     .help = "LSF's queue, or Slurm's partition",
+     .parse = option_text,
+     .offset = IN_JOB(queue)},
+    {.name = "account",
+     .value = "NAME",
+     .help = "Slurm's account, or LSF's project",
+     .parse = option_text,
+     .offset = IN_JOB(account)},
+    {.name = "name",
+     .value = "NAME",
+     .help = "The name of the job and of its log (default heatfarm)",
+     .parse = option_text,
+     .offset = IN_JOB(name)},
+    {.name = "module",
+     .value = "NAME",
+     .help = "Load this module first; give it once for each",
+     .parse = option_module,
+     .offset = IN_JOB(modules)},
+    {.name = "array",
+     .value = "N",
+     .help = "Split a run into N jobs, each with these resources, and merge their files afterwards",
+     .parse = option_count,
+     .offset = IN_JOB(shards)},
+    {.name = "launcher",
+     .help = "What starts the ranks (default srun under Slurm, mpirun under LSF)",
+     .parse = option_choice,
+     .offset = IN_JOB(launcher),
+     .choices = job_launcher_names},
+    {.name = "submit",
+     .help = "Hand the script to sbatch or bsub instead of printing it",
+     .parse = option_switch,
+     .offset = offsetof(ScriptOptions, submit)},
     {0},
 };
 
@@ -148,7 +195,7 @@ static void refuse_too_few_workers(const ClusterJob *job, const ScriptWords *wor
 }
 
 /* Each of these can be right on some site, but is more often found out after hours in the queue. */
-static void warn_of_doubts(const ClusterJob *job, const ScriptWords *words) {
+static void warn_of_likely_mistakes(const ClusterJob *job, const ScriptWords *words) {
     const char *asked = device_asked(words);
     const bool on_cuda = strncmp(asked, "cuda", 4) == 0;
     if (access(job->data, F_OK) != 0)
@@ -204,10 +251,10 @@ static ExitCode script(int argc, char **argv) {
     if (ok) {
         refuse_conflicts(job, &words);
         adopt_words(job, &words);
-        if (!job_settle(job, &error))
+        if (!job_resolve(job, &error))
             command_misused(&command_script, "%s", error.message);
         refuse_too_few_workers(job, &words);
-        warn_of_doubts(job, &words);
+        warn_of_likely_mistakes(job, &words);
         ok = deliver(&options, &error);
     }
     free(words.options);
@@ -219,15 +266,13 @@ const Command command_script = {
     .usage = "slurm|lsf [resources] [--submit] -- run|scale ...",
     .summary = "Write or submit a job script for Slurm or LSF",
     .description = "Prints a job script that you can read, edit and submit. The words after -- are checked "
-                   "now, so that a "
-                   "typo does not wait in the queue.\n\n"
+                   "now, so that a typo does not wait in the queue.\n\n"
                    "Shortly before its time limit the job saves its rows and exits with code 4. Submit it "
-                   "again, and it goes "
-                   "on where it stopped.",
+                   "again, and it goes on where it stopped.",
     .example = "heatfarm script slurm --nodes 2 --ranks 64 --time 30m -- run plans -o results.h5 > job.sh\n"
                "heatfarm script lsf --gpus 1 --queue gpua100 --submit -- run plans -o results.h5\n"
                "heatfarm script slurm --array 8 --threads 4 --submit -- run plans -o results.h5",
-    .groups = {{script_options}},
+    .groups = {{.options = script_options}},
     .least_operands = 2,
     .most_operands = INT_MAX,
     .first_operand = scheduler_names,

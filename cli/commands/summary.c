@@ -3,15 +3,15 @@
 
 typedef struct {
     bool json;
-} Options;
+} SummaryOptions;
 
-static const Option options_table[] = {
-    {"json", NULL, "Print JSON", option_switch, offsetof(Options, json)},
-    {NULL},
+static const Option summary_options[] = {
+    {.name = "json", .help = "Print JSON", .parse = option_switch, .offset = offsetof(SummaryOptions, json)},
+    {0},
 };
 
 static ExitCode summary_main(int argc, char **argv) {
-    Options options = {0};
+    SummaryOptions options = {0};
     const Operands operands = command_parse(&command_summary, argc, argv, &options);
     Results results = {0};
     Error error;
@@ -32,7 +32,7 @@ const Command command_summary = {
         "histogram, the coldest and warmest, and mean temperature by floor area. It is safe during "
         "a run, and says when a result is partial.",
     .example = "heatfarm summary results.h5",
-    .groups = {{options_table}},
+    .groups = {{.options = summary_options}},
     .least_operands = 1,
     .most_operands = 1,
     .main = summary_main,

@@ -8,9 +8,9 @@
 
 typedef struct {
     const char *term, *meaning;
-} Entry;
+} ManualEntry;
 
-static const Entry exit_codes[] = {
+static const ManualEntry exit_codes[] = {
     {"0", "Done. Buildings that reached --max-sweeps count as solved, with a warning."},
     {"1", "The command could not run, or verify failed."},
     {"2", "The command line is wrong."},
@@ -19,7 +19,7 @@ static const Entry exit_codes[] = {
     {0},
 };
 
-static const Entry files[] = {
+static const ManualEntry files[] = {
     {"DATA/ID_domain.npy", "A floorplan's starting temperatures."},
     {"DATA/ID_interior.npy", "True for the cells to solve."},
     {"DATA/building_ids.txt", "The buildings to solve, in the order of the table."},
@@ -67,9 +67,9 @@ static void print_entry(const char *term, const char *meaning, FILE *out) {
     print_text(meaning, "\n.IP\n", out);
 }
 
-static void print_entries(const char *heading, const Entry *entries, FILE *out) {
+static void print_entries(const char *heading, const ManualEntry *entries, FILE *out) {
     fprintf(out, ".SH %s\n", heading);
-    for (const Entry *entry = entries; entry->term; entry++)
+    for (const ManualEntry *entry = entries; entry->term; entry++)
         print_entry(entry->term, entry->meaning, out);
 }
 
@@ -114,24 +114,25 @@ static void print_command(const Command *const *commands, const Command *command
 }
 
 void manual_page(const Command *const *commands, FILE *out) {
-    fputs(".TH HEATFARM 1 \"\" \"heatfarm " HEATFARM_VERSION "\" \"User Commands\"\n"
-          ".nh\n"
-          ".ad l\n"
-          ".SH NAME\n"
-          "heatfarm \\- solve the heat equation over many floorplans, as an MPI job farm\n"
-          ".SH SYNOPSIS\n"
-          "[\\fBmpirun \\-np\\fR \\fIN\\fR] \\fBheatfarm\\fR \\fICOMMAND\\fR [\\fIoptions\\fR]\n"
-          ".SH DESCRIPTION\n"
-          "heatfarm works out how warm the rooms of each building would be if its inside walls were heated.\n"
-          "It deals the buildings to CPU threads and GPUs, on one machine or many, and collects one row of\n"
-          "statistics for each in an HDF5 file.\n"
-          ".PP\n"
-          "Results go to standard output, and progress and messages to standard error.\n"
-          "Every command takes \\fB\\-h\\fR or \\fB\\-\\-help\\fR, and \\fBheatfarm \\-\\-version\\fR prints "
-          "the version.\n"
-          ".PP\n"
-          ".PD 0\n",
-          out);
+    fputs(
+        ".TH HEATFARM 1 \"\" \"heatfarm " HEATFARM_VERSION "\" \"User Commands\"\n"
+        ".nh\n"
+        ".ad l\n"
+        ".SH NAME\n"
+        "heatfarm \\- solve the heat equation over many floorplans, as an MPI job farm\n"
+        ".SH SYNOPSIS\n"
+        "[\\fBmpirun \\-np\\fR \\fIN\\fR] \\fBheatfarm\\fR \\fICOMMAND\\fR [\\fIoptions\\fR]\n"
+        ".SH DESCRIPTION\n"
+        "heatfarm works out how warm the rooms of each building would be if its inside walls were heated.\n"
+        "It assigns the buildings to CPU threads and GPUs, on one machine or many, and collects one row of\n"
+        "statistics for each in an HDF5 file.\n"
+        ".PP\n"
+        "Results go to standard output, and progress and messages to standard error.\n"
+        "Every command takes \\fB\\-h\\fR or \\fB\\-\\-help\\fR, and \\fBheatfarm \\-\\-version\\fR prints "
+        "the version.\n"
+        ".PP\n"
+        ".PD 0\n",
+        out);
     for (int k = 0; commands[k]; k++) {
         fprintf(out, ".TP 10\n.B %s\n", commands[k]->name);
         print_text(commands[k]->summary, " ", out);

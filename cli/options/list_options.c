@@ -17,13 +17,23 @@ static bool option_shard(const Option *option, const char *text, void *target, E
 }
 
 const Option list_options[] = {
-    {"ids", "FILE",
-     "The buildings: one ID a line, or a table with a column building_id. Default DATA/" IDS_FILE_NAME
-     "; without that, every *_domain.npy",
-     option_text, offsetof(ListOptions, file)},
-    {"first", "N", "Only the first N IDs", option_count, offsetof(ListOptions, first)},
-    {"shard", "I/N", "Only every N-th of those, starting at the I-th (from 1)", option_shard,
-     offsetof(ListOptions, shard)},
+    {.name = "ids",
+     .value = "FILE",
+     .help =
+         "The buildings: one ID per line, or a table with a column building_id. Default DATA/" IDS_FILE_NAME
+         "; without that, every *_domain.npy",
+     .parse = option_text,
+     .offset = offsetof(ListOptions, file)},
+    {.name = "first",
+     .value = "N",
+     .help = "Only the first N IDs",
+     .parse = option_count,
+     .offset = offsetof(ListOptions, first)},
+    {.name = "shard",
+     .value = "I/N",
+     .help = "Only every N-th of those, starting at the I-th (from 1)",
+     .parse = option_shard,
+     .offset = offsetof(ListOptions, shard)},
     {0},
 };
 

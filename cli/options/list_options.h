@@ -14,7 +14,7 @@ typedef struct {
     Shard shard;
 } ListOptions;
 
-#define LIST_OPTIONS_DEFAULT ((ListOptions){.first = ID_LIMIT, .shard = {1, 1}})
+#define LIST_OPTIONS_DEFAULT ((ListOptions){.first = ID_LIMIT, .shard = {.index = 1, .count = 1}})
 
 /* Their targets are in a ListOptions. */
 extern const Option list_options[];

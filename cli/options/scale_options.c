@@ -10,7 +10,7 @@ enum { REPEAT_LIMIT = 1000 };
 static bool option_workers(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
     WorkerCounts *counts = target;
-    *counts = (WorkerCounts){{1}, 1};
+    *counts = (WorkerCounts){.workers = {1}, .count = 1};
     return worker_counts_parse(counts, text, WORKER_COUNT_LIMIT, INT_MAX) ||
            fail(expected, "up to %d numbers of workers with commas between, such as 1,2,4",
                 WORKER_COUNT_LIMIT);
@@ -32,26 +32,44 @@ static bool option_repeats(const Option *option, const char *text, void *target,
 }
 
 const Option scale_options[] = {
-    {"output", "DIR", "The folder for the study's result files", option_text,
-     offsetof(ScaleOptions, farm.output), .letter = 'o'},
-    {"workers", "LIST",
-     "Numbers of workers, such as 1,2,4; 1 is always among them. Default: doubling, up to all",
-     option_workers, offsetof(ScaleOptions, counts)},
-    {"schedule", "LIST", "static, dynamic, or static,dynamic (the default)", option_schedules,
-     offsetof(ScaleOptions, schedules)},
-    {"repeats", "N", "Runs of each kind (default 3)", option_repeats, offsetof(ScaleOptions, repeats)},
-    {"json", NULL, "Print JSON in place of the table", option_switch, offsetof(ScaleOptions, json)},
+    {.name = "output",
+     .value = "DIR",
+     .help = "The folder for the study's result files",
+     .parse = option_text,
+     .offset = offsetof(ScaleOptions, farm.output),
+     .letter = 'o'},
+    {.name = "workers",
+     .value = "LIST",
+     .help = "Numbers of workers, such as 1,2,4; 1 is always among them. Default: doubling, up to all",
+     .parse = option_workers,
+     .offset = offsetof(ScaleOptions, counts)},
+    {.name = "schedule",
+     .value = "LIST",
+     .help = "static, dynamic, or static,dynamic (the default)",
+     .parse = option_schedules,
+     .offset = offsetof(ScaleOptions, schedules)},
+    {.name = "repeats",
+     .value = "N",
+     .help = "Runs of each kind (default 3)",
+     .parse = option_repeats,
+     .offset = offsetof(ScaleOptions, repeats)},
+    {.name = "json",
+     .help = "Print JSON in place of the table",
+     .parse = option_switch,
+     .offset = offsetof(ScaleOptions, json)},
     {0},
 };
 
 ScaleOptions scale_options_default(void) {
-    ScaleOptions options = {.farm = farm_options_default(), .schedules = {true, true}, .repeats = 3};
+    ScaleOptions options = {.farm = farm_options_default(),
+                            .schedules = {[SCHEDULE_DYNAMIC] = true, [SCHEDULE_STATIC] = true},
+                            .repeats = 3};
     options.farm.job.measure_ceilings = true;
     return options;
 }
 
 WorkerCounts scale_default_counts(int available) {
-    WorkerCounts counts = {{available}, 1};
+    WorkerCounts counts = {.workers = {available}, .count = 1};
     for (long workers = 1; workers < available; workers *= 2)
         worker_counts_add(&counts, (int)workers, WORKER_COUNT_LIMIT);
     return counts;
@@ -67,8 +85,8 @@ int scale_run_count(const ScaleOptions *options) {
 
 ScaleRun scale_run_at(const ScaleOptions *options, int place) {
     const int kinds = count_schedules(options), point = place / kinds;
-    const bool fixed = options->schedules[SCHEDULE_STATIC] && place % kinds == 0;
-    return (ScaleRun){fixed ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC,
-                      options->counts.workers[point % options->counts.count],
-                      point / options->counts.count + 1};
+    const bool is_static = options->schedules[SCHEDULE_STATIC] && place % kinds == 0;
+    return (ScaleRun){.schedule = is_static ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC,
+                      .workers = options->counts.workers[point % options->counts.count],
+                      .repeat = point / options->counts.count + 1};
 }

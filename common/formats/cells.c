@@ -44,15 +44,15 @@ static const char *find_closing_quote(const char *at, const char *end) {
     return at;
 }
 
-Cell cell_take(Slice *text, char delimiter) {
+TextCell cell_take(Slice *text, char delimiter) {
     const char *end = find_cell_end(text->begin, text->end, delimiter);
-    Cell cell = {.text = slice_trim((Slice){text->begin, end})};
+    TextCell cell = {.text = slice_trim((Slice){text->begin, end})};
     if (slice_size(cell.text) > 0 && *cell.text.begin == '"') {
         const char *open = cell.text.begin, *close = find_closing_quote(open + 1, text->end);
         const char *after = close ? find_cell_end(close + 1, text->end, delimiter) : NULL;
         const Slice trailing = close ? slice_trim((Slice){close + 1, after}) : cell.text;
         if (close && (slice_size(trailing) == 0 || *trailing.begin == '#')) {
-            cell = (Cell){.text = {open + 1, close}, .quoted = true};
+            cell = (TextCell){.text = {open + 1, close}, .quoted = true};
             end = after;
         } else {
             /* Quotes that close within the cell, as in `"Old" mill`, are only part of its text. */

@@ -25,8 +25,8 @@ typedef struct {
     bool quoted;
     bool last;     /* in its row */
     bool unclosed; /* it opens a quote that never ends properly, so what follows cannot be trusted */
-} Cell;
+} TextCell;
 
 /* Takes the first cell off `text`, and the delimiter or line end after it. The delimiter "\n" means
  * that a row is one cell. */
-Cell cell_take(Slice *text, char delimiter);
+TextCell cell_take(Slice *text, char delimiter);

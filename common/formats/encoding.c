@@ -11,9 +11,9 @@ enum { BYTE_ORDER_MARK = 0xfeff, NEVER_IN_UTF8 = 0xff, DOS_END_OF_FILE = 0x1a };
 typedef struct {
     size_t bytes;
     bool big_endian;
-} Units;
+} CodeUnits;
 
-static uint32_t unit_at(const uint8_t *at, Units units) {
+static uint32_t unit_at(const uint8_t *at, CodeUnits units) {
     uint32_t unit = 0;
     for (size_t k = 0; k < units.bytes; k++)
         unit = unit << 8 | at[units.big_endian ? k : units.bytes - 1 - k];
@@ -21,7 +21,7 @@ static uint32_t unit_at(const uint8_t *at, Units units) {
 }
 
 /* Without a mark, wide text still shows: most of its units are ASCII, which narrow text's never are. */
-static bool is_in_units(const uint8_t *bytes, size_t size, Units units) {
+static bool is_in_units(const uint8_t *bytes, size_t size, CodeUnits units) {
     if (size >= units.bytes && unit_at(bytes, units) == BYTE_ORDER_MARK)
         return true;
     size_t ascii = 0;
@@ -41,7 +41,7 @@ static void append_character(Buffer *text, uint32_t code) {
     buffer_append(text, bytes, (size_t)tail + 1);
 }
 
-static void append_units(Buffer *text, const uint8_t *bytes, size_t size, Units units) {
+static void append_units(Buffer *text, const uint8_t *bytes, size_t size, CodeUnits units) {
     size_t at = 0;
     for (; at + units.bytes <= size; at += units.bytes) {
         uint32_t code = unit_at(bytes + at, units);
@@ -81,7 +81,10 @@ static void append_windows_1252(Buffer *text, const uint8_t *bytes, size_t size)
 
 static Encoding decode(const uint8_t *bytes, size_t size, Buffer *text) {
     /* UTF-32 first, since its little-endian mark begins with that of UTF-16. */
-    static const Units wide[] = {{4, false}, {4, true}, {2, false}, {2, true}};
+    static const CodeUnits wide[] = {{.bytes = 4, .big_endian = false},
+                                     {.bytes = 4, .big_endian = true},
+                                     {.bytes = 2, .big_endian = false},
+                                     {.bytes = 2, .big_endian = true}};
     for (size_t k = 0; k < COUNT_OF(wide); k++) {
         if (is_in_units(bytes, size, wide[k])) {
             append_units(text, bytes, size, wide[k]);

@@ -4,29 +4,30 @@
 
 typedef struct {
     double low, high;
-} Span;
+} AxisRange;
 
-#define EMPTY_SPAN ((Span){INFINITY, -INFINITY})
+#define EMPTY_RANGE ((AxisRange){.low = INFINITY, .high = -INFINITY})
 
-static void span_include(Span *span, double value) {
-    span->low = value < span->low ? value : span->low;
-    span->high = value > span->high ? value : span->high;
+static void range_include(AxisRange *range, double value) {
+    range->low = value < range->low ? value : range->low;
+    range->high = value > range->high ? value : range->high;
 }
 
-static Point to_cells(const Canvas *canvas, Point point) {
-    const Point turn = canvas->turn;
-    return (Point){canvas->shift.x + canvas->scale * (turn.x * point.x - turn.y * point.y),
-                   canvas->shift.y + canvas->scale * (turn.y * point.x + turn.x * point.y)};
+static Vector2 to_cells(const Canvas *canvas, Vector2 point) {
+    const Vector2 turn = canvas->turn;
+    return (Vector2){canvas->shift.x + canvas->scale * (turn.x * point.x - turn.y * point.y),
+                     canvas->shift.y + canvas->scale * (turn.y * point.x + turn.x * point.y)};
 }
 
 Canvas canvas_fit(Plan *plan, double half_turn, const Quad *outline, int count, double fill) {
     const double square = half_turn * half_turn, size = plan->rows;
-    Canvas canvas = {plan, {(1 - square) / (1 + square), 2 * half_turn / (1 + square)}, 1};
-    Span x = EMPTY_SPAN, y = EMPTY_SPAN;
+    Canvas canvas = {
+        .plan = plan, .turn = {(1 - square) / (1 + square), 2 * half_turn / (1 + square)}, .scale = 1};
+    AxisRange x = EMPTY_RANGE, y = EMPTY_RANGE;
     for (int k = 0; k < 4 * count; k++) {
-        const Point point = to_cells(&canvas, outline[k / 4].corner[k % 4]);
-        span_include(&x, point.x);
-        span_include(&y, point.y);
+        const Vector2 point = to_cells(&canvas, outline[k / 4].corner[k % 4]);
+        range_include(&x, point.x);
+        range_include(&y, point.y);
     }
     const double width = x.high - x.low, height = y.high - y.low;
     canvas.scale = fill * size / (width > height ? width : height);
@@ -53,25 +54,25 @@ static int cells_before(double position, int limit) {
 }
 
 /* Where the line at height `y` runs through the quad. */
-static Span crossing(const Quad *quad, double y) {
-    Span span = EMPTY_SPAN;
+static AxisRange crossing(const Quad *quad, double y) {
+    AxisRange range = EMPTY_RANGE;
     for (int k = 0; k < 4; k++) {
-        const Point from = quad->corner[k], to = quad->corner[(k + 1) % 4];
+        const Vector2 from = quad->corner[k], to = quad->corner[(k + 1) % 4];
         if ((from.y < y) != (to.y < y))
-            span_include(&span, from.x + (to.x - from.x) * (y - from.y) / (to.y - from.y));
+            range_include(&range, from.x + (to.x - from.x) * (y - from.y) / (to.y - from.y));
     }
-    return span;
+    return range;
 }
 
 void canvas_paint(const Canvas *canvas, Quad quad, Paint paint) {
     Plan *plan = canvas->plan;
-    Span y = EMPTY_SPAN;
+    AxisRange y = EMPTY_RANGE;
     for (int k = 0; k < 4; k++) {
         quad.corner[k] = to_cells(canvas, quad.corner[k]);
-        span_include(&y, quad.corner[k].y);
+        range_include(&y, quad.corner[k].y);
     }
     for (int row = cells_before(y.low, plan->rows); row < cells_before(y.high, plan->rows); row++) {
-        const Span x = crossing(&quad, row + 0.5);
+        const AxisRange x = crossing(&quad, row + 0.5);
         canvas_paint_cells(plan, row, cells_before(x.low, plan->cols), cells_before(x.high, plan->cols),
                            paint);
     }

@@ -6,20 +6,20 @@
 
 typedef struct {
     double x, y;
-} Point;
+} Vector2;
 
 /* Convex, with its corners in order. */
 typedef struct {
-    Point corner[4];
+    Vector2 corner[4];
 } Quad;
 
 typedef enum { PAINT_OUTSIDE, PAINT_ROOM, PAINT_COLD_WALL, PAINT_WARM_WALL } Paint;
 
 typedef struct {
     Plan *plan;
-    Point turn;   /* the cosine and sine of the drawing's angle */
-    double scale; /* cells a metre */
-    Point shift;  /* in cells */
+    Vector2 turn;  /* the cosine and sine of the drawing's angle */
+    double scale;  /* cells per metre */
+    Vector2 shift; /* in cells */
 } Canvas;
 
 /* A canvas on the square `plan`, turned by twice the angle whose tangent is `half_turn`, on which the

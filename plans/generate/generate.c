@@ -20,7 +20,7 @@
 
 enum {
     FLAT_LIMIT = 8,
-    CELLS_A_FLAT = 16, /* at least, along the grid's side; a grid too small for two holds a cabin */
+    CELLS_PER_FLAT = 16, /* at least, along the grid's side; a grid too small for two holds a single room */
 };
 
 static const double DOOR_WIDTH = 0.9;
@@ -31,10 +31,10 @@ enum { X, Y };
 
 typedef struct {
     double low[2], high[2];
-} Box;
+} Rect;
 
 typedef struct {
-    Box floor;          /* to the middle of its walls */
+    Rect floor;         /* to the middle of its walls */
     double rise, slope; /* its shear: at x, it lies higher by rise + slope * x */
 } Flat;
 
@@ -45,41 +45,42 @@ typedef struct {
     double shell;     /* the outer wall's thickness */
     double room_area; /* of a usual room */
     Canvas canvas;
-} Building;
+} BuildingLayout;
 
-static double between(Building *building, double low, double high) {
+static double between(BuildingLayout *building, double low, double high) {
     return low + (high - low) * random_unit(&building->random);
 }
 
-static bool chance(Building *building, double probability) {
+static bool chance(BuildingLayout *building, double probability) {
     return random_unit(&building->random) < probability;
 }
 
 /* The length `metres`, or if the grid is too coarse for that, the length of `cells` cells. */
-static double at_least(const Building *building, double metres, double cells) {
+static double at_least(const BuildingLayout *building, double metres, double cells) {
     const double least = cells / building->canvas.scale;
     return metres > least ? metres : least;
 }
 
-static double box_length(Box box, int axis) {
-    return box.high[axis] - box.low[axis];
+static double rect_length(Rect rect, int axis) {
+    return rect.high[axis] - rect.low[axis];
 }
 
-static Box box_grown(Box box, double margin) {
-    return (Box){{box.low[X] - margin, box.low[Y] - margin}, {box.high[X] + margin, box.high[Y] + margin}};
+static Rect rect_grown(Rect rect, double margin) {
+    return (Rect){.low = {rect.low[X] - margin, rect.low[Y] - margin},
+                  .high = {rect.high[X] + margin, rect.high[Y] + margin}};
 }
 
-static Box box_part(Box box, int axis, double low, double high) {
-    box.low[axis] = low;
-    box.high[axis] = high;
-    return box;
+static Rect rect_part(Rect rect, int axis, double low, double high) {
+    rect.low[axis] = low;
+    rect.high[axis] = high;
+    return rect;
 }
 
-static Quad box_quad(Box box) {
-    return (Quad){{{box.low[X], box.low[Y]},
-                   {box.high[X], box.low[Y]},
-                   {box.high[X], box.high[Y]},
-                   {box.low[X], box.high[Y]}}};
+static Quad rect_quad(Rect rect) {
+    return (Quad){{{rect.low[X], rect.low[Y]},
+                   {rect.high[X], rect.low[Y]},
+                   {rect.high[X], rect.high[Y]},
+                   {rect.low[X], rect.high[Y]}}};
 }
 
 static Quad sheared(const Flat *flat, Quad quad) {
@@ -88,11 +89,11 @@ static Quad sheared(const Flat *flat, Quad quad) {
     return quad;
 }
 
-static void paint_box(const Building *building, const Flat *flat, Box box, Paint paint) {
-    canvas_paint(&building->canvas, sheared(flat, box_quad(box)), paint);
+static void paint_rect(const BuildingLayout *building, const Flat *flat, Rect rect, Paint paint) {
+    canvas_paint(&building->canvas, sheared(flat, rect_quad(rect)), paint);
 }
 
-static void choose_flats(Building *building, int most) {
+static void choose_flats(BuildingLayout *building, int most) {
     static const int counts[] = {2, 2, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, 4, 5, 6, 8};
     const int count = counts[random_below(&building->random, COUNT_OF(counts))];
     building->flat_count = count < most ? count : most;
@@ -116,11 +117,11 @@ static void choose_flats(Building *building, int most) {
     }
 }
 
-static void fit_to_grid(Building *building, Plan *plan) {
+static void fit_to_grid(BuildingLayout *building, Plan *plan) {
     Quad outline[FLAT_LIMIT];
     for (int k = 0; k < building->flat_count; k++)
         outline[k] =
-            sheared(&building->flats[k], box_quad(box_grown(building->flats[k].floor, building->shell)));
+            sheared(&building->flats[k], rect_quad(rect_grown(building->flats[k].floor, building->shell)));
     const double half_turn = between(building, -1, 1);
     /* As in the real plans, the grid's edge often cuts through a room. */
     const double fill =
@@ -129,58 +130,58 @@ static void fit_to_grid(Building *building, Plan *plan) {
 }
 
 /* A wall across `room`, at `place` along `axis`. */
-static void paint_partition(Building *building, const Flat *flat, Box room, int axis, double place) {
+static void paint_partition(BuildingLayout *building, const Flat *flat, Rect room, int axis, double place) {
     const bool bears_load = chance(building, 0.2);
     const double thickness = chance(building, 0.08) ? 0.4 : bears_load ? 0.22 : 0.15;
     const double half = at_least(building, thickness, THINNEST_WALL_CELLS) / 2;
-    const Box wall = box_part(room, axis, place - half, place + half);
+    const Rect wall = rect_part(room, axis, place - half, place + half);
     const Paint paint = bears_load ? PAINT_COLD_WALL : PAINT_WARM_WALL;
     const int along = !axis;
-    if (box_length(wall, along) > 3 * DOOR_WIDTH && chance(building, 0.15)) {
+    if (rect_length(wall, along) > 3 * DOOR_WIDTH && chance(building, 0.15)) {
         const double door = between(building, wall.low[along] + 0.3, wall.high[along] - 0.3 - DOOR_WIDTH);
-        paint_box(building, flat, box_part(wall, along, wall.low[along], door), paint);
-        paint_box(building, flat, box_part(wall, along, door + DOOR_WIDTH, wall.high[along]), paint);
+        paint_rect(building, flat, rect_part(wall, along, wall.low[along], door), paint);
+        paint_rect(building, flat, rect_part(wall, along, door + DOOR_WIDTH, wall.high[along]), paint);
     } else {
-        paint_box(building, flat, wall, paint);
+        paint_rect(building, flat, wall, paint);
     }
 }
 
 /* Now and then a warm duct in a corner, or a cold pillar in the open. */
-static void paint_fittings(Building *building, const Flat *flat, Box room) {
+static void paint_fittings(BuildingLayout *building, const Flat *flat, Rect room) {
     const bool duct = chance(building, 0.15);
     if (!duct && !chance(building, 0.04))
         return;
     for (int axis = X; axis <= Y; axis++) {
         const double length = duct ? between(building, 0.4, 0.9) : 0.3;
         const double share = duct ? random_below(&building->random, 2) : between(building, 0.3, 0.7);
-        const double low = room.low[axis] + share * (box_length(room, axis) - length);
-        room = box_part(room, axis, low, low + length);
+        const double low = room.low[axis] + share * (rect_length(room, axis) - length);
+        room = rect_part(room, axis, low, low + length);
     }
-    paint_box(building, flat, room, duct ? PAINT_WARM_WALL : PAINT_COLD_WALL);
+    paint_rect(building, flat, room, duct ? PAINT_WARM_WALL : PAINT_COLD_WALL);
 }
 
-static void divide(Building *building, const Flat *flat, Box space) {
-    const int axis = box_length(space, Y) > box_length(space, X);
-    const double margin = at_least(building, 1.6, NARROWEST_ROOM_CELLS), length = box_length(space, axis);
+static void divide(BuildingLayout *building, const Flat *flat, Rect space) {
+    const int axis = rect_length(space, Y) > rect_length(space, X);
+    const double margin = at_least(building, 1.6, NARROWEST_ROOM_CELLS), length = rect_length(space, axis);
     if (length < 2 * margin ||
-        length * box_length(space, !axis) < building->room_area * between(building, 0.5, 1.5)) {
+        length * rect_length(space, !axis) < building->room_area * between(building, 0.5, 1.5)) {
         paint_fittings(building, flat, space);
         return;
     }
     const double place = between(building, space.low[axis] + margin, space.high[axis] - margin);
-    divide(building, flat, box_part(space, axis, space.low[axis], place));
-    divide(building, flat, box_part(space, axis, place, space.high[axis]));
+    divide(building, flat, rect_part(space, axis, space.low[axis], place));
+    divide(building, flat, rect_part(space, axis, place, space.high[axis]));
     paint_partition(building, flat, space, axis, place);
 }
 
 /* Rooms on both sides of a corridor, which may end in a bathroom or two. */
-static void paint_rooms(Building *building, const Flat *flat) {
-    const Box floor = flat->floor;
-    const double middle = floor.low[Y] + box_length(floor, Y) * between(building, 0.4, 0.6);
+static void paint_rooms(BuildingLayout *building, const Flat *flat) {
+    const Rect floor = flat->floor;
+    const double middle = floor.low[Y] + rect_length(floor, Y) * between(building, 0.4, 0.6);
     const double half = at_least(building, between(building, 1.3, 2.4), NARROWEST_ROOM_CELLS) / 2;
-    divide(building, flat, box_part(floor, Y, floor.low[Y], middle - half));
-    divide(building, flat, box_part(floor, Y, middle + half, floor.high[Y]));
-    const Box corridor = box_part(floor, Y, middle - half, middle + half);
+    divide(building, flat, rect_part(floor, Y, floor.low[Y], middle - half));
+    divide(building, flat, rect_part(floor, Y, middle + half, floor.high[Y]));
+    const Rect corridor = rect_part(floor, Y, middle - half, middle + half);
     double place = floor.high[X];
     for (int baths = random_below(&building->random, 3); baths > 0 && place > floor.low[X] + 5; baths--) {
         place -= at_least(building, between(building, 1.2, 2.4), NARROWEST_ROOM_CELLS);
@@ -191,35 +192,37 @@ static void paint_rooms(Building *building, const Flat *flat) {
 }
 
 /* The flat's own outer walls, of which those that meet a neighbour become the wall between them. */
-static void paint_bearing_walls(const Building *building, const Flat *flat) {
+static void paint_bearing_walls(const BuildingLayout *building, const Flat *flat) {
     const double half = at_least(building, 0.25, THINNEST_WALL_CELLS) / 2;
-    const Box outer = box_grown(flat->floor, half), inner = box_grown(flat->floor, -half);
+    const Rect outer = rect_grown(flat->floor, half), inner = rect_grown(flat->floor, -half);
     for (int axis = X; axis <= Y; axis++) {
-        paint_box(building, flat, box_part(outer, axis, outer.low[axis], inner.low[axis]), PAINT_COLD_WALL);
-        paint_box(building, flat, box_part(outer, axis, inner.high[axis], outer.high[axis]), PAINT_COLD_WALL);
+        paint_rect(building, flat, rect_part(outer, axis, outer.low[axis], inner.low[axis]), PAINT_COLD_WALL);
+        paint_rect(building, flat, rect_part(outer, axis, inner.high[axis], outer.high[axis]),
+                   PAINT_COLD_WALL);
     }
 }
 
 /* Astride the flat's left wall. */
-static void paint_stairwell(Building *building, const Flat *flat) {
-    const double x = flat->floor.low[X], y = flat->floor.low[Y] + box_length(flat->floor, Y) / 2;
+static void paint_stairwell(BuildingLayout *building, const Flat *flat) {
+    const double x = flat->floor.low[X], y = flat->floor.low[Y] + rect_length(flat->floor, Y) / 2;
     const double half_width = between(building, 1.1, 1.6), half_length = between(building, 1.8, 2.8);
-    const Box well = {{x - half_width, y - half_length}, {x + half_width, y + half_length}};
-    paint_box(building, flat, box_grown(well, at_least(building, 0.2, THINNEST_WALL_CELLS)), PAINT_COLD_WALL);
-    paint_box(building, flat, well, PAINT_OUTSIDE);
+    const Rect well = {.low = {x - half_width, y - half_length}, .high = {x + half_width, y + half_length}};
+    paint_rect(building, flat, rect_grown(well, at_least(building, 0.2, THINNEST_WALL_CELLS)),
+               PAINT_COLD_WALL);
+    paint_rect(building, flat, well, PAINT_OUTSIDE);
 }
 
 static void paint_building(Plan *plan, Random random) {
-    Building building = {.random = random};
+    BuildingLayout building = {.random = random};
     building.shell = between(&building, 0.15, 0.45);
-    choose_flats(&building, plan->rows / CELLS_A_FLAT);
+    choose_flats(&building, plan->rows / CELLS_PER_FLAT);
     building.room_area = between(&building, 14, 30) + 2.5 * building.flat_count;
     fit_to_grid(&building, plan);
     const Flat *first = building.flats, *end = first + building.flat_count;
     for (const Flat *flat = first; flat < end; flat++)
-        paint_box(&building, flat, box_grown(flat->floor, building.shell), PAINT_COLD_WALL);
+        paint_rect(&building, flat, rect_grown(flat->floor, building.shell), PAINT_COLD_WALL);
     for (const Flat *flat = first; flat < end; flat++)
-        paint_box(&building, flat, flat->floor, PAINT_ROOM);
+        paint_rect(&building, flat, flat->floor, PAINT_ROOM);
     for (const Flat *flat = first; flat < end; flat++)
         paint_rooms(&building, flat);
     for (const Flat *flat = first; flat < end; flat++)
@@ -230,7 +233,7 @@ static void paint_building(Plan *plan, Random random) {
 }
 
 /* One room that fills the grid, with a heater in its wall, and if there is space a partition with a door. */
-static void paint_cabin(Plan *plan, Random random) {
+static void paint_single_room(Plan *plan, Random random) {
     const int size = plan->rows, low = size > 1, high = size - (size > 2), width = high - low;
     for (int row = 0; row < size; row++)
         canvas_paint_cells(plan, row, 0, size, PAINT_COLD_WALL);
@@ -250,9 +253,9 @@ bool generate_plan(Plan *plan, uint64_t seed, int number, int size, Error *error
         return false;
     for (int row = 0; row < size; row++)
         canvas_paint_cells(plan, row, 0, size, PAINT_OUTSIDE);
-    const Random random = {random_mix(random_mix(seed) + (uint64_t)number)};
-    if (size < 2 * CELLS_A_FLAT)
-        paint_cabin(plan, random);
+    const Random random = {.state = random_mix(random_mix(seed) + (uint64_t)number)};
+    if (size < 2 * CELLS_PER_FLAT)
+        paint_single_room(plan, random);
     else
         paint_building(plan, random);
     return plan_inspect(plan, "the generated plan", error);

@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;     /* of the list, for messages */
     const Source *source; /* of the plans, or NULL */
-    Buffer *warnings;     /* a line each */
+    Buffer *warnings;     /* one per line */
     Buffer text;          /* the IDs so far, duplicates too, each ended by NUL */
     size_t count;
 } IdDraft;
@@ -15,8 +15,7 @@ typedef struct {
 /* Fails past ID_LIMIT, or for lack of memory. */
 bool id_draft_add(IdDraft *draft, Slice id, Error *error);
 
-/* Hands the draft's IDs to `list`, without duplicates. The list is left empty unless `ok` and all goes well.
- */
+/* Moves the draft's IDs to `list`, without duplicates. If `ok` is false or this fails, the list is empty. */
 bool id_draft_finish(IdDraft *draft, IdList *list, bool ok, Error *error);
 
 /* Returns false. */

@@ -33,7 +33,7 @@ bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer 
     struct stat about;
     const bool exists = stat(path, &about) == 0;
     if (exists && S_ISDIR(about.st_mode))
-        return fail(error, "%s is a folder, not a list of IDs. Name a text file with one ID a line.", path);
+        return fail(error, "%s is a folder, not a list of IDs. Name a text file with one ID per line.", path);
     if (exists && about.st_size > LIST_BYTE_LIMIT)
         return fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
                     path);

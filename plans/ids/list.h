@@ -6,7 +6,7 @@
 /* The list that a source may hold of its own plans. */
 #define IDS_FILE_NAME "building_ids.txt"
 
-/* Reads a list's bytes, called `name` in messages. Its warnings are appended to `warnings`, a line each.
+/* Reads a list's bytes, called `name` in messages. Its warnings are appended to `warnings`, one per line.
  * The plans in `source`, which may be NULL, settle what the text leaves open, such as whether "flat #3"
  * ends in a comment. */
 bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, const Source *source,

@@ -70,24 +70,24 @@ typedef struct {
     char delimiter;
     size_t columns, id_column;
     int rank; /* of the ID column's name; 0 if there is none */
-} Table;
+} IdTable;
 
 static bool spells(Slice slice, const char *word) {
     return slice_size(slice) == strlen(word) && strncasecmp(slice.begin, word, slice_size(slice)) == 0;
 }
 
 /* Beside a building_id, a plain id is likely to number the rows. */
-static int rank_of_name(Cell cell) {
+static int rank_of_name(TextCell cell) {
     const Slice name = slice_trim(cell.quoted ? cell.text : without_comment(&(IdDraft){0}, cell.text));
     return spells(name, "building_id") ? 2 : spells(name, "id");
 }
 
-static Table split_header(Slice text, char delimiter) {
-    Table table = {.delimiter = delimiter, .body = text};
-    for (Cell cell = {0}; !cell.last; table.columns++) {
+static IdTable split_header(Slice text, char delimiter) {
+    IdTable table = {.delimiter = delimiter, .body = text};
+    for (TextCell cell = {0}; !cell.last; table.columns++) {
         cell = cell_take(&table.body, delimiter);
         if (cell.unclosed)
-            return (Table){0};
+            return (IdTable){0};
         if (rank_of_name(cell) > table.rank) {
             table.rank = rank_of_name(cell);
             table.id_column = table.columns;
@@ -99,10 +99,10 @@ static Table split_header(Slice text, char delimiter) {
 }
 
 /* The table that `text` is, if its first line is a header. */
-static Table read_header(Slice text) {
-    Table best = {0};
+static IdTable read_header(Slice text) {
+    IdTable best = {0};
     for (const char *delimiter = ",;\t"; *delimiter; delimiter++) {
-        const Table table = split_header(text, *delimiter);
+        const IdTable table = split_header(text, *delimiter);
         if (table.rank > best.rank ||
             (table.rank > 0 && table.rank == best.rank && table.columns > best.columns))
             best = table;
@@ -111,34 +111,34 @@ static Table read_header(Slice text) {
 }
 
 typedef struct {
-    Cell id;
+    TextCell id;
     size_t cells, filled; /* `filled` counts up to the last cell that is not empty */
     bool unclosed;
-} Record;
+} IdRow;
 
-static Record take_record(const Table *table, Slice *text) {
-    Record record = {.id.text = {text->begin, text->begin}};
-    for (Cell cell = {0}; !cell.last && !cell.unclosed; record.cells++) {
+static IdRow take_row(const IdTable *table, Slice *text) {
+    IdRow row = {.id.text = {text->begin, text->begin}};
+    for (TextCell cell = {0}; !cell.last && !cell.unclosed; row.cells++) {
         cell = cell_take(text, table->delimiter);
-        if (record.cells == table->id_column)
-            record.id = cell;
+        if (row.cells == table->id_column)
+            row.id = cell;
         if (slice_size(cell.text) > 0)
-            record.filled = record.cells + 1;
-        record.unclosed = cell.unclosed;
+            row.filled = row.cells + 1;
+        row.unclosed = cell.unclosed;
     }
-    return record;
+    return row;
 }
 
 /* numpy.savetxt() writes its header as a comment, and a first column may be called "#". Such a line
  * counts if it has several cells, and the next line is a row of as many. */
-static Table read_commented_header(Slice comment, Slice text) {
-    Table table = read_header((Slice){comment.begin + 1, comment.end});
+static IdTable read_commented_header(Slice comment, Slice text) {
+    IdTable table = read_header((Slice){comment.begin + 1, comment.end});
     table.header = comment;
     table.body = text;
     Slice next = slice_trim(slice_take_line(&text));
     const bool fits = table.columns > 1 && has_content(next) && read_header(next).rank == 0 &&
-                      take_record(&table, &next).cells == table.columns;
-    return fits ? table : (Table){0};
+                      take_row(&table, &next).cells == table.columns;
+    return fits ? table : (IdTable){0};
 }
 
 static size_t line_number(Slice whole, const char *at) {
@@ -152,26 +152,26 @@ static size_t line_number(Slice whole, const char *at) {
 typedef struct {
     size_t count;
     const char *first;
-} Oddity;
+} LineWarning;
 
-static void note(Oddity *oddity, const char *line) {
-    if (oddity->count++ == 0)
-        oddity->first = line;
+static void note(LineWarning *warning, const char *line) {
+    if (warning->count++ == 0)
+        warning->first = line;
 }
 
-static void warn(const IdDraft *draft, Slice whole, Oddity oddity, const char *what) {
-    if (oddity.count > 0)
-        buffer_printf(draft->warnings, "%s: %zu line%s, from line %zu: %s\n", draft->name, oddity.count,
-                      text_plural(oddity.count), line_number(whole, oddity.first), what);
+static void warn(const IdDraft *draft, Slice whole, LineWarning warning, const char *what) {
+    if (warning.count > 0)
+        buffer_printf(draft->warnings, "%s: %zu line%s, from line %zu: %s\n", draft->name, warning.count,
+                      text_plural(warning.count), line_number(whole, warning.first), what);
 }
 
 /* A line that names a plan is no title, and then a lone "id" further down is no header. */
-static Table find_table(const IdDraft *draft, Slice whole) {
-    Oddity title = {0};
+static IdTable find_table(const IdDraft *draft, Slice whole) {
+    LineWarning title = {0};
     bool title_names_plan = false;
     for (Slice text = whole; slice_size(text) > 0 && title.count <= TITLE_LINE_LIMIT;) {
         const Slice from_here = text, line = slice_trim(slice_take_line(&text));
-        const Table table = is_comment(line) ? read_commented_header(line, text) : read_header(from_here);
+        const IdTable table = is_comment(line) ? read_commented_header(line, text) : read_header(from_here);
         if (table.rank > 0 && (!title_names_plan || (table.columns > 1 && !names_plan(draft, line)))) {
             warn(draft, whole, title, "skipped as a title above the header.");
             return table;
@@ -181,7 +181,7 @@ static Table find_table(const IdDraft *draft, Slice whole) {
         if (has_content(line) && names_plan(draft, line))
             title_names_plan = true;
     }
-    return (Table){0};
+    return (IdTable){0};
 }
 
 /* `heatfarm export` puts a ' before what a spreadsheet would take for a formula. Others' tables do not. */
@@ -192,7 +192,7 @@ static bool is_guarded(const IdDraft *draft, Slice id) {
 }
 
 /* The ID that a cell stands for. It may be put together in `scratch`. */
-static Slice id_in_cell(const IdDraft *draft, Cell cell, Buffer *scratch) {
+static Slice id_in_cell(const IdDraft *draft, TextCell cell, Buffer *scratch) {
     Slice id = cell.text;
     if (is_guarded(draft, id))
         id.begin++;
@@ -205,72 +205,73 @@ static Slice id_in_cell(const IdDraft *draft, Cell cell, Buffer *scratch) {
 }
 
 /* pandas writes 10000 as 10000.0 once a column has a gap. */
-static bool has_gained_point(const IdDraft *draft, Slice id) {
+static bool has_float_suffix(const IdDraft *draft, Slice id) {
     return slice_size(id) > 2 && memcmp(id.end - 2, ".0", 2) == 0 && !names_plan(draft, id) &&
            names_plan(draft, (Slice){id.begin, id.end - 2});
 }
 
-static bool repeats_header(const Table *table, Slice line) {
+static bool repeats_header(const IdTable *table, Slice line) {
     return slice_size(line) == slice_size(table->header) &&
            memcmp(line.begin, table->header.begin, slice_size(line)) == 0;
 }
 
 /* What a table's rows hold that the user must hear about. */
 typedef struct {
-    Oddity nameless, commented, overfull, pointed;
-} RowOddities;
+    LineWarning nameless, commented, overfull, float_suffixed;
+} RowWarnings;
 
-static void warn_of_rows(const IdDraft *draft, Slice whole, const RowOddities *odd) {
-    warn(draft, whole, odd->nameless, "skipped, with nothing in the ID column.");
-    warn(draft, whole, odd->commented,
+static void warn_of_rows(const IdDraft *draft, Slice whole, const RowWarnings *warnings) {
+    warn(draft, whole, warnings->nameless, "skipped, with nothing in the ID column.");
+    warn(draft, whole, warnings->commented,
          "skipped as a comment. If it is a row, put quotes around its first cell.");
-    warn(draft, whole, odd->overfull,
+    warn(draft, whole, warnings->overfull,
          "more cells than the header has. Put quotes around cells that hold the delimiter.");
-    warn(draft, whole, odd->pointed, "the ID is taken without its '.0', since that is the plan's name.");
+    warn(draft, whole, warnings->float_suffixed,
+         "the ID is taken without its '.0', since that is the plan's name.");
 }
 
-static bool read_table(IdDraft *draft, const Table *table, Slice whole, Error *error) {
-    RowOddities odd = {0};
+static bool read_table(IdDraft *draft, const IdTable *table, Slice whole, Error *error) {
+    RowWarnings warnings = {0};
     Buffer scratch = {0};
     bool ok = true;
     for (Slice text = table->body; ok && slice_size(text) > 0;) {
-        Slice after_line = text, after_record = text;
+        Slice after_line = text, after_row = text;
         const Slice whole_line = slice_take_line(&after_line), line = slice_trim(whole_line);
         /* A quote in a comment must not reach into the lines below. */
         Slice comment = whole_line;
-        const Record record = take_record(table, is_comment(line) ? &comment : &after_record);
-        Slice id = id_in_cell(draft, record.id, &scratch);
-        text = is_comment(line) ? after_line : after_record;
+        const IdRow row = take_row(table, is_comment(line) ? &comment : &after_row);
+        Slice id = id_in_cell(draft, row.id, &scratch);
+        text = is_comment(line) ? after_line : after_row;
         if (is_comment(line) && !(table->id_column == 0 && names_plan(draft, id))) {
             /* Its first cell may be a number, as in "#12". */
-            if (table->id_column > 0 && record.cells == table->columns && slice_size(id) > 0)
-                note(&odd.commented, line.begin);
+            if (table->id_column > 0 && row.cells == table->columns && slice_size(id) > 0)
+                note(&warnings.commented, line.begin);
             continue;
         }
         if (repeats_header(table, line) && !(table->columns == 1 && names_plan(draft, id)))
             continue;
-        if (has_gained_point(draft, id)) {
+        if (has_float_suffix(draft, id)) {
             id.end -= 2;
-            note(&odd.pointed, line.begin);
+            note(&warnings.float_suffixed, line.begin);
         }
-        if (record.unclosed)
+        if (row.unclosed)
             ok = fail(error, "%s, line %zu: a quote is opened and not closed. Close it, or remove it.",
                       draft->name, line_number(whole, line.begin));
         else if (scratch.failed)
             ok = fail_memory(error);
         else if (slice_size(id) > 0)
             ok = id_draft_add(draft, id, error);
-        else if (record.filled > 0)
-            note(&odd.nameless, line.begin);
-        if (record.filled > table->columns)
-            note(&odd.overfull, line.begin);
+        else if (row.filled > 0)
+            note(&warnings.nameless, line.begin);
+        if (row.filled > table->columns)
+            note(&warnings.overfull, line.begin);
     }
-    warn_of_rows(draft, whole, &odd);
+    warn_of_rows(draft, whole, &warnings);
     buffer_free(&scratch);
     return ok;
 }
 
 bool ids_read_text(IdDraft *draft, Slice text, Error *error) {
-    const Table table = find_table(draft, text);
+    const IdTable table = find_table(draft, text);
     return table.rank > 0 ? read_table(draft, &table, text, error) : read_lines(draft, text, error);
 }

@@ -44,13 +44,13 @@ typedef struct {
     const char *at, *end;
 } Cursor;
 
-/* What the dictionary says, before it is judged. */
+/* What the dictionary says, before it is checked. */
 typedef struct {
     char descr[32]; /* "[" for a list of fields */
     bool fortran_order;
     int dimensions;
     double shape[2]; /* as doubles, so that no claim can overflow */
-} Claims;
+} NpyDictionary;
 
 static void skip_space(Cursor *cursor) {
     while (cursor->at < cursor->end &&
@@ -93,30 +93,30 @@ static bool take_whole_number(Cursor *cursor, double *number) {
     return true;
 }
 
-static bool take_shape(Cursor *cursor, Claims *claims) {
+static bool take_shape(Cursor *cursor, NpyDictionary *dictionary) {
     if (!take(cursor, "("))
         return false;
-    claims->dimensions = 0;
+    dictionary->dimensions = 0;
     while (!take(cursor, ")")) {
         double length;
         if (!take_whole_number(cursor, &length))
             return false;
-        if (claims->dimensions < 2)
-            claims->shape[claims->dimensions] = length;
-        claims->dimensions++;
+        if (dictionary->dimensions < 2)
+            dictionary->shape[dictionary->dimensions] = length;
+        dictionary->dimensions++;
         if (!take(cursor, ","))
             return take(cursor, ")");
     }
     return true;
 }
 
-static bool take_truth(Cursor *cursor, bool *truth) {
-    *truth = take(cursor, "True");
-    return *truth || take(cursor, "False");
+static bool take_boolean(Cursor *cursor, bool *value) {
+    *value = take(cursor, "True");
+    return *value || take(cursor, "False");
 }
 
 /* The three keys may come in any order, but all must come. */
-static bool take_dictionary(Cursor *cursor, Claims *claims) {
+static bool take_dictionary(Cursor *cursor, NpyDictionary *dictionary) {
     static const char *const keys[] = {"descr", "fortran_order", "shape", NULL};
     enum { DESCR, FORTRAN_ORDER, SHAPE, ALL_SEEN = 7 };
     unsigned seen = 0;
@@ -128,12 +128,12 @@ static bool take_dictionary(Cursor *cursor, Claims *claims) {
             return false;
         const int key = text_find(keys, name);
         if (key == DESCR && take(cursor, "[")) {
-            *claims = (Claims){.descr = "["}; /* refused whatever follows */
+            *dictionary = (NpyDictionary){.descr = "["}; /* refused whatever follows */
             return true;
         }
-        if (!(key == DESCR && take_string(cursor, claims->descr, sizeof claims->descr)) &&
-            !(key == FORTRAN_ORDER && take_truth(cursor, &claims->fortran_order)) &&
-            !(key == SHAPE && take_shape(cursor, claims)))
+        if (!(key == DESCR && take_string(cursor, dictionary->descr, sizeof dictionary->descr)) &&
+            !(key == FORTRAN_ORDER && take_boolean(cursor, &dictionary->fortran_order)) &&
+            !(key == SHAPE && take_shape(cursor, dictionary)))
             return false;
         seen |= 1U << key;
     }
@@ -161,7 +161,7 @@ static const char *describe_kind(char letter) {
     }
 }
 
-static bool judge_type(NpyHeader *header, char *descr, const char *path, Error *error) {
+static bool check_type(NpyHeader *header, char *descr, const char *path, Error *error) {
     static const char *const supported[] = {"f8", "b1", "f4", "f2", "i1", "i2", "i4",
                                             "i8", "u1", "u2", "u4", "u8", NULL};
     const char *type = descr + (*descr && strchr("<>|=", *descr));
@@ -178,11 +178,11 @@ static bool judge_type(NpyHeader *header, char *descr, const char *path, Error *
     return true;
 }
 
-static bool judge_shape(NpyHeader *header, const Claims *claims, const char *path, Error *error) {
-    const double rows = claims->shape[0], cols = claims->shape[1];
-    if (claims->dimensions != 2)
+static bool check_shape(NpyHeader *header, const NpyDictionary *dictionary, const char *path, Error *error) {
+    const double rows = dictionary->shape[0], cols = dictionary->shape[1];
+    if (dictionary->dimensions != 2)
         return fail(error, "%s has %d dimension%s; a floorplan has 2. Save it as rows x columns.", path,
-                    claims->dimensions, text_plural((size_t)claims->dimensions));
+                    dictionary->dimensions, text_plural((size_t)dictionary->dimensions));
     if (rows == 0 || cols == 0)
         return fail(error, "%s has no cells: its shape is %.15g x %.15g. Check what wrote it.", path, rows,
                     cols);
@@ -193,18 +193,18 @@ static bool judge_shape(NpyHeader *header, const Claims *claims, const char *pat
                     path, rows, cols, (long long)PLAN_CELL_LIMIT);
     header->rows = (int)rows;
     header->cols = (int)cols;
-    header->fortran_order = claims->fortran_order;
+    header->fortran_order = dictionary->fortran_order;
     return true;
 }
 
 bool npy_header_parse(NpyHeader *header, const char *text, size_t size, const char *path, Error *error) {
-    Cursor cursor = {text, text + size};
-    Claims claims = {0};
-    if (!take_dictionary(&cursor, &claims))
+    Cursor cursor = {.at = text, .end = text + size};
+    NpyDictionary dictionary = {0};
+    if (!take_dictionary(&cursor, &dictionary))
         return fail(error, "%s has a damaged .npy header. Copy or save it again.", path);
     /* The header's last "\n" has become "\r\n", and every value would be read a byte early. */
     if (text[size - 1] == '\r')
         return fail(error, "%s was copied as text, which changed its line ends. Copy it again, as binary.",
                     path);
-    return judge_type(header, claims.descr, path, error) && judge_shape(header, &claims, path, error);
+    return check_type(header, dictionary.descr, path, error) && check_shape(header, &dictionary, path, error);
 }

@@ -104,7 +104,7 @@ static bool refuse_in_mask(const NpyFile *file, size_t cell, double value, Error
 typedef struct {
     size_t first, count;
     double values[8192];
-} Batch;
+} ItemChunk;
 
 static size_t cell_of_item(const NpyHeader *header, size_t item) {
     const size_t rows = (size_t)header->rows, cols = (size_t)header->cols;
@@ -112,23 +112,23 @@ static size_t cell_of_item(const NpyHeader *header, size_t item) {
 }
 
 /* Goes along the grid's rows even where the file goes down its columns, to fill whole cache lines. */
-static void store_batch(const NpyHeader *header, const Batch *batch, double *values, uint8_t *mask) {
+static void store_chunk(const NpyHeader *header, const ItemChunk *chunk, double *values, uint8_t *mask) {
     const size_t step = header->fortran_order ? (size_t)header->rows : 1;
-    for (size_t start = 0; start < step && start < batch->count; start++) {
-        size_t cell = cell_of_item(header, batch->first + start);
+    for (size_t start = 0; start < step && start < chunk->count; start++) {
+        size_t cell = cell_of_item(header, chunk->first + start);
         if (values)
-            for (size_t k = start; k < batch->count; k += step)
-                values[cell++] = batch->values[k];
+            for (size_t k = start; k < chunk->count; k += step)
+                values[cell++] = chunk->values[k];
         else
-            for (size_t k = start; k < batch->count; k += step)
-                mask[cell++] = (uint8_t)batch->values[k];
+            for (size_t k = start; k < chunk->count; k += step)
+                mask[cell++] = (uint8_t)chunk->values[k];
     }
 }
 
-static bool check_mask_batch(const NpyFile *file, const Batch *batch, Error *error) {
-    for (size_t k = 0; k < batch->count; k++)
-        if (batch->values[k] != 0 && batch->values[k] != 1)
-            return refuse_in_mask(file, cell_of_item(&file->header, batch->first + k), batch->values[k],
+static bool check_mask_chunk(const NpyFile *file, const ItemChunk *chunk, Error *error) {
+    for (size_t k = 0; k < chunk->count; k++)
+        if (chunk->values[k] != 0 && chunk->values[k] != 1)
+            return refuse_in_mask(file, cell_of_item(&file->header, chunk->first + k), chunk->values[k],
                                   error);
     return true;
 }
@@ -137,17 +137,17 @@ static bool check_mask_batch(const NpyFile *file, const Batch *batch, Error *err
 static bool read_converting(NpyFile *file, double *values, uint8_t *mask, Error *error) {
     const NpyHeader *header = &file->header;
     const size_t cells = cells_of(header);
-    Batch batch;
-    uint8_t items[sizeof batch.values];
-    for (batch.first = 0; batch.first < cells; batch.first += batch.count) {
-        const size_t left = cells - batch.first;
-        batch.count = left < COUNT_OF(batch.values) ? left : COUNT_OF(batch.values);
-        if (!take(file, items, batch.count * (size_t)header->item_bytes, error))
+    ItemChunk chunk;
+    uint8_t items[sizeof chunk.values];
+    for (chunk.first = 0; chunk.first < cells; chunk.first += chunk.count) {
+        const size_t left = cells - chunk.first;
+        chunk.count = left < COUNT_OF(chunk.values) ? left : COUNT_OF(chunk.values);
+        if (!take(file, items, chunk.count * (size_t)header->item_bytes, error))
             return false;
-        npy_items_convert(header, items, batch.count, batch.values);
-        if (!values && !check_mask_batch(file, &batch, error))
+        npy_items_convert(header, items, chunk.count, chunk.values);
+        if (!values && !check_mask_chunk(file, &chunk, error))
             return false;
-        store_batch(header, &batch, values, mask);
+        store_chunk(header, &chunk, values, mask);
     }
     return true;
 }

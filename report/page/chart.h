@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     double x, y;
-} Spot;
+} ChartPoint;
 
 typedef struct {
     Buffer *page;
@@ -43,11 +43,11 @@ Chart chart_begin(Buffer *page, const char *label);
 void chart_axes(Chart *chart, Axis x, Axis y);
 
 /* From the axes' units to pixels. */
-Spot chart_place(const Chart *chart, double x, double y);
+ChartPoint chart_place(const Chart *chart, double x, double y);
 
-/* These take pixels. A spot that is not finite is left out, and breaks the line. */
-void chart_line(Chart *chart, Pen pen, const Spot *spots, size_t count);
-void chart_label(Chart *chart, Spot spot, const char *anchor, const char *text);
+/* These take pixels. A position that is not finite is left out, and breaks the line. */
+void chart_line(Chart *chart, Pen pen, const ChartPoint *positions, size_t count);
+void chart_label(Chart *chart, ChartPoint position, const char *anchor, const char *text);
 
 void chart_key(Chart *chart, Pen pen, const char *name);
 void chart_end(Chart *chart, const char *caption);

@@ -7,16 +7,16 @@
 #include "report/page/html.h"
 #include "report/timeline.h"
 
-enum { UNITS_ACROSS = 2000, UNITS_A_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40, TICK_LIMIT = 6 };
+enum { UNITS_ACROSS = 2000, UNITS_PER_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40, TICK_LIMIT = 6 };
 
-static void draw_block(Buffer *page, const Block *block, double seconds) {
+static void draw_block(Buffer *page, const TimelineBlock *block, double seconds) {
     const double left = fmax(block->when.from / seconds, 0), right = fmin(block->when.to / seconds, 1);
     if (!(right > left))
         return;
     const long x = lround(left * UNITS_ACROSS), width = lround(right * UNITS_ACROSS) - x;
     const long top = lround(UNITS_FILLED * (1 - block->high)),
                height = lround(UNITS_FILLED * (1 - block->low)) - top;
-    const long y = block->band * UNITS_A_BAND + (UNITS_A_BAND - UNITS_FILLED) / 2 + top;
+    const long y = block->band * UNITS_PER_BAND + (UNITS_PER_BAND - UNITS_FILLED) / 2 + top;
     if (width == 0)
         return;
     if (!block->row) {
@@ -35,10 +35,11 @@ static void draw_block(Buffer *page, const Block *block, double seconds) {
 static void draw_blocks(Buffer *page, const Timeline *timeline, double seconds, int pixels) {
     static const char *const classes[ACTIVITY_COUNT] = {"solve", "load"};
     buffer_printf(page, "<svg width=\"100%%\" height=%d viewBox=\"0 0 %d %d\" preserveAspectRatio=none>\n",
-                  pixels, UNITS_ACROSS, timeline->bands * UNITS_A_BAND);
+                  pixels, UNITS_ACROSS, timeline->bands * UNITS_PER_BAND);
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         buffer_printf(page, "<g class=%s>%s", classes[activity], timeline->shares ? "<path d=\"" : "");
-        for (const Block *block = timeline->blocks; block < timeline->blocks + timeline->count; block++)
+        for (const TimelineBlock *block = timeline->blocks; block < timeline->blocks + timeline->count;
+             block++)
             if (block->activity == activity)
                 draw_block(page, block, seconds);
         buffer_printf(page, "%s</g>\n", timeline->shares ? "\"/>" : "");
@@ -79,10 +80,12 @@ void draw_timeline(Buffer *page, const Trial *trial, double seconds) {
     const Sentence grouping = timeline.workers_per_band > 1
                                   ? sentence(" Each band is %d workers.", timeline.workers_per_band)
                                   : (Sentence){""};
-    html_element(page, "figcaption",
-                 timeline.shares
-                     ? sentence("Height is the share of each moment that was spent so.%s", grouping.text).text
-                     : "Each block is a building. Point at one for its ID and times.");
+    html_element(
+        page, "figcaption",
+        timeline.shares
+            ? sentence("Height is the share of each moment that was spent on that activity.%s", grouping.text)
+                  .text
+            : "Each block is a building. Point at one for its ID and times.");
     buffer_printf(page, "</figure>\n");
     free(timeline.blocks);
 }

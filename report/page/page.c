@@ -3,8 +3,8 @@
 
 #include "common/formats/quantity.h"
 #include "report/document.h"
+#include "report/page/boilerplate.h"
 #include "report/page/figures.h"
-#include "report/page/fixed.h"
 #include "report/page/html.h"
 #include "report/report_tables.h"
 #include "report/study_tables.h"
@@ -12,13 +12,8 @@
 /* A timeline takes up to 250 kB. */
 enum { TIMELINE_LIMIT = 6 };
 
-static const Scorecard *cards_end(const Report *report) {
-    return report->cards + report->card_count;
-}
-
-/* True for one card of each machine. */
-static bool leads_machine(const Scorecard *card) {
-    return card->top == &card->machine->focus;
+static const Scorecard *scorecards_end(const Report *report) {
+    return report->scorecards + report->scorecard_count;
 }
 
 static void add_findings(Buffer *page, const Report *report) {
@@ -62,12 +57,12 @@ static void add_speedup(Buffer *page, const Report *report) {
     draw_speedup(page, report);
     draw_times(page, report);
     buffer_printf(page, "</div>\n");
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++) {
-        if (card->series->count == 0)
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++) {
+        if (scorecard->series->count == 0)
             continue;
-        html_element(page, "h3", card_name(report, card).text);
-        html_table(page, series_speedup_table(card->series));
-        html_element(page, "p", series_amdahl(card->series).text);
+        html_element(page, "h3", scorecard_name(report, scorecard).text);
+        html_table(page, series_speedup_table(scorecard->series));
+        html_element(page, "p", series_amdahl(scorecard->series).text);
     }
     for (size_t k = 0; k < report->study->machine_count; k++)
         add_schedules(page, report, &report->study->machines[k]);
@@ -78,29 +73,29 @@ static void add_efficiency(Buffer *page, const Report *report) {
         page, "p class=note",
         "The POP metrics split the loss by its cause. Load balance × communication is parallel efficiency; "
         "times computation scaling, it is global efficiency. From 0.8 is good, and from 0.6 fair.");
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++) {
-        html_element(page, "h3", card_name(report, card).text);
-        if (card->series->count > 0)
-            html_table(page, series_efficiency_table(card->series));
-        draw_losses(page, card);
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++) {
+        html_element(page, "h3", scorecard_name(report, scorecard).text);
+        if (scorecard->series->count > 0)
+            html_table(page, series_efficiency_table(scorecard->series));
+        draw_losses(page, scorecard);
     }
 }
 
 static void add_timelines(Buffer *page, const Report *report) {
-    for (const Scorecard *card = report->cards;
-         card < cards_end(report) && card < report->cards + TIMELINE_LIMIT; card++) {
+    for (const Scorecard *scorecard = report->scorecards;
+         scorecard < scorecards_end(report) && scorecard < report->scorecards + TIMELINE_LIMIT; scorecard++) {
         double seconds = 0;
-        for (const Scorecard *other = report->cards; other < cards_end(report); other++)
-            if (other->machine == card->machine && other->top->workers == card->top->workers)
+        for (const Scorecard *other = report->scorecards; other < scorecards_end(report); other++)
+            if (other->machine == scorecard->machine && other->top->workers == scorecard->top->workers)
                 seconds = fmax(seconds, other->top->trial->run->seconds);
-        html_element(page, "h3", point_name(report, card, card->top).text);
+        html_element(page, "h3", point_name(report, scorecard, scorecard->top).text);
         html_element(page, "p class=note",
-                     sentence("%s, which took %s.", card->top->trial->path,
-                              quantity_seconds(card->top->trial->run->seconds).text)
+                     sentence("%s, which took %s.", scorecard->top->trial->path,
+                              quantity_seconds(scorecard->top->trial->run->seconds).text)
                          .text);
-        draw_timeline(page, card->top->trial, seconds);
+        draw_timeline(page, scorecard->top->trial, seconds);
     }
-    if (report->card_count > TIMELINE_LIMIT)
+    if (report->scorecard_count > TIMELINE_LIMIT)
         html_element(page, "p class=note", "'heatfarm plot timeline' draws those of the other machines.");
 }
 
@@ -109,17 +104,18 @@ static void add_phases(Buffer *page, const Report *report) {
         page, "p class=note",
         "Start-up ends at the first assignment, and finishing begins at the last row. Busy times are summed "
         "over the workers. Loading that a GPU hides behind solving is not counted.");
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++) {
-        html_element(page, "h3", card_name(report, card).text);
-        html_table(page, phases_table(card));
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++) {
+        html_element(page, "h3", scorecard_name(report, scorecard).text);
+        html_table(page, phases_table(scorecard));
     }
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++) {
-        if (!leads_machine(card))
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++) {
+        if (!scorecard_is_focus(scorecard))
             continue;
         BuildingTimes times = {0};
         Error error;
-        page->failed |= !trial_building_times(card->top->trial, &times, &error);
-        html_element(page, "h3", sentence("Latency: %s", point_name(report, card, card->top).text).text);
+        page->failed |= !trial_building_times(scorecard->top->trial, &times, &error);
+        html_element(page, "h3",
+                     sentence("Latency: %s", point_name(report, scorecard, scorecard->top).text).text);
         html_table(page, building_times_table(&times));
     }
 }
@@ -127,17 +123,18 @@ static void add_phases(Buffer *page, const Report *report) {
 static void add_scores(Buffer *page, const Report *report) {
     buffer_printf(page, "<div class=pair>\n");
     draw_kiviat(page, report);
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++)
-        if (leads_machine(card))
-            draw_roofline(page, report, card);
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++)
+        if (scorecard_is_focus(scorecard))
+            draw_roofline(page, report, scorecard);
     buffer_printf(page, "</div>\n");
-    for (const Scorecard *card = report->cards; card < cards_end(report); card++) {
-        html_element(page, "h3", card_name(report, card).text);
-        html_table(page, scores_table(card));
-        if (series_most_workers(card->series, SCORE_GOOD) > 0)
+    for (const Scorecard *scorecard = report->scorecards; scorecard < scorecards_end(report); scorecard++) {
+        html_element(page, "h3", scorecard_name(report, scorecard).text);
+        html_table(page, scores_table(scorecard));
+        if (series_most_workers(scorecard->series, SCORE_GOOD) > 0)
             buffer_printf(
-                page, "<p>The most workers that keep 80%% efficiency: %d. That keep 60%%: %d.</p>\n",
-                series_most_workers(card->series, SCORE_GOOD), series_most_workers(card->series, SCORE_FAIR));
+                page, "<p>The most workers that keep 80%% efficiency: %d. The most that keep 60%%: %d.</p>\n",
+                series_most_workers(scorecard->series, SCORE_GOOD),
+                series_most_workers(scorecard->series, SCORE_FAIR));
     }
 }
 
@@ -158,7 +155,7 @@ static void add_forecast(Buffer *page, const Report *report) {
 
 static void add_setup(Buffer *page, const Report *report) {
     html_element(page, "h3", "Work and settings");
-    html_table(page, settings_table(report->cards->top->trial->results));
+    html_table(page, settings_table(report->scorecards->top->trial->results));
     for (size_t k = 0; k < report->study->machine_count; k++) {
         html_element(page, "h3", "Machine and build");
         html_table(page, machine_table(report->study->machines[k].focus.trial));

@@ -1,4 +1,4 @@
-#include "report/page/fixed.h"
+#include "report/page/boilerplate.h"
 
 #include "report/colours.h"
 #include "report/page/html.h"
@@ -94,7 +94,7 @@ static const struct {
     {"Scores",
      "The five topics of SHAREing's performance assessment, measured from the runs' own timelines."},
     {"Roofline",
-     "The rate that arithmetic and memory allow, against operations a byte moved. A cell update counts "
+     "The rate that arithmetic and memory allow, against operations per byte moved. A cell update counts "
      "as four operations."},
 };
 
