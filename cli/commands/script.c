@@ -118,10 +118,10 @@ static void require_separator(int argc, char **argv) {
 }
 
 static const Command *job_command(const char *name) {
-    static const Command *const commands[] = {&command_run, &command_scale};
-    for (size_t k = 0; k < COUNT_OF(commands); k++)
-        if (strcmp(commands[k]->name, name) == 0)
-            return commands[k];
+    if (strcmp(name, command_run.name) == 0)
+        return &command_run;
+    if (strcmp(name, command_scale.name) == 0)
+        return &command_scale;
     command_misused(&command_script, "the job's command, after '--', starts with run or scale, not '%s'.",
                     name);
 }
