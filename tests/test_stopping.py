@@ -1,6 +1,8 @@
-"""Signals, dead ranks and silent workers: the job ends, says why, and can be finished."""
+"""Signals, dead ranks and silent workers: the job ends, says why, and can be finished.
 
-import json
+Each mechanism has one test here. unit/test_master.c has the cases and limits, on a simulated clock.
+"""
+
 import os
 import shlex
 import signal
@@ -13,45 +15,12 @@ import pytest
 from batch import is_open_mpi
 from processes import cpu_seconds, ranks_of, wait_for_exit
 from program import finish, heatfarm, read_attributes, read_group, start, wait_until
-
-RUN = ["run", "my plans", "-o", "r.h5", "--device", "cpu", "--threads", 1]
-COUNT = 12
-
-
-class Plans:
-    """Plans of which one is a pipe that nobody writes to, so that a run lasts until the test goes on."""
-
-    def __init__(self, stuck):
-        oracle.write_small_plans("my plans", COUNT)
-        heatfarm("run", "my plans", "-o", "whole.h5", "--device", "cpu")
-        self.table = heatfarm("export", "whole.h5").stdout
-        self.pipe = Path(f"my plans/b{stuck}_domain.npy")
-        self.contents = self.pipe.read_bytes()
-        self.pipe.unlink()
-        os.mkfifo(self.pipe)
-
-    def mend(self):
-        self.pipe.unlink()
-        self.pipe.write_bytes(self.contents)
-
-    def check_that_resuming_finishes(self, kept):
-        self.mend()
-        heatfarm(*RUN, "--resume")
-        assert heatfarm("export", "r.h5").stdout == self.table
-        assert np.sum(read_group("r.h5")["run"] == 0) == kept
+from stuck import COUNT, RUN, StuckPlans, wait_for_rows
 
 
 @pytest.fixture
 def plans():
-    return Plans(stuck=COUNT - 1)
-
-
-def wait_for_rows(count):
-    def enough():
-        status = heatfarm("status", "r.h5", "--json", code=None)
-        return status.returncode == 0 and json.loads(status.stdout)["done"] >= count
-
-    wait_until(enough)
+    return StuckPlans(stuck=COUNT - 1)
 
 
 def start_until_stuck(*words, **options):
@@ -76,7 +45,7 @@ def test_a_signal_publishes_the_partial_file_and_prints_the_command_that_resumes
 )
 def test_a_signal_to_any_rank_or_to_mpirun_stops_them_all(plans, target, name):
     if target is None and not is_open_mpi():
-        pytest.skip("MPICH's launcher may exit 0 after it has forwarded a signal")
+        pytest.skip("needs Open MPI: MPICH's launcher may exit 0 after it has forwarded a signal")
     process = start_until_stuck(ranks=3)
     os.kill(process.pid if target is None else ranks_of(process)[target], signal.Signals[name])
     assert "mpirun -np 3 " in finish(process, code=4).stderr
@@ -158,10 +127,9 @@ def test_a_silent_worker_is_named_and_no_waiting_rank_burns_a_core(plans):
     assert heatfarm("export", "r.h5").stdout == plans.table
 
 
-@pytest.mark.parametrize(("ranks", "schedule"), [(None, "dynamic"), (3, "dynamic"), (2, "static")])
-def test_a_building_that_times_out_twice_fails_alone(ranks, schedule):
-    plans = Plans(stuck=1)
-    done = heatfarm(*RUN, "--task-timeout", 1.5, "--schedule", schedule, ranks=ranks, code=3)
+def test_a_building_that_times_out_twice_fails_alone():
+    plans = StuckPlans(stuck=1)
+    done = heatfarm(*RUN, "--task-timeout", 1.5, code=3)
     rows = read_group("r.h5")
     assert rows["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
     assert "timed out twice" in rows["error"][1] and done.stderr.count("has not finished building b1 ") == 2
@@ -189,20 +157,6 @@ def test_the_work_of_a_stopped_rank_goes_to_another_and_the_job_ends(plans):
     wait_for_exit([stopped])
 
 
-def test_a_rank_that_wakes_late_is_not_held_against_its_building(plans):
-    """While it is stopped, both its threads time out on one building, which must get another try."""
-    with open("log", "w") as log:
-        process = start_until_stuck(
-            "--threads", 2, "--task-timeout", 2, "--dedicated-master", ranks=2, stderr=log
-        )
-    stopped = ranks_of(process)[1]
-    os.kill(stopped, signal.SIGSTOP)
-    wait_until(lambda: Path("log").read_text().count("has not finished") == 2)
-    os.kill(stopped, signal.SIGCONT)
-    finish(process, code=3)
-    assert Path("log").read_text().count("has not finished") > 2
-
-
 def test_a_job_whose_only_worker_has_stopped_publishes_what_it_has(plans):
     process, stopped = stop_the_rank_at_the_pipe(plans, ranks=2)
     assert "no worker answers" in finish(process, code=4).stderr
@@ -210,9 +164,8 @@ def test_a_job_whose_only_worker_has_stopped_publishes_what_it_has(plans):
     plans.check_that_resuming_finishes(kept=COUNT - 1)
 
 
-@pytest.mark.parametrize("schedule", ["dynamic", "static"])
-def test_a_signal_ends_a_job_with_a_stopped_rank_and_no_time_out(plans, schedule):
-    process = start_until_stuck("--schedule", schedule, ranks=3)
+def test_a_signal_ends_a_job_with_a_stopped_rank_and_no_time_out(plans):
+    process = start_until_stuck(ranks=3)
     ranks = ranks_of(process)
     os.kill(ranks[2], signal.SIGSTOP)
     os.kill(ranks[0], signal.SIGUSR1)
@@ -231,7 +184,7 @@ def test_a_field_that_cannot_be_saved_ends_the_job_with_the_reason():
 
 @pytest.mark.gpu
 def test_on_a_gpu_a_stuck_building_fails_alone_and_the_cpu_resumes():
-    plans = Plans(stuck=1)
+    plans = StuckPlans(stuck=1)
     heatfarm(
         "run", "my plans", "-o", "r.h5", "--device", "cuda", "--threads", 1, "--task-timeout", 1.5, code=3
     )
