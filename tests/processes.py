@@ -15,12 +15,12 @@ def descendants(pid):
     return [found for child in children for found in [child, *descendants(child)]]
 
 
-def ranks_of(launcher):
+def ranks_of(launcher, program=PROGRAM):
     """{rank: pid} of the ranks that have started so far."""
     ranks = {}
     for pid in descendants(launcher.pid):
         with contextlib.suppress(OSError):
-            if os.path.samefile(f"/proc/{pid}/exe", PROGRAM):
+            if os.path.samefile(f"/proc/{pid}/exe", program):
                 for variable in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
                     if variable.startswith((b"OMPI_COMM_WORLD_RANK=", b"PMI_RANK=")):
                         ranks[int(variable.split(b"=")[1])] = pid

@@ -1,4 +1,4 @@
-"""`run` alone and under a real mpirun: the same table however the work is dealt out."""
+"""`run` alone and under a real mpirun: the same table however the work is shared out."""
 
 import os
 import pty
@@ -9,7 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from batch import is_open_mpi
-from program import BUILD, finish, heatfarm, heatfarm_json, read_group, start, without_address_randomisation
+from program import BUILD, finish, heatfarm, heatfarm_json, read_group, start
 
 CPU = ["--device", "cpu"]
 COUNT = 23
@@ -171,7 +171,7 @@ def test_lone_copies_under_the_wrong_launcher_do_nothing(plans):
         return heatfarm("run", plans, "-o", "r.h5", env=foreign, code=code).stderr
 
     if not is_open_mpi():
-        pytest.skip("imitates MPICH's launcher, which is the wrong one for Open MPI only")
+        pytest.skip("needs Open MPI: the test imitates MPICH's launcher as the wrong one")
     assert "each finds itself alone" in copy(0, code=1)
     assert copy(1, code=0) == ""
     assert os.listdir() == []
@@ -208,26 +208,17 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_in_a_log(plans):
     assert "100%" not in heatfarm("run", plans, "-o", "none.h5", *CPU, "--progress", "none").stderr
 
 
-@pytest.mark.parametrize("variant", ["asan", "tsan"])
-def test_a_farm_of_threads_is_clean_under_the_sanitisers(plans, table, variant):
-    program = BUILD / variant / "heatfarm"
-    words = ["run", plans, "-o", "r.h5", "--threads", 4, "--save-fields", "fields"]
-    done = heatfarm(*words, program=program, preexec_fn=without_address_randomisation)
-    assert "Sanitizer" not in done.stderr
-    assert heatfarm("export", "r.h5").stdout == table
-
-
 @pytest.mark.gpu
 def test_a_node_with_a_gpu_solves_on_it_alone_and_spare_ranks_idle_with_one_warning(plans, table):
-    card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-    done = heatfarm("run", plans, "-o", "r.h5", ranks=3, env={"CUDA_VISIBLE_DEVICES": card})
+    gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    done = heatfarm("run", plans, "-o", "r.h5", ranks=3, env={"CUDA_VISIBLE_DEVICES": gpu})
     assert read_group("r.h5", "workers")["kernel"] == ["cuda-tiles"]
     assert done.stderr.count("2 ranks are idle") == 1 and "solving on 1 GPU" in done.stderr
     assert heatfarm("export", "r.h5").stdout == table
 
 
 @pytest.mark.parametrize(("ranks", "owners"), [(None, [0, 0, 0]), (2, [0, 0, 1]), (4, [0, 1, 2])])
-def test_three_emulated_gpus_are_dealt_to_the_ranks_of_a_node(plans, table, ranks, owners):
+def test_three_emulated_gpus_are_assigned_to_the_ranks_of_a_node(plans, table, ranks, owners):
     emulated = {"program": BUILD / "emulated/heatfarm", "env": {"EMULATED_GPUS": "3"}}
     heatfarm("run", plans, "-o", "r.h5", "--schedule", "static", ranks=ranks, **emulated)
     workers = read_group("r.h5", "workers")

@@ -1,0 +1,55 @@
+"""Whole jobs, alone and on several ranks, under ASan with UBSan and under TSan."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from processes import ranks_of
+from program import BUILD, ROOT, finish, heatfarm, read_group, start, without_address_randomisation
+from stuck import COUNT, RUN, StuckPlans, wait_for_rows
+
+OPEN_MPI_LEAKS = ROOT / "tests/open_mpi_leaks.supp"
+
+
+@pytest.fixture(params=["asan", "tsan"])
+def sanitised(request):
+    """Options for start(). Reports go to files, since a rank's exit code and last words can be lost."""
+    reports = Path("reports").resolve()
+    reports.mkdir()
+    log = f"log_path={reports}/report"
+    env = {
+        # Open MPI has no frame pointers, and a suppression needs the whole stack.
+        "ASAN_OPTIONS": f"{log}:fast_unwind_on_malloc=0",
+        "LSAN_OPTIONS": f"suppressions={OPEN_MPI_LEAKS}:print_suppressions=0",
+        "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
+        "TSAN_OPTIONS": log,
+    }
+    program = BUILD / request.param / "heatfarm"
+    yield {"program": program, "env": env, "preexec_fn": without_address_randomisation}
+    found = "".join(path.read_text() for path in reports.iterdir())
+    assert not found, found
+
+
+@pytest.mark.parametrize(("ranks", "schedule"), [(None, "dynamic"), (3, "dynamic"), (3, "static")])
+def test_a_whole_run_is_clean(sanitised, ranks, schedule):
+    plans = StuckPlans(stuck=0)
+    plans.mend()
+    words = ["--threads", 2 if ranks else 4, "--schedule", schedule, "--save-fields", "fields"]
+    heatfarm(*RUN, *words, ranks=ranks, **sanitised)
+    assert heatfarm("export", "r.h5").stdout == plans.table
+
+
+def test_time_outs_and_their_cancellations_are_clean(sanitised):
+    StuckPlans(stuck=1)
+    heatfarm(*RUN, "--task-timeout", 1.5, "--schedule", "static", ranks=2, code=3, **sanitised)
+    assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
+
+
+def test_a_signal_and_the_resumed_run_are_clean(sanitised):
+    plans = StuckPlans(stuck=COUNT - 1)
+    process = start(*RUN, ranks=3, **sanitised)
+    wait_for_rows(COUNT - 1)
+    os.kill(ranks_of(process, sanitised["program"])[1], signal.SIGUSR1)
+    finish(process, code=4)
+    plans.check_that_resuming_finishes(kept=COUNT - 1, ranks=2, **sanitised)
