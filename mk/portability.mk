@@ -5,7 +5,7 @@ FARM_TESTS := tests/test_farm.py tests/test_stopping.py tests/test_job_scripts.p
 
 .PHONY: test-farm test-mpich test-clang
 test-farm: $(PROGRAM) ## Run only the tests of MPI, signals and job scripts
-	$(PYTEST) $(FARM_TESTS) -k 'not sanitisers and not emulated'
+	$(PYTEST) $(PARALLEL) $(FARM_TESTS) -m 'not gpu' -k 'not emulated'
 
 # The test of several nodes is set up for Open MPI, and clang is asked for the kernels' exact bits too.
 test-mpich: ## Build with MPICH and run the farm's tests

@@ -4,7 +4,8 @@
 set -eu
 
 packages="build-essential pkg-config openmpi-bin libopenmpi-dev libhdf5-dev hdf5-tools zlib1g-dev gnuplot-nox
-          python3-pytest python3-numpy python3-scipy python3-h5py python3-pandas shellcheck iproute2 git $*"
+          python3-pytest python3-pytest-xdist python3-numpy python3-scipy python3-h5py python3-pandas
+          shellcheck iproute2 git $*"
 
 if ! command -v apt-get >/dev/null; then
     echo "make setup works on Debian and Ubuntu only. docs/install.md says what to install elsewhere." >&2
@@ -32,5 +33,5 @@ fi
 echo "Installing$missing"
 apt="$as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3"
 $apt update || echo "Some package lists could not be updated; trying with those at hand." >&2
-# shellcheck disable=SC2086 # one word a package
+# shellcheck disable=SC2086 # one word per package
 $apt install -y --no-install-recommends $missing

@@ -4,13 +4,19 @@
 PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
               $$python -c 'import h5py, numpy, pytest, scipy' 2>/dev/null && echo $$python && exit; done; echo python3)
 PYTEST  = HEATFARM_BUILD=$(abspath $(BUILD)) MPIRUN='$(MPIRUN)' $(PYTHON) -m pytest $(PYTEST_ARGS)
-UNITS  := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+
+# Many tests wait rather than compute, so there are more workers than cores. TEST_JOBS=0 runs in series.
+TEST_JOBS ?= $(shell echo $$((2 * $$(nproc))))
+PARALLEL   = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(TEST_JOBS))
+
+SANITIZED := asan tsan
+UNITS     := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
 $(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(LIBRARY)
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBS)
 
-.PHONY: units asan tsan test chaos test-gpu
+.PHONY: units asan tsan check test chaos test-gpu
 units: $(PROGRAM) $(UNITS)
 
 asan:
@@ -19,8 +25,11 @@ asan:
 tsan:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/tsan CUDA=0 CFLAGS='-O2 -g' SANITIZE=thread units
 
-test: units asan tsan ## Run the tests; HEATFARM_DATA=folder adds real plans
-	$(PYTEST)
+check: ## Run the quick tier of the tests, in about a minute
+	@$(MAKE) --no-print-directory test SANITIZED= TIER=--quick
+
+test: units $(SANITIZED) ## Run all the tests; HEATFARM_DATA=folder adds real plans
+	$(PYTEST) $(PARALLEL) $(TIER)
 
 chaos: $(PROGRAM) ## Kill 200 runs at random moments, and check every row
 	HEATFARM_KILLS=200 $(PYTEST) -s tests/test_chaos.py

@@ -14,7 +14,7 @@ import numpy as np
 from oracle import small_plan
 from program import MPIRUN, PROGRAM, environment, finish, heatfarm, wait_until
 
-SLOWLY = ["--kernel", "reference", "--stop", "fixed", "--max-sweeps", "40000"]  # some 10 ms a small plan
+SLOWLY = ["--kernel", "reference", "--stop", "fixed", "--max-sweeps", "40000"]  # some 10 ms per small plan
 
 # Keeps what it is handed, and answers as the real one does.
 SUBMITTER = """#!{python}

@@ -1,21 +1,11 @@
-"""Fixtures and options for every test."""
+"""Fixtures and plugins for every test."""
 
 import pytest
 from program import usable_kernels
 
+pytest_plugins = ["skips", "parallel", "quick"]
+
 KERNELS = ["reference", "portable", "avx2", "avx512", "cuda-simple", "cuda-tiles"]
-
-
-def pytest_addoption(parser):
-    parser.addoption("--fail-on-skip", action="store_true", help="count a skipped test as a failure")
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item):
-    report = (yield).get_result()
-    if report.skipped and item.config.getoption("--fail-on-skip"):
-        report.outcome = "failed"
-        report.longrepr = f"skipped, which is not allowed here: {report.longrepr[-1]}"
 
 
 def pytest_runtest_setup(item):

@@ -17,12 +17,15 @@ PROGRAM = Path(os.environ.get("HEATFARM_PROGRAM", BUILD / "heatfarm"))
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 DEADLINE = float(os.environ.get("HEATFARM_DEADLINE", "300"))  # seconds; only there to catch a hang
 
-# Any rank count on any machine, as any user, and nothing but loopback.
+# Any rank count on any machine, as any user, and nothing but loopback. Ranks are not bound, since
+# every job would bind its own to the same first cores.
 LOCAL_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",

@@ -20,7 +20,7 @@ NODES = ["node1", "node2", "node3"]
 SUBNET = "192.0.2"  # reserved for documentation; it exists only between these hosts
 CLOCK_AHEAD = {"node1": 5000, "node2": 90000, "node3": 0}  # seconds; mpirun and rank 0 are on node1
 BUILDINGS = 36
-TWO_RANKS_A_NODE = [*MPIRUN, "--map-by", "ppr:2:node", "--bind-to", "none"]
+TWO_RANKS_PER_NODE = [*MPIRUN, "--map-by", "ppr:2:node", "--bind-to", "none"]
 RUN = ["run", "shared/plans", "-o", "results.h5", "--device", "cpu"]
 
 
@@ -71,7 +71,7 @@ class Cluster:
         )
 
     def run(self, *options):
-        return self.start(*TWO_RANKS_A_NODE, *command_line(*RUN, *SLOWLY, *options))
+        return self.start(*TWO_RANKS_PER_NODE, *command_line(*RUN, *SLOWLY, *options))
 
     def unmount_data(self, node):
         self.hosts[node].set_up("mount -t tmpfs none shared")
@@ -80,7 +80,7 @@ class Cluster:
 @pytest.fixture
 def cluster():
     if not is_open_mpi():
-        pytest.skip("the hosts are set up for Open MPI")
+        pytest.skip("needs Open MPI: the hosts are set up for it")
     write_small_plans("shared/plans", BUILDINGS)
     with contextlib.ExitStack() as stack:
         yield Cluster(stack)
@@ -128,7 +128,7 @@ def test_cpus_are_counted_by_node(cluster):
     """Each node has two workers, however many the whole job has."""
     cpu = min(os.sched_getaffinity(0))
     pinned = ["taskset", "--cpu-list", cpu, *command_line(*RUN, *SLOWLY)]
-    assert "2 workers share 1 CPU" in finish(cluster.start(*TWO_RANKS_A_NODE, *pinned)).stderr
+    assert "2 workers share 1 CPU" in finish(cluster.start(*TWO_RANKS_PER_NODE, *pinned)).stderr
 
 
 @pytest.mark.parametrize("schedule", ["static", "dynamic"])
@@ -157,11 +157,11 @@ def test_an_lsf_script_spreads_its_ranks_stops_them_and_resumes(cluster):
 
 
 def test_nodes_with_emulated_gpus_work_beside_one_without(cluster):
-    """Two cards on node1, one on node2 and none on node3, with two ranks on each."""
-    cards = 'export EMULATED_GPUS=$((3 - $(hostname | tr -cd 0-9))); exec "$@"'
+    """Two GPUs on node1, one on node2 and none on node3, with two ranks on each."""
+    gpus = 'export EMULATED_GPUS=$((3 - $(hostname | tr -cd 0-9))); exec "$@"'
     words = ["run", "shared/plans", "-o", "results.h5", "--threads", 1, "--schedule", "static"]
     line = command_line(*words, program=BUILD / "emulated/heatfarm")
-    said = finish(cluster.start(*TWO_RANKS_A_NODE, "sh", "-c", cards, "sh", *line)).stderr
+    said = finish(cluster.start(*TWO_RANKS_PER_NODE, "sh", "-c", gpus, "sh", *line)).stderr
     workers = read_group("results.h5", "workers")
     assert list(zip(workers["rank"], workers["device"], strict=True)) == [
         (0, "cuda"), (1, "cuda"), (2, "cuda"), (4, "cpu"), (5, "cpu")

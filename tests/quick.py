@@ -1,0 +1,36 @@
+"""A pytest plugin that selects the tier of `make check`: one case of each test that is not slow."""
+
+from fnmatch import fnmatch
+
+# Whole files, or single tests, that build the program again, need a sanitised build or wait for seconds.
+SLOW = [
+    "test_bench.py::*",
+    "test_chaos.py::*",
+    "test_install.py::*",
+    "test_nodes.py::*",
+    "test_sanitisers.py::*",
+    "test_slurm.py::*",
+    "test_stopping.py::*silent_worker*",
+    "test_stopping.py::*stopped_rank*",
+    "test_stopping.py::*worker_has_stopped*",
+]
+
+# Each value of these parameters runs different code of the product, so each keeps a case.
+COVERED_IN_FULL = ["kernel", "tuned", "unit"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run one case of each test that is not slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--quick"):
+        return
+    first_cases = {}
+    for item in items:
+        test = f"{item.path.name}::{item.originalname}"
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        if not item.get_closest_marker("gpu") and not any(fnmatch(test, pattern) for pattern in SLOW):
+            first_cases.setdefault((test, *(parameters.get(name) for name in COVERED_IN_FULL)), item)
+    config.hook.pytest_deselected(items=list(set(items) - set(first_cases.values())))
+    items[:] = first_cases.values()
