@@ -1,32 +1,169 @@
-"""The folders include only what docs/architecture.md says that they may."""
+"""The source keeps to the structure that docs/architecture.md describes."""
 
+import collections
+import graphlib
 import re
+import subprocess
 
-import pytest
-from program import ROOT
+from program import BUILD, DEADLINE, ROOT
 
-ROWS = re.findall(r"^\| `(\w+)/` \|.*\| (.*) \|$", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
-ALLOWED = {folder: set(re.findall(r"`(\w+)`", allowed)) for folder, allowed in ROWS}
-FOLDERS = ["common", "kernels", "results", "worker", "master", "farm", "analysis", "jobs"]
+COMMENT_OR_LITERAL = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""", re.DOTALL)
 
 
-def sources(*folders):
-    paths = [path for folder in folders for path in (ROOT / folder).rglob("*")]
-    return {path: path.read_text() for path in paths if path.suffix in {".c", ".h", ".cu", ".cuh"}}
+def without_comments(text):
+    return COMMENT_OR_LITERAL.sub(lambda found: " " if found[0].startswith("/") else found[0], text)
 
 
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_a_folder_includes_only_those_below_it(folder):
-    assert sources(folder)
-    for path, text in sources(folder).items():
-        included = {name.split("/")[0] for name in re.findall(r'#\s*include "([^"]+)"', text)}
-        assert included <= ALLOWED[folder] | {folder}, path
+def without_literals(text):
+    return COMMENT_OR_LITERAL.sub('""', text)
 
 
-@pytest.mark.parametrize(
-    ("pattern", "home"),
-    [(r"#include <mpi", "farm"), (r"#include <(hdf5|H5)", "results"), (r"(?<![\w.])exit\(", "cli")],
-)
-def test_mpi_hdf5_and_exit_each_stay_in_one_folder(pattern, home):
-    users = [path for path, text in sources(*FOLDERS, "cli").items() if re.search(pattern, text)]
-    assert {path.relative_to(ROOT).parts[0] for path in users} == {home}
+def read_sources():
+    """{path from the root: text without comments} of the product. A build folder has a file `flags`."""
+    folders = [path for path in ROOT.glob("[!.]*") if path.is_dir() and not any(path.rglob("flags"))]
+    return {
+        path.relative_to(ROOT): without_comments(path.read_text())
+        for folder in folders
+        if folder.name not in {"tests", "bench", "examples"}
+        for path in sorted(folder.rglob("*"))
+        if path.suffix in {".c", ".h", ".cu", ".cuh"}
+    }
+
+
+def read_table():
+    """{folder: the folders that it may include}."""
+    text = (ROOT / "docs/architecture.md").read_text()
+    rows = dict(re.findall(r"^\| `(\w+)/` +\|.*\|(.*)\|$", text, re.MULTILINE))
+    return {
+        folder: set(rows) - {folder} if cell.strip() == "all" else set(re.findall(r"`(\w+)/?`", cell))
+        for folder, cell in rows.items()
+    }
+
+
+SOURCES = read_sources()
+FOLDERS = sorted({path.parts[0] for path in SOURCES})
+TABLE = read_table()
+
+
+def sources_in(folder):
+    found = {path: text for path, text in SOURCES.items() if path.parts[0] == folder}
+    assert found, f"{folder}/ has no source"
+    return found
+
+
+def find_ring(graph):
+    """Some nodes that lead back to the first, or None."""
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_the_table_has_a_row_for_each_folder_and_no_ring():
+    assert set(FOLDERS) - set(TABLE) == set(), "folders without a row"
+    assert [folder for folder in TABLE if not (ROOT / folder).is_dir()] == [], "rows without a folder"
+    assert find_ring(TABLE) is None
+
+
+def test_a_folder_includes_only_what_its_row_allows():
+    forbidden = [
+        f"{path} includes {name}"
+        for path, text in SOURCES.items()
+        for name in re.findall(r'#\s*include "([^"]+)"', text)
+        if name.split("/")[0] not in {path.parts[0], *TABLE.get(path.parts[0], [])}
+    ]
+    assert forbidden == []
+
+
+ONLY_IN = {
+    "h5": r"<(hdf5|H5)\w*\.h>|\bH5[A-Z]{1,2}[a-z]\w*\(|\b(hid|herr|hsize)_t\b",
+    "farm": r"<mpi\.h>|\bMPI_[A-Z]\w*",
+    "cli": r"(?<![\w.>])(exit|_exit|_Exit|quick_exit|abort)\(",
+}
+
+
+def test_hdf5_mpi_and_exiting_each_stay_in_one_folder():
+    code = {path: without_literals(text) for path, text in SOURCES.items()}
+    users = {home: [path for path in code if re.search(ONLY_IN[home], code[path])] for home in ONLY_IN}
+    assert [str(path) for home in users for path in users[home] if path.parts[0] != home] == []
+    assert all(users.values())
+
+
+def test_the_core_the_library_and_the_results_print_nothing():
+    printing = (
+        r"(?<![\w.>])(?:(?:v?printf|puts|putchar|perror|message)\(|std(?:out|err)\b|STD(?:OUT|ERR)_FILENO)"
+    )
+    found = [
+        f"{path}: {use}"
+        for folder in ("kernels", "library", "results")
+        for path, text in sources_in(folder).items()
+        for use in re.findall(printing, without_literals(text)) + re.findall("common/message.h", text)
+    ]
+    assert found == []
+
+
+def test_the_core_and_the_library_name_no_flag():
+    found = [
+        f"{path}: {literal}"
+        for folder in ("kernels", "library")
+        for path, text in sources_in(folder).items()
+        for literal in COMMENT_OR_LITERAL.findall(text)
+        if re.search(r"--[a-z]", literal)
+    ]
+    assert found == []
+
+
+def defined_types(text):
+    """`typedef struct Name Name;` only declares its name; the struct's body defines it."""
+    code = without_literals(text)
+    names = set(re.findall(r"\b(?:struct|union|enum|class)\s+(\w+)\s*(?::[^;{()]*)?\{", code))
+    names |= set(re.findall(r"^using (\w+) =", code, re.MULTILINE))
+    for start in re.finditer(r"\btypedef\b", code):
+        rest = code[start.end() :]
+        while "{" in rest[: rest.index(";")]:
+            rest = re.sub(r"\{[^{}]*\}", " ", rest, count=1)
+        declaration = re.sub(r"__attribute__.*|\[.*?\]", "", rest[: rest.index(";")], flags=re.DOTALL)
+        if not re.fullmatch(r"\s*(?:struct|union) (\w+) \1\s*", declaration):
+            names.add(re.search(r"(\w+)\s*(?:\)|\((?!\*)|$)", declaration)[1])
+    return names
+
+
+def test_every_form_of_type_definition_is_recognised():
+    text = """typedef struct Opaque Opaque; struct Tagged { int x; }; typedef enum { A, B } Choice;
+              typedef struct { union { int a; } inner; } Nested; typedef void Callback(int x);
+              typedef int (*Pointer)(void); typedef double Wide __attribute__((vector_size(16)));"""
+    assert defined_types(text) == {"Tagged", "Choice", "Nested", "Callback", "Pointer", "Wide"}
+
+
+def test_no_type_name_is_defined_twice():
+    homes = collections.defaultdict(list)
+    for path, text in SOURCES.items():
+        for name in defined_types(text):
+            # Each instruction set defines its own Vector, for the stencil that they share.
+            if not (name == "Vector" and path.is_relative_to("kernels/cpu")):
+                homes[name].append(str(path))
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
+
+
+def symbols(path):
+    """(name, nm's letter for its kind) of each external symbol."""
+    listing = subprocess.check_output(["nm", "-gP", path], text=True, timeout=DEADLINE)
+    return [line.split()[:2] for line in listing.splitlines()]
+
+
+def test_no_object_files_call_each_other_in_a_ring():
+    """Only functions count: a command may refer to the table that lists it."""
+    objects = {str(path): BUILD / f"obj/{path}.o" for path in SOURCES}
+    tables = {source: symbols(path) for source, path in objects.items() if path.exists()}
+    homes = collections.defaultdict(set)
+    for source, table in tables.items():
+        for name, kind in table:
+            if kind == "T":
+                homes[name].add(source)
+    calls = {
+        source: {home for name, kind in table if kind == "U" for home in homes[name]}
+        for source, table in tables.items()
+    }
+    assert calls["cli/main.c"]
+    assert find_ring(calls) is None
