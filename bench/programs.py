@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import h5py
 
-from bench.peers.frame import EXIT_SKIPPED
+from bench.peers.driver import EXIT_SKIPPED
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -63,12 +63,12 @@ def execute(command: Sequence[object], cpus: Sequence[int] = ()) -> tuple[str, f
         raise Skipped(f"{command[0]} was not found") from None
     finally:
         os.sched_setaffinity(0, mine)
-    last_words = done.stderr.strip().rpartition("\n")[2]
+    last_line = done.stderr.strip().rpartition("\n")[2]
     if done.returncode == EXIT_SKIPPED:
-        raise Skipped(last_words)
+        raise Skipped(last_line)
     if done.returncode != 0:
         sys.stderr.write(done.stderr)
-        raise Failed(f"exit {done.returncode}: {last_words}")
+        raise Failed(f"exit {done.returncode}: {last_line}")
     return done.stdout, seconds
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from bench.programs import Failed, Run, Sample, Skipped, run_heatfarm, run_peer
 from bench.trials import SAME_STEADY_STATE, Trial
-from bench.workshop import TINY_KINDS, Workshop, solve_directly
+from bench.workload import TINY_KINDS, Workload, solve_directly
 
 CEILING = "float64 limit"
 
@@ -16,53 +17,55 @@ class Sizes:
     core: int = 4  # buildings
     node: int = 200
     tiny: int = 100_000
-    hall: int = 2048  # cells a side
+    room_side: int = 2048  # cells
 
 
 @dataclass(frozen=True)
-class Place:
+class Placement:
     """Where trials run, and how to make them."""
 
-    shop: Workshop
+    workload: Workload
     key: str
     name: str
     cpus: Sequence[int]
     device: str
+    baseline: Path | None = None  # a heatfarm to run in place of this build
 
     def trial(
         self, key: str, name: str, sample: Sample, start: Callable[[], Run], *settings: object
     ) -> Trial:
         trial = Trial(f"{self.key}.{key}", self.name, name, sample, start, {}, 0)
-        if self.device == "cuda" and not self.shop.has_gpu:
-            return replace(trial, trouble=Skipped("no usable GPU"))
+        if self.device == "cuda" and not self.workload.has_gpu:
+            return replace(trial, error=Skipped("no usable GPU"))
         try:
-            judged = self.shop.judge(sample, *settings)
-        except Failed as trouble:
-            return replace(trial, trouble=trouble)
-        expected = {building: answer for building, (answer, _) in judged.items()}
-        return replace(trial, expected=expected, work=sum(a.sweeps * cells for a, cells in judged.values()))
-
-    def starter(self, sample: Sample, *options: object) -> Callable[[], Run]:
-        return partial(
-            run_heatfarm, self.shop.program, ["--device", self.device, *options], sample, self.cpus
+            references = self.workload.reference(sample, *settings)
+        except Failed as error:
+            return replace(trial, error=error)
+        expected = {building: answer for building, (answer, _) in references.items()}
+        return replace(
+            trial, expected=expected, work=sum(a.sweeps * cells for a, cells in references.values())
         )
 
-    def ours(self, key: str, name: str, sample: Sample, *options: object) -> Trial:
-        return self.trial(key, name, sample, self.starter(sample, *options))
+    def runner(self, sample: Sample, *options: object) -> Callable[[], Run]:
+        program = self.baseline or self.workload.program
+        return partial(run_heatfarm, program, ["--device", self.device, *options], sample, self.cpus)
+
+    def heatfarm(self, key: str, name: str, sample: Sample, *options: object) -> Trial:
+        return self.trial(key, name, sample, self.runner(sample, *options))
 
     def kernel(self, kernel: str, sample: Sample) -> Trial:
-        return self.ours(kernel, f"heatfarm `{kernel}`", sample, "--kernel", kernel)
+        return self.heatfarm(kernel, f"heatfarm `{kernel}`", sample, "--kernel", kernel)
 
     def method(self, method: str, sample: Sample) -> Trial:
-        trial = self.ours(method, f"heatfarm `--method {method}`", sample, "--method", method)
+        trial = self.heatfarm(method, f"heatfarm `--method {method}`", sample, "--method", method)
         if method != "steady":
             return trial
         building = sample.ids[len(sample.ids) // 2]
         try:
             expected = {building: solve_directly(sample.folder, building)}
-        except Skipped as trouble:
-            return replace(trial, trouble=trouble)
-        return replace(trial, expected=expected, leeway=SAME_STEADY_STATE)
+        except Skipped as error:
+            return replace(trial, error=error)
+        return replace(trial, expected=expected, tolerance=SAME_STEADY_STATE)
 
     def peer(self, name: str, sample: Sample, module: str, *options: str) -> Trial:
         """Those on a GPU stop by the residual, which spares them a wait after every sweep."""
@@ -72,96 +75,104 @@ class Place:
         )
 
     def ceiling(self) -> Trial:
-        return once(self.ours(CEILING, CEILING, self.shop.light(), "--measure-ceilings"))
+        return once(self.heatfarm(CEILING, CEILING, self.workload.light(), "--measure-ceilings"))
 
 
 def once(trial: Trial) -> Trial:
     return replace(trial, once=True)
 
 
-def one_core(shop: Workshop) -> Place:
-    return Place(shop, "core", "1 core", shop.cpus[-1:], "cpu")
+def one_core(workload: Workload) -> Placement:
+    return Placement(workload, "core", "1 core", workload.cpus[-1:], "cpu")
 
 
-def all_cores(shop: Workshop) -> Place:
-    return Place(shop, "node", f"All {len(shop.cpus)} cores", shop.cpus, "cpu")
+def all_cores(workload: Workload) -> Placement:
+    return Placement(workload, "node", f"All {len(workload.cpus)} cores", workload.cpus, "cpu")
 
 
-def the_gpu(shop: Workshop) -> Place:
-    return Place(shop, "gpu", f"GPU + {len(shop.cpus)} cores", shop.cpus, "cuda")
+def the_gpu(workload: Workload) -> Placement:
+    return Placement(workload, "gpu", f"GPU + {len(workload.cpus)} cores", workload.cpus, "cuda")
 
 
-def core(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def core(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """One core: each kernel and method, beside NumPy, Numba and plain C."""
-    place, sample, light = one_core(shop), shop.typical(sizes.core), shop.light()
-    yield once(place.peer("NumPy", light, "with_numpy"))
-    yield once(place.peer("Numba", sample, "with_numba"))
-    yield once(place.kernel("reference", light))
-    yield place.peer("plain C", sample, "with_c")
-    yield from (place.kernel(kernel, sample) for kernel in shop.cpu_kernels if kernel != "reference")
+    placement, sample, light = one_core(workload), workload.typical(sizes.core), workload.light()
+    yield once(placement.peer("NumPy", light, "with_numpy"))
+    yield once(placement.peer("Numba", sample, "with_numba"))
+    yield once(placement.kernel("reference", light))
+    yield placement.peer("plain C", sample, "with_c")
+    yield from (placement.kernel(kernel, sample) for kernel in workload.cpu_kernels if kernel != "reference")
     # These would be over before the process had repaid its start-up.
-    yield from (place.method(method, shop.typical(6 * sizes.core)) for method in ("leap", "steady"))
-    yield place.ceiling()
+    yield from (placement.method(method, workload.typical(6 * sizes.core)) for method in ("leap", "steady"))
+    yield placement.ceiling()
 
 
-def node(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def node(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """All cores: each method, beside parallel Numba."""
-    place, sample = all_cores(shop), shop.spread(sizes.node)
-    yield once(place.peer("Numba, parallel", shop.typical(sizes.core), "with_numba", "--parallel"))
-    yield place.ours("jacobi", f"heatfarm `{shop.cpu_kernels[-1]}`", sample)
-    yield from (place.method(method, sample) for method in ("leap", "steady"))
-    yield place.ceiling()
+    placement, sample = all_cores(workload), workload.spread(sizes.node)
+    yield once(placement.peer("Numba, parallel", workload.typical(sizes.core), "with_numba", "--parallel"))
+    yield placement.heatfarm("jacobi", f"heatfarm `{workload.cpu_kernels[-1]}`", sample)
+    yield from (placement.method(method, sample) for method in ("leap", "steady"))
+    yield placement.ceiling()
 
 
-def gpu(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def gpu(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """The GPU: every plan, with all cores and with four, beside CuPy and Numba CUDA."""
-    place, few = the_gpu(shop), shop.typical(2 * sizes.core)
-    yield once(place.peer("CuPy", few, "with_cupy"))
-    yield once(place.peer("Numba CUDA", few, "with_numba_cuda"))
-    yield once(place.kernel("cuda-simple", few))
-    yield place.kernel("cuda-tiles", shop.everything)
-    yield place.ceiling()
-    if len(shop.cpus) > 4:
-        yield Place(shop, "gpu4", "GPU + 4 cores", shop.cpus[:4], "cuda").kernel(
-            "cuda-tiles", shop.everything
+    placement, few = the_gpu(workload), workload.typical(2 * sizes.core)
+    yield once(placement.peer("CuPy", few, "with_cupy"))
+    yield once(placement.peer("Numba CUDA", few, "with_numba_cuda"))
+    yield once(placement.kernel("cuda-simple", few))
+    yield placement.kernel("cuda-tiles", workload.everything)
+    yield placement.ceiling()
+    if len(workload.cpus) > 4:
+        yield Placement(workload, "gpu4", "GPU + 4 cores", workload.cpus[:4], "cuda").kernel(
+            "cuda-tiles", workload.everything
         )
 
 
-def pipeline(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def pipeline(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """The GPU's throughput and latency under --batch and --streams, and its binning kernels."""
-    place, sample = the_gpu(shop), shop.spread(sizes.node)
+    placement, sample = the_gpu(workload), workload.spread(sizes.node)
     for name, batch, streams in [("task-serial", 1, 1), ("bulk", len(sample.ids), 1), ("overlapped", 16, 4)]:
         options = ["--batch", str(batch), "--streams", str(streams)]
-        yield place.ours(name, f"{name}: `{' '.join(options)}`", sample, *options)
-    yield place.ours("adaptive", "adaptive: the default", sample)
-    alone = "10000" if "10000" in shop.everything.ids else shop.typical(1).ids[0]
-    yield place.ours("alone", f"building {alone} alone", shop.sample(shop.data, [alone]))
+        yield placement.heatfarm(name, f"{name}: `{' '.join(options)}`", sample, *options)
+    yield placement.heatfarm("adaptive", "adaptive: the default", sample)
+    alone = "10000" if "10000" in workload.everything.ids else workload.typical(1).ids[0]
+    yield placement.heatfarm("alone", f"building {alone} alone", workload.sample(workload.data, [alone]))
 
 
-def large(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def large(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """One large room, on a core and on the GPU, and how steady's time grows with a room."""
-    hall, _ = shop.hall(sizes.hall)
-    for place, sweeps in [(one_core(shop), 500), (the_gpu(shop), 5000)]:
+    room, _ = workload.square_room(sizes.room_side)
+    for placement, sweeps in [(one_core(workload), 500), (the_gpu(workload), 5000)]:
         cap = ("--max-sweeps", sweeps)
-        name = f"a room of {sizes.hall} × {sizes.hall}, {sweeps} sweeps"
-        yield place.trial("hall", name, hall, place.starter(hall, *cap), *cap)
-    place = one_core(shop)
-    for key, side in [("small", sizes.hall // 2), ("large", sizes.hall * 2)]:
-        hall, steady = shop.hall(side)
-        start, name = place.starter(hall, "--method", "steady"), f"`steady`, a room of {side} × {side}"
-        expected = {hall.ids[0]: steady}
-        yield once(Trial(f"steady.{key}", place.name, name, hall, start, expected, 0, SAME_STEADY_STATE))
+        name = f"a room of {sizes.room_side} × {sizes.room_side}, {sweeps} sweeps"
+        yield placement.trial("room", name, room, placement.runner(room, *cap), *cap)
+    placement = one_core(workload)
+    for key, side in [("small", sizes.room_side // 2), ("large", sizes.room_side * 2)]:
+        room, steady = workload.square_room(side)
+        start, name = placement.runner(room, "--method", "steady"), f"`steady`, a room of {side} × {side}"
+        expected = {room.ids[0]: steady}
+        yield once(Trial(f"steady.{key}", placement.name, name, room, start, expected, 0, SAME_STEADY_STATE))
 
 
-def tiny(shop: Workshop, sizes: Sizes) -> Iterator[Trial]:
+def tiny(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """The master's rate on tiny plans, and ten times as many of them."""
-    place = all_cores(shop)
-    expected = {building: answer for building, (answer, _) in shop.judge(shop.tiny(TINY_KINDS)).items()}
+    placement = all_cores(workload)
+    expected = {
+        building: answer for building, (answer, _) in workload.reference(workload.tiny(TINY_KINDS)).items()
+    }
     for key, count in [("few", sizes.tiny // 10), ("many", sizes.tiny)]:
-        sample = shop.tiny(count)
+        sample = workload.tiny(count)
         copies = {name: expected[str(k % TINY_KINDS + 1)] for k, name in enumerate(sample.ids)}
         yield Trial(
-            f"tiny.{key}", place.name, f"{count:,} tiny plans", sample, place.starter(sample), copies, 0
+            f"tiny.{key}",
+            placement.name,
+            f"{count:,} tiny plans",
+            sample,
+            placement.runner(sample),
+            copies,
+            0,
         )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from bench.sections import CEILING
 from bench.targets import all_targets, figures
 from bench.trials import Trial
+from bench.versus import Pair
 
 FLOPS_PER_UPDATE = 4
 
@@ -21,7 +22,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: in
 
 
 def speed_row(trial: Trial) -> list[str]:
-    if trial.trouble:
+    if trial.error:
         return [trial.where, f"{trial.name} ({trial.verdict})"]
     if trial.name == CEILING:
         limit = trial.runs[0].workers["peak_flops"].sum() / FLOPS_PER_UPDATE
@@ -39,7 +40,7 @@ def speeds(trials: Sequence[Trial]) -> str:
         "Buildings",
         "Runs",
         "Process, s",
-        "s a building",
+        "s per building",
         "G updates/s",
         "After start-up",
     ]
@@ -51,7 +52,7 @@ def latency(trial: Trial, pick: Callable[[Any], float]) -> str:
 
 
 def pipeline_row(trial: Trial) -> list[str]:
-    if trial.trouble:
+    if trial.error:
         return [f"{trial.name} ({trial.verdict})"]
     count = len(trial.sample.ids)
     latencies = [latency(trial, pick) for pick in (min, lambda times: times.mean(), max)]
@@ -61,6 +62,32 @@ def pipeline_row(trial: Trial) -> list[str]:
 def pipelines(trials: Sequence[Trial]) -> str:
     header = ["GPU pipeline", "Buildings", "Runs", "Buildings/s", "Least latency, ms", "Mean", "Most"]
     return table(header, [pipeline_row(trial) for trial in trials], text_columns=1)
+
+
+def versus_row(pair: Pair) -> list[str]:
+    baseline, current = pair
+    if current.error:
+        return [current.where, f"{current.name} ({current.verdict})"]
+    if baseline.error:
+        return [current.where, f"{current.name} (baseline {baseline.verdict})"]
+    spread = max(trial.spread for trial in pair)
+    return [
+        current.where,
+        current.name,
+        f"{len(current.sample.ids):,}",
+        str(len(current.runs)),
+        figures(baseline.seconds),
+        figures(current.seconds),
+        f"{current.seconds / baseline.seconds:.3f}",
+        f"{current.solving / baseline.solving:.3f}",
+        f"{spread:.1%}",
+    ]
+
+
+def versus(pairs: Sequence[Pair]) -> str:
+    header = ["Where", "What", "Buildings", "Runs", "Baseline, s", "This build, s"]
+    header += ["Ratio", "After start-up", "Spread"]
+    return table(header, [versus_row(pair) for pair in pairs], text_columns=2)
 
 
 def targets(trials: Sequence[Trial], best_kernel: str) -> str:

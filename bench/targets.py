@@ -49,25 +49,25 @@ def busy_share(run: Run) -> float:
     return float(100 * run.workers["busy_seconds"].mean() / run.solving)
 
 
-def seconds_each(trial: Trial, column: str) -> float:
+def seconds_per(trial: Trial, column: str) -> float:
     """Of a lone building, without its loading."""
     return trial.median(lambda run: run.buildings["solve_seconds"][0] / run.buildings[column][0])
 
 
-def hall_slowdown(hall: Trial, plans: Trial) -> float:
-    return seconds_each(hall, "updates") / (plans.solving / plans.work)
+def large_room_slowdown(room: Trial, plans: Trial) -> float:
+    return seconds_per(room, "updates") / (plans.solving / plans.work)
 
 
 def gpu_targets() -> Iterator[Target]:
     whole, four, alone = ["gpu.cuda-tiles"], ["gpu4.cuda-tiles"], ["gpu.alone"]
     yield Target("GPU: every plan, whole process", whole, lambda t: t.seconds, " s", "at most", 4, REAL_PLANS)
     yield Target("GPU: the same with 4 cores", four, lambda t: t.seconds, " s", "at most", 8, REAL_PLANS)
-    rate = "GPU: updates a second, after start-up"
+    rate = "GPU: updates per second, after start-up"
     yield Target(rate, whole, lambda t: t.work / t.solving / 1e9, " G", "at least", 1200, REAL_PLANS)
     yield Target("GPU: one building, after start-up", alone, lambda t: t.solving * 1e3, " ms", "at most", 10)
     yield Target("GPU: host memory", whole, lambda t: peak_bytes(t) / 1e9, " GB", "at most", 4)
-    large = "GPU: time an update, a large room against the plans"
-    yield Target(large, ["gpu.hall", *whole], hall_slowdown, "×", "at most", 3)
+    large = "GPU: time per update, a large room against the plans"
+    yield Target(large, ["gpu.room", *whole], large_room_slowdown, "×", "at most", 3)
 
 
 def core_targets(best_kernel: str) -> Iterator[Target]:
@@ -77,12 +77,12 @@ def core_targets(best_kernel: str) -> Iterator[Target]:
         yield Target(what, ["core.plain C", f"core.{name}"], speedup, "×", "at least", bound)
     yield Target("1 core: `steady` against `jacobi`", [best, "core.steady"], speedup, "×", "at least", 1)
     yield Target("1 core: memory", [best], lambda t: peak_bytes(t) / 1e6, " MB", "at most", 100)
-    large = "1 core: time an update, a large room against the plans"
-    yield Target(large, ["core.hall", best], hall_slowdown, "×", "at most", 3)
+    large = "1 core: time per update, a large room against the plans"
+    yield Target(large, ["core.room", best], large_room_slowdown, "×", "at most", 3)
     yield Target(
-        "1 core: `steady`'s time a cell, in a room of 16 times the cells",
+        "1 core: `steady`'s time per cell, in a room of 16 times the cells",
         ["steady.large", "steady.small"],
-        lambda large, small: seconds_each(large, "cells") / seconds_each(small, "cells"),
+        lambda large, small: seconds_per(large, "cells") / seconds_per(small, "cells"),
         "×",
         "at most",
         2,
@@ -92,7 +92,7 @@ def core_targets(best_kernel: str) -> Iterator[Target]:
 def farm_targets() -> Iterator[Target]:
     many, both = ["tiny.many"], ["tiny.many", "tiny.few"]
     yield Target("All cores: busy", ["node.jacobi"], lambda t: t.median(busy_share), "%", "at least", 98, 200)
-    rate = "Tiny plans a second, after start-up"
+    rate = "Tiny plans per second, after start-up"
     yield Target(rate, many, lambda t: len(t.sample.ids) / t.solving, "", "at least", 20_000)
     yield Target(
         "Ten times the tiny plans: time",

@@ -24,10 +24,10 @@ class Trial:
     start: Callable[[], Run]
     expected: dict[str, Answer]  # of some or all of the sample
     work: float  # the cell updates that the answers stand for: cells times plain sweeps
-    leeway: Answer = SAME_TABLE
+    tolerance: Answer = SAME_TABLE
     once: bool = False  # too slow to repeat
     runs: list[Run] = field(default_factory=list)
-    trouble: Skipped | Failed | None = None
+    error: Skipped | Failed | None = None
 
     def median(self, figure: Callable[[Run], float]) -> float:
         return statistics.median(map(figure, self.runs))
@@ -41,30 +41,36 @@ class Trial:
         return self.median(lambda run: run.solving)
 
     @property
+    def spread(self) -> float:
+        """From the quickest run to the slowest, as a share of the median."""
+        seconds = [run.seconds for run in self.runs]
+        return (max(seconds) - min(seconds)) / self.seconds
+
+    @property
     def verdict(self) -> str:
-        return f"{'skipped' if isinstance(self.trouble, Skipped) else 'FAILED'}: {self.trouble}"
+        return f"{'skipped' if isinstance(self.error, Skipped) else 'FAILED'}: {self.error}"
 
     def check(self, run: Run) -> None:
         if list(run.answers) != list(self.sample.ids):
             raise Failed("its rows are not those of the list")
         for building, wanted in self.expected.items():
-            figures = zip(Answer._fields, run.answers[building], wanted, self.leeway, strict=True)
-            for column, got, right, leeway in figures:
-                if not math.isnan(leeway) and not abs(got - right) <= leeway * max(1, abs(right)):
+            figures = zip(Answer._fields, run.answers[building], wanted, self.tolerance, strict=True)
+            for column, got, right, tolerance in figures:
+                if not math.isnan(tolerance) and not abs(got - right) <= tolerance * max(1, abs(right)):
                     raise Failed(f"building {building} has {column} {got}, not {right}")
 
     def attempt(self) -> None:
-        if self.trouble:
+        if self.error:
             return
         try:
             run = self.start()
             self.check(run)
             run.answers.clear()
             self.runs.append(run)
-        except (Skipped, Failed) as trouble:
-            self.trouble = trouble
+        except (Skipped, Failed) as error:
+            self.error = error
             self.runs.clear()
-        outcome = self.verdict if self.trouble else f"{self.runs[-1].seconds:.3f} s"
+        outcome = self.verdict if self.error else f"{self.runs[-1].seconds:.3f} s"
         print(f"bench: {self.where}, {self.name}: {outcome}", file=sys.stderr, flush=True)
 
 

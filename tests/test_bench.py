@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import oracle
+import pytest
 from program import BUILD, DEADLINE, PROGRAM, ROOT, usable_kernels
 
 
@@ -24,6 +25,14 @@ def row(output, where, what):
     return found and [cell.strip() for cell in found[1].split("|")]
 
 
+def wrapper(case):
+    """A heatfarm whose command line first goes through this case of the shell's."""
+    path = Path("heatfarm").resolve()
+    path.write_text(f'#!/bin/sh\ncase "$*" in {case};; esac\nexec "{PROGRAM}" "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
 def test_every_kernel_is_timed_and_a_missing_peer_is_named():
     Path("numba.py").write_text("raise ImportError")
     output = bench("--repeats", "2", env={"PYTHONPATH": os.getcwd()}).stdout
@@ -34,16 +43,14 @@ def test_every_kernel_is_timed_and_a_missing_peer_is_named():
     assert row(output, "1 core", "NumPy")[:2] == ["1", "1"]
     assert float(row(output, "1 core", "float64 limit")[-1]) > 0
     assert row(output, "1 core", "Numba (skipped: numba is not installed)")
-    assert re.search(r"\| Ten times the tiny plans: memory +\| +[\d.]+× \| +at most 12× \|", output)
+    assert re.search(
+        r"\| Ten times the tiny plans: memory +\| +[\d.]+× \| +at most 12× \| +(met|MISSED) \|", output
+    )
 
 
 def test_a_wrong_answer_gets_no_time():
     oracle.write_small_plans("plans", 3)
-    cheat = Path("heatfarm")
-    cheat.write_text(
-        f'#!/bin/sh\ncase "$*" in *portable) set -- "$@" --tol 0.01;; esac\nexec "{PROGRAM}" "$@"\n'
-    )
-    cheat.chmod(0o755)
+    wrapper('*portable) set -- "$@" --tol 0.01')
     output = bench(
         "core", "--repeats", "1", "--data", Path("plans").resolve(), build=Path.cwd(), code=1
     ).stdout
@@ -54,7 +61,22 @@ def test_a_wrong_answer_gets_no_time():
     assert row(output, "1 core", "plain C")
 
 
+def test_versus_alternates_the_two_programs_and_gives_ratios_only_for_right_answers():
+    baseline = wrapper('*portable) set -- "$@" --tol 0.01;; *leap) sleep 0.2')
+    limits = ["--cpu-plans", "3", "--cpu-repeats", "2", "--gpu-plans", "0"]
+    done = bench("versus", "--baseline", baseline, *limits, code=1)
+    where = r"All \d+ cores"
+    plans, runs, theirs, ours, ratio, *_ = row(done.stdout, where, "heatfarm `--method leap`")
+    assert (plans, runs) == ("3", "2") and float(theirs) >= 0.2
+    assert float(ratio) == pytest.approx(float(ours) / float(theirs), rel=0.02, abs=0.001)
+    turns = ["baseline" in line for line in done.stderr.splitlines() if "leap" in line]
+    assert turns == [True, False, False, True]
+    assert row(done.stdout, where, "heatfarm `--method steady`") and "GPU +" not in done.stdout
+    assert re.search(r"`portable` \(baseline FAILED: building .*\)[ |]+$", done.stdout, re.MULTILINE)
+
+
 def test_bad_arguments_are_explained():
     assert "there is no section cores; choose from core," in bench("cores", code=2).stderr
+    assert "versus and --baseline go together" in bench("versus", code=2).stderr
     assert "is not a folder of plans" in bench("--data", Path.cwd(), code=2).stderr
     assert "heatfarm was not found" in bench(build=Path.cwd(), code=1).stderr

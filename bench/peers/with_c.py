@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.peers.frame import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, skip, spans_of
+from bench.peers.driver import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, skip, spans_of
 
 FLAGS = ["-O3", "-march=native", "-ffp-contract=off", "-fopenmp-simd", "-shared", "-fPIC"]
 

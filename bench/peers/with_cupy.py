@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bench.peers.frame import CHECK_EVERY, MAX_SWEEPS, RESIDUAL_TOL, Field, Mask, main, require
+from bench.peers.driver import CHECK_EVERY, MAX_SWEEPS, RESIDUAL_TOL, Field, Mask, main, require
 
 cupy = require("cupy")
 

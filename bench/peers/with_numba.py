@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.peers.frame import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, require, spans_of
+from bench.peers.driver import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main, require, spans_of
 
 numba = require("numba")
 

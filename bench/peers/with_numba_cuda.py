@@ -1,10 +1,10 @@
-"""Numba CUDA: a thread a cell and a launch a sweep. It waits for the GPU only to test the residual."""
+"""Numba CUDA: one thread per cell, one launch per sweep. It waits for the GPU only to test the residual."""
 
 import warnings
 
 import numpy as np
 
-from bench.peers.frame import CHECK_EVERY, MAX_SWEEPS, RESIDUAL_TOL, Field, Mask, main, require, skip
+from bench.peers.driver import CHECK_EVERY, MAX_SWEEPS, RESIDUAL_TOL, Field, Mask, main, require, skip
 
 # NumPy 2.5 dropped this alias, which numba-cuda still looks up when it first compiles.
 vars(np).setdefault("row_stack", np.vstack)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.peers.frame import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main
+from bench.peers.driver import CHANGE_TOL, MAX_SWEEPS, Field, Mask, main
 
 
 def solve(field: Field, interior: Mask) -> tuple[Field, int]:

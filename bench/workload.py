@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.peers import frame
+from bench.peers import driver
 from bench.programs import Answer, Sample, Skipped, execute, run_heatfarm
 
 TINY_SIDE = 8
 TINY_KINDS = 100
 
 
-class Workshop:
+class Workload:
     def __init__(self, build: Path, scratch: Path, data: Path | None, count: int, size: int) -> None:
         self.build, self.scratch, self.program = build, scratch, build / "heatfarm"
         self.info = json.loads(execute([self.program, "info", "--json"])[0])
@@ -56,17 +56,17 @@ class Workshop:
 
     def light(self) -> Sample:
         """One building for the slowest: of those with middling cells, the one with the least work."""
-        known = self.judge(self.sample(self.data, self.by_work))
+        known = self.reference(self.sample(self.data, self.by_work))
         by_cells = sorted(known, key=lambda name: known[name][1])
         middling = by_cells[len(known) * 2 // 5 : len(known) * 3 // 5 + 1]
         return self.sample(self.data, [min(middling, key=self.by_work.index)])
 
     @cached_property
     def by_work(self) -> list[str]:
-        known = self.judge(self.spread(200))
+        known = self.reference(self.spread(200))
         return sorted(known, key=lambda name: known[name][0].sweeps * known[name][1])
 
-    def judge(self, sample: Sample, *settings: object) -> dict[str, tuple[Answer, int]]:
+    def reference(self, sample: Sample, *settings: object) -> dict[str, tuple[Answer, int]]:
         """Each building's answer and cells by the leap method, the quickest that shares no GPU code.
 
         Leap is not taken on trust: the peers, which share nothing with it, must agree with it too.
@@ -89,15 +89,15 @@ class Workshop:
                 os.link(f"{folder}/{number % TINY_KINDS + 1}_{part}.npy", f"{folder}/{number + 1}_{part}.npy")
         return self.sample(folder, [str(number + 1) for number in range(count)])
 
-    def hall(self, side: int) -> tuple[Sample, Answer]:
+    def square_room(self, side: int) -> tuple[Sample, Answer]:
         """One square room and its steady state, which is bilinear as its walls are."""
         along = np.linspace(0, 1, side)
         field = 5 + 20 * np.outer(along, along)
-        steady = Answer(math.nan, *frame.statistics(field[1:-1, 1:-1]))
+        steady = Answer(math.nan, *driver.statistics(field[1:-1, 1:-1]))
         field[1:-1, 1:-1] = 0
-        np.save(self.scratch / f"hall{side}_domain.npy", field)
-        np.save(self.scratch / f"hall{side}_interior.npy", np.pad(np.ones((side - 2, side - 2), bool), 1))
-        return self.sample(self.scratch, [f"hall{side}"]), steady
+        np.save(self.scratch / f"room{side}_domain.npy", field)
+        np.save(self.scratch / f"room{side}_interior.npy", np.pad(np.ones((side - 2, side - 2), bool), 1))
+        return self.sample(self.scratch, [f"room{side}"]), steady
 
 
 def evenly(ids: Sequence[str], count: int) -> list[str]:
@@ -112,9 +112,9 @@ def solve_directly(folder: Path, building: str) -> Answer:
         from scipy.sparse.linalg import spsolve
     except ImportError:
         raise Skipped("scipy, which checks its answer, is not installed") from None
-    field, interior = frame.load(folder, building)
+    field, interior = driver.load(folder, building)
     down, across = (sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(n, n)) for n in field.shape)
     inside = interior.ravel()
     equations = sparse.kronsum(across, down, format="csr")[inside]
     walls = np.where(inside, 0, field.ravel())
-    return Answer(math.nan, *frame.statistics(spsolve(equations[:, inside], -(equations @ walls))))
+    return Answer(math.nan, *driver.statistics(spsolve(equations[:, inside], -(equations @ walls))))
