@@ -6,20 +6,22 @@
 
 #include "common/formats/cells.h"
 #include "common/formats/json.h"
+#include "common/model/tables.h"
 #include "common/text.h"
 #include "results/columns.h"
 
-static size_t column_count(Selection selection) {
-    return selection.all_columns ? building_table.count : MAIN_COLUMNS;
-}
+/* Every table has a building's ID, and then `columns`. */
+typedef struct {
+    ExportFormat format;
+    const Column *columns;
+    size_t count;
+    FILE *out;
+    Json json;
+} Exporter;
 
-static bool is_selected(const Row *row, Selection selection) {
-    return selection.all_rows || row->status == STATUS_SOLVED;
-}
-
-static Short spell_integer(const Column *column, const Row *row) {
+static Short spell_integer(const Column *column, const void *item) {
     Short out;
-    const int64_t value = column_integer(column, row);
+    const int64_t value = column_integer(column, item);
     if (column->type == COLUMN_UINT64)
         snprintf(out.text, sizeof out.text, "%" PRIu64, (uint64_t)value);
     else
@@ -30,7 +32,7 @@ static Short spell_integer(const Column *column, const Row *row) {
 /* Beyond what CSV demands: other programs' delimiters, and what an ID list would take for a comment,
  * for spaces to trim or for a byte order mark. */
 static bool needs_quotes(const char *text) {
-    const Slice whole = {text, text + strlen(text)};
+    const Slice whole = {.begin = text, .end = text + strlen(text)};
     return strpbrk(text, ",\"\r\n;\t#") || slice_size(slice_trim(whole)) < slice_size(whole) ||
            strncmp(text, "\xef\xbb\xbf", 3) == 0;
 }
@@ -50,50 +52,82 @@ static void write_text_cell(const char *text, FILE *out) {
         fputc('"', out);
 }
 
-static void write_cell(const Column *column, const Row *row, FILE *out) {
+static void write_cell(const Column *column, const void *item, FILE *out) {
     if (column_is_text(column))
-        write_text_cell(column_text(column, row), out);
+        write_text_cell(column_text(column, item), out);
     else if (column->type != COLUMN_REAL)
-        fputs(spell_integer(column, row).text, out);
-    else if (!isnan(column_real(column, row)))
-        fputs(text_number(column_real(column, row)).text, out);
+        fputs(spell_integer(column, item).text, out);
+    else if (!isnan(column_real(column, item)))
+        fputs(text_number(column_real(column, item)).text, out);
 }
 
-void export_csv(const Results *results, Selection selection, FILE *out) {
-    const size_t columns = column_count(selection);
-    for (size_t c = 0; c < columns; c++)
-        fprintf(out, "%s%c", building_table.columns[c].name, c + 1 < columns ? ',' : '\n');
-    for (size_t k = 0; k < results->row_count && !ferror(out); k++) {
-        if (!is_selected(&results->rows[k], selection))
-            continue;
-        for (size_t c = 0; c < columns; c++) {
-            write_cell(&building_table.columns[c], &results->rows[k], out);
-            fputc(c + 1 < columns ? ',' : '\n', out);
-        }
-    }
-}
-
-static void write_member(Json *json, const Column *column, const Row *row) {
+static void write_member(Json *json, const Column *column, const void *item) {
     if (column_is_text(column))
-        json_text(json, column->name, column_text(column, row));
+        json_text(json, column->name, column_text(column, item));
+    else if (column->type == COLUMN_REAL && isinf(column_real(column, item))) /* JSON has no such number */
+        json_text(json, column->name, text_number(column_real(column, item)).text);
     else if (column->type == COLUMN_REAL)
-        json_number(json, column->name, column_real(column, row));
+        json_number(json, column->name, column_real(column, item));
     else if (column->type == COLUMN_UINT64) /* most readers of JSON would round it to 53 bits */
-        json_text(json, column->name, spell_integer(column, row).text);
+        json_text(json, column->name, spell_integer(column, item).text);
     else
-        json_integer(json, column->name, column_integer(column, row));
+        json_integer(json, column->name, column_integer(column, item));
 }
 
-void export_json(const Results *results, Selection selection, FILE *out) {
-    Json json = {out};
-    json_open(&json, NULL, '[');
-    for (size_t k = 0; k < results->row_count && !ferror(out); k++) {
-        if (!is_selected(&results->rows[k], selection))
-            continue;
-        json_open(&json, NULL, '{');
-        for (size_t c = 0; c < column_count(selection); c++)
-            write_member(&json, &building_table.columns[c], &results->rows[k]);
-        json_close(&json, '}');
+static Exporter begin_table(ExportFormat format, const Column *columns, size_t count, FILE *out) {
+    Exporter exporter = {.format = format, .columns = columns, .count = count, .out = out, .json.out = out};
+    if (format == EXPORT_JSON) {
+        json_open(&exporter.json, NULL, '[');
+        return exporter;
     }
-    json_close(&json, ']');
+    fputs(id_column->name, out);
+    for (size_t c = 0; c < count; c++)
+        fprintf(out, ",%s", columns[c].name);
+    fputc('\n', out);
+    return exporter;
+}
+
+static void write_row(Exporter *exporter, const Row *building, const void *item) {
+    if (exporter->format == EXPORT_JSON) {
+        json_open(&exporter->json, NULL, '{');
+        write_member(&exporter->json, id_column, building);
+        for (size_t c = 0; c < exporter->count; c++)
+            write_member(&exporter->json, &exporter->columns[c], item);
+        json_close(&exporter->json, '}');
+        return;
+    }
+    write_cell(id_column, building, exporter->out);
+    for (size_t c = 0; c < exporter->count; c++) {
+        fputc(',', exporter->out);
+        write_cell(&exporter->columns[c], item, exporter->out);
+    }
+    fputc('\n', exporter->out);
+}
+
+static void end_table(Exporter *exporter) {
+    if (exporter->format == EXPORT_JSON)
+        json_close(&exporter->json, ']');
+}
+
+void export_buildings(const Results *results, Selection selection, ExportFormat format, FILE *out) {
+    const size_t columns = selection.all_columns ? building_schema.count : MAIN_COLUMNS;
+    Exporter exporter = begin_table(format, building_schema.columns + 1, columns - 1, out);
+    for (size_t k = 0; k < results->row_count && !ferror(out); k++)
+        if (selection.all_rows || results->rows[k].status == STATUS_SOLVED)
+            write_row(&exporter, &results->rows[k], &results->rows[k]);
+    end_table(&exporter);
+}
+
+bool export_table(const Results *results, const char *name, ExportFormat format, FILE *out, Error *error) {
+    const Schema *schema = tables_schema_named(name);
+    if (!schema)
+        return fail(error, "there is no table called '%s'.", name);
+    Exporter exporter = begin_table(format, schema->columns, schema->count, out);
+    for (size_t k = 0; k < results->row_count; k++) {
+        const AnswerTable table = tables_find(results->rows[k].answer.tables, schema);
+        for (size_t r = 0; r < table.count && !ferror(out); r++)
+            write_row(&exporter, &results->rows[k], table.rows + r * schema->stride);
+    }
+    end_table(&exporter);
+    return true;
 }

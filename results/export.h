@@ -5,16 +5,23 @@
 
 #include "results/results.h"
 
+typedef enum {
+    EXPORT_CSV, /* with a header. No spreadsheet takes its text for a formula, and it reads back as an ID list
+                 */
+    EXPORT_JSON, /* an array with one object per row */
+} ExportFormat;
+
+/* What to show of the buildings. */
 typedef struct {
     bool all_columns; /* not just the ID and its four statistics */
     bool all_rows;    /* not just the solved */
 } Selection;
 
-/* With a header. No spreadsheet takes its text for a formula, and it reads back as an ID list. */
-void export_csv(const Results *results, Selection selection, FILE *out);
+void export_buildings(const Results *results, Selection selection, ExportFormat format, FILE *out);
 
-/* An array of objects, one a row. */
-void export_json(const Results *results, Selection selection, FILE *out);
+/* One of the answers' tables: the rows of every building that has it, in list order, each after its
+ * building's ID. Fails, having written nothing, if no table has that name. */
+bool export_table(const Results *results, const char *name, ExportFormat format, FILE *out, Error *error);
 
 /* The timeline in Chrome's trace format: a process for each rank of each run, a thread for each worker,
  * and a slice for each building. */

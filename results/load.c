@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "common/text.h"
-#include "results/h5.h"
-#include "results/journal.h"
+#include "results/file/file.h"
+#include "results/journal/journal.h"
 #include "results/store.h"
 
 static bool restore_runs(Results *results, const Results *file, Error *error) {
@@ -40,11 +40,11 @@ static bool restore_rows(Results *results, const Results *file, Error *error) {
     return ok;
 }
 
-/* Takes what a hurt journal has lost of its inheritance from the file, if that is where it came from. */
+/* Takes the earlier rows that a damaged journal has lost from the file, if they came from there. */
 static bool restore_from_file(Results *results, const JournalReport *report, const char *path, Error *error) {
     Results file = {0};
     Error ignored;
-    const bool related = h5_read(&file, path, &ignored) && file.run_count > 0 &&
+    const bool related = result_file_read(&file, path, &ignored) && file.run_count > 0 &&
                          file.runs[0].start_time == report->origin &&
                          settings_agree(&file.settings, &results->settings, &ignored);
     const bool ok = !related || (restore_runs(results, &file, error) && restore_rows(results, &file, error));
@@ -89,7 +89,7 @@ bool results_load_any(Results *results, const ResultPaths *paths, bool *found, N
     if (*found || (access(paths->file.text, F_OK) != 0 && errno == ENOENT))
         return true;
     *found = true;
-    return h5_read(results, paths->file.text, error);
+    return result_file_read(results, paths->file.text, error);
 }
 
 bool results_load(Results *results, const char *path, Notify *notify, Error *error) {

@@ -16,12 +16,12 @@
 #include "common/machine.h"
 
 /* In seconds. */
-#define BEAT 1.0
+#define HEARTBEAT 1.0
 #define SILENCE 6.0    /* without a beat, after which the holder is taken for dead */
 #define LONG_DEAD 600. /* an age of the file that no difference between clocks explains */
 #define GRACE 0.5      /* for a killed holder to finish dying */
 #define SETTLE 0.2     /* for a rival's claim to show, where nothing makes a claim atomic */
-#define GLANCE 0.05
+#define POLL 0.05
 
 /* The file's one line, as in "heatfarm fcntl 4242 node17 1790000000.123456 0000000012". */
 typedef struct {
@@ -29,50 +29,50 @@ typedef struct {
     char pid[16], host[72];
     char since[32]; /* tells apart holders that are otherwise alike */
     char beats[16];
-} Holder;
+} LockHolder;
 
 struct Lock {
     ResultPaths paths;
     int descriptor;
-    Holder self;
+    LockHolder self;
     pthread_t thread;
-    Event stop; /* ends the beating */
+    Event stop; /* ends the heartbeat */
 };
 
 /* Opens the file anew each time, which is when NFS looks for changes. */
-static Holder read_holder(const Path *path) {
-    Holder holder = {0};
+static LockHolder read_holder(const Path *path) {
+    LockHolder holder = {0};
     Buffer line = {0};
     Error ignored;
     if (!files_read(path->text, 4096, &line, &ignored) ||
         sscanf(buffer_text(&line), "heatfarm %15s %15s %71s %31s %15s", holder.how, holder.pid, holder.host,
                holder.since, holder.beats) != 5)
-        holder = (Holder){0};
+        holder = (LockHolder){0};
     buffer_free(&line);
     return holder;
 }
 
 static bool write_holder(const Lock *lock, unsigned beats) {
-    const Holder *self = &lock->self;
-    char line[sizeof(Holder) + 32];
+    const LockHolder *self = &lock->self;
+    char line[sizeof(LockHolder) + 32];
     const int size = snprintf(line, sizeof line, "heatfarm %s %s %s %s %010u\n", self->how, self->pid,
                               self->host, self->since, beats);
     return lseek(lock->descriptor, 0, SEEK_SET) == 0 && files_write_all(lock->descriptor, line, (size_t)size);
 }
 
-static bool same_holder(const Holder *a, const Holder *b) {
+static bool same_holder(const LockHolder *a, const LockHolder *b) {
     return strcmp(a->pid, b->pid) == 0 && strcmp(a->host, b->host) == 0 && strcmp(a->since, b->since) == 0;
 }
 
-static bool heart_beats(const Path *path, const Holder *holder) {
+static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
     struct stat about;
     const double age = stat(path->text, &about) == 0 ? clock_unix() - (double)about.st_mtime : INFINITY;
     if (age > LONG_DEAD)
         return false;
     /* A file that looks silent already is watched just long enough to rule out a wrong clock. */
-    const double watch = age > SILENCE ? 2.5 * BEAT : SILENCE;
-    for (const double deadline = clock_now() + watch; clock_now() < deadline; clock_sleep(GLANCE)) {
-        const Holder now = read_holder(path);
+    const double watch = age > SILENCE ? 2.5 * HEARTBEAT : SILENCE;
+    for (const double deadline = clock_now() + watch; clock_now() < deadline; clock_sleep(POLL)) {
+        const LockHolder now = read_holder(path);
         if (!same_holder(&now, holder) || strcmp(now.beats, holder->beats) != 0)
             return *now.how != '\0';
     }
@@ -81,7 +81,7 @@ static bool heart_beats(const Path *path, const Holder *holder) {
 
 /* Whether the holder that the file names is alive, although fcntl() shows none. */
 static bool holder_lives(const Path *path, bool fcntl_works) {
-    const Holder holder = read_holder(path);
+    const LockHolder holder = read_holder(path);
     if (!*holder.how)
         return false;
     char host[sizeof holder.host];
@@ -93,7 +93,7 @@ static bool holder_lives(const Path *path, bool fcntl_works) {
         if (pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH))
             return false;
     }
-    return heart_beats(path, &holder);
+    return heartbeat_seen(path, &holder);
 }
 
 bool lock_is_held(const ResultPaths *paths) {
@@ -107,8 +107,8 @@ bool lock_is_held(const ResultPaths *paths) {
 }
 
 static bool refuse(const Lock *lock, Error *error) {
-    const Holder holder = read_holder(&lock->paths.lock);
-    char who[sizeof(Holder)] = "";
+    const LockHolder holder = read_holder(&lock->paths.lock);
+    char who[sizeof(LockHolder)] = "";
     if (*holder.how)
         snprintf(who, sizeof who, " (process %s on %s)", holder.pid, holder.host);
     return fail(error, "%s is in use by another run%s. Wait for it to end, or choose another output.",
@@ -136,8 +136,8 @@ static bool still_at_path(const Lock *lock) {
 
 /* Opens the file, and returns once neither fcntl() nor a heartbeat shows a holder. The lock belongs
  * to the descriptor (OFD), because a classic one would go when read_holder() closes its own. */
-static bool find_vacant(Lock *lock, bool *fcntl_works, Error *error) {
-    for (const double deadline = clock_now() + GRACE;; clock_sleep(GLANCE)) {
+static bool await_unlocked(Lock *lock, bool *fcntl_works, Error *error) {
+    for (const double deadline = clock_now() + GRACE;; clock_sleep(POLL)) {
         lock->descriptor = open_lock_file(&lock->paths);
         if (lock->descriptor < 0)
             return fail_errno(error, "cannot write %s", lock->paths.lock.text);
@@ -153,8 +153,8 @@ static bool find_vacant(Lock *lock, bool *fcntl_works, Error *error) {
     }
 }
 
-static bool sign(Lock *lock, bool fcntl_works, Error *error) {
-    Holder *self = &lock->self;
+static bool register_holder(Lock *lock, bool fcntl_works, Error *error) {
+    LockHolder *self = &lock->self;
     snprintf(self->how, sizeof self->how, "%s", fcntl_works ? "fcntl" : "heartbeat");
     snprintf(self->pid, sizeof self->pid, "%d", (int)getpid());
     snprintf(self->since, sizeof self->since, "%.6f", clock_unix());
@@ -170,7 +170,7 @@ static bool sign(Lock *lock, bool fcntl_works, Error *error) {
 }
 
 bool lock_check(const Lock *lock, Error *error) {
-    const Holder holder = read_holder(&lock->paths.lock);
+    const LockHolder holder = read_holder(&lock->paths.lock);
     if (!*holder.how || same_holder(&holder, &lock->self))
         return true;
     return fail(error, "another run (process %s on %s) has taken over %s. Let that one finish it.",
@@ -178,20 +178,20 @@ bool lock_check(const Lock *lock, Error *error) {
 }
 
 /* A beat that cannot be written is let go: the journal is on the same disk, and will report it. */
-static void *beat(void *argument) {
+static void *heartbeat_loop(void *argument) {
     Lock *lock = argument;
     Error ignored;
-    for (unsigned beats = 1; !event_wait(&lock->stop, BEAT) && lock_check(lock, &ignored); beats++)
+    for (unsigned beats = 1; !event_wait(&lock->stop, HEARTBEAT) && lock_check(lock, &ignored); beats++)
         if (write_holder(lock, beats))
             descriptor_sync(lock->descriptor);
     return NULL;
 }
 
-static bool start_beating(Lock *lock, Error *error) {
+static bool start_heartbeat(Lock *lock, Error *error) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(&lock->thread, NULL, beat, lock);
+    const int code = pthread_create(&lock->thread, NULL, heartbeat_loop, lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (code == 0)
         return true;
@@ -217,8 +217,8 @@ Lock *lock_acquire(const ResultPaths *paths, Error *error) {
     event_init(&lock->stop);
 
     bool fcntl_works;
-    if (find_vacant(lock, &fcntl_works, error) && sign(lock, fcntl_works, error) &&
-        start_beating(lock, error))
+    if (await_unlocked(lock, &fcntl_works, error) && register_holder(lock, fcntl_works, error) &&
+        start_heartbeat(lock, error))
         return lock;
     destroy(lock);
     return NULL;

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "results/h5.h"
+#include "common/model/tables.h"
+#include "results/file/file.h"
 #include "results/load.h"
 #include "results/lock.h"
 #include "results/store.h"
@@ -13,10 +14,10 @@ enum { NAMED_LIMIT = 10 }; /* of pending IDs, and of stretches of missing shards
 
 typedef struct {
     Results whole;
-    IdIndex seen;          /* the names of the parts so far */
-    const char *first;     /* the first of them that exists */
-    const char **supplier; /* for each row, the part that it came from */
-    int32_t shards;        /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
+    IdIndex seen;        /* the names of the parts so far */
+    const char *first;   /* the first of them that exists */
+    const char **origin; /* for each row, the part that it came from */
+    int32_t shards;      /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
     Notify *notify;
 } Merge;
 
@@ -27,8 +28,8 @@ static bool adopt_list(Merge *merge, const Results *part, const char *name, Erro
     merge->whole.settings = part->settings;
     merge->whole.listing = part->listing;
     merge->whole.listing.shard = merge->whole.listing.shards = 1;
-    merge->supplier = calloc(length + 1, sizeof *merge->supplier);
-    if (!merge->supplier)
+    merge->origin = calloc(length + 1, sizeof *merge->origin);
+    if (!merge->origin)
         return fail_memory(error);
     if (!results_grow_rows(&merge->whole, length, error))
         return false;
@@ -56,7 +57,7 @@ static bool check_same_work(const Merge *merge, const Results *part, const char 
 /* Where a part's runs and workers are among the whole's. */
 typedef struct {
     int32_t *run, *worker;
-} Places;
+} Renumbering;
 
 /* The same run turns up twice when a shard is merged with an earlier merge of itself. */
 static int32_t find_run(const Results *whole, size_t among, const Run *run) {
@@ -70,14 +71,14 @@ static int32_t find_run(const Results *whole, size_t among, const Run *run) {
 
 /* Puts the part's run `from`, and its workers, at `to` in the whole, unless that has them at least as
  * far along. Workers are matched by their order. */
-static bool add_run(Results *whole, const Results *part, int32_t from, int32_t to, Places *places,
+static bool add_run(Results *whole, const Results *part, int32_t from, int32_t to, Renumbering *renumbering,
                     Error *error) {
     const bool known = (size_t)to < whole->run_count;
     const bool further = !known || part->runs[from].seconds > whole->runs[to].seconds;
     if (!results_grow_runs(whole, (size_t)to + 1, error) ||
         (further && !results_set_run(whole, (size_t)to, &part->runs[from], error)))
         return false;
-    places->run[from] = to;
+    renumbering->run[from] = to;
     size_t place = known ? 0 : whole->worker_count;
     for (size_t k = 0; k < part->worker_count; k++) {
         if (part->workers[k].run != from)
@@ -90,16 +91,17 @@ static bool add_run(Results *whole, const Results *part, int32_t from, int32_t t
         if (further || added)
             whole->workers[place] = part->workers[k];
         whole->workers[place].run = to;
-        places->worker[k] = (int32_t)place++;
+        renumbering->worker[k] = (int32_t)place++;
     }
     return true;
 }
 
-static bool add_runs(Results *whole, const Results *part, Places *places, Error *error) {
+static bool add_runs(Results *whole, const Results *part, Renumbering *renumbering, Error *error) {
     const size_t before = whole->run_count;
     for (size_t k = 0; k < part->run_count; k++) {
         const int32_t found = find_run(whole, before, &part->runs[k]);
-        if (!add_run(whole, part, (int32_t)k, found < 0 ? (int32_t)whole->run_count : found, places, error))
+        if (!add_run(whole, part, (int32_t)k, found < 0 ? (int32_t)whole->run_count : found, renumbering,
+                     error))
             return false;
     }
     return true;
@@ -113,30 +115,48 @@ static bool same_answer(const Answer *a, const Answer *b) {
 }
 
 /* Of two rows for one place, the one that says more is kept. */
-static int worth(const Row *row) {
+static int precedence(const Row *row) {
     return row->status == STATUS_SOLVED ? 3 : row->status == STATUS_FAILED ? 2 : *row->id != '\0';
 }
 
-static bool add_row(Merge *merge, Row row, const Places *places, const char *name, Error *error) {
+static bool check_same_tables(const Row *row, const char *name, const Row *held, const char *origin,
+                              Error *error) {
+    const Schema *schema = tables_difference(row->answer.tables, held->answer.tables);
+    if (!schema)
+        return true;
+    const bool in_part = tables_find(row->answer.tables, schema).rows;
+    const bool in_origin = tables_find(held->answer.tables, schema).rows;
+    if (in_part && in_origin)
+        return fail(error,
+                    "%s and %s conflict: their tables of %s differ for building '%s'. Leave one of them out.",
+                    origin, name, schema->name, row->id);
+    return fail(error,
+                "%s and %s conflict: %s lacks the table of %s for building '%s'. Leave one of them out.",
+                origin, name, in_part ? origin : name, schema->name, row->id);
+}
+
+static bool add_row(Merge *merge, Row row, const Renumbering *renumbering, const char *name, Error *error) {
     const size_t place = (size_t)row.list_index;
     const Row *held = &merge->whole.rows[place];
     if (*row.id && *held->id && strcmp(row.id, held->id) != 0)
         return fail(error,
                     "%s and %s conflict: place %zu of the list is '%s' in one and '%s' in the other. "
                     "Give every shard the same list.",
-                    merge->supplier[place], name, place, held->id, row.id);
-    if (row.status == STATUS_SOLVED && held->status == STATUS_SOLVED &&
-        !same_answer(&row.answer, &held->answer))
+                    merge->origin[place], name, place, held->id, row.id);
+    const bool both_solved = row.status == STATUS_SOLVED && held->status == STATUS_SOLVED;
+    if (both_solved && !same_answer(&row.answer, &held->answer))
         return fail(error,
                     "%s and %s conflict: they have different answers for building '%s'%s. Leave one of "
                     "them out.",
-                    merge->supplier[place], name, row.id,
+                    merge->origin[place], name, row.id,
                     row.input_stamp != held->input_stamp ? ", whose files differed" : "");
-    if (worth(&row) <= worth(held))
+    if (both_solved && !check_same_tables(&row, name, held, merge->origin[place], error))
+        return false;
+    if (precedence(&row) <= precedence(held))
         return true;
-    row.run = row.run < 0 ? -1 : places->run[row.run];
-    row.worker = row.worker < 0 ? -1 : places->worker[row.worker];
-    merge->supplier[place] = name;
+    row.run = row.run < 0 ? -1 : renumbering->run[row.run];
+    row.worker = row.worker < 0 ? -1 : renumbering->worker[row.worker];
+    merge->origin[place] = name;
     return results_set_row(&merge->whole, place, &row, error);
 }
 
@@ -149,10 +169,10 @@ static bool add_part(Merge *merge, const Results *part, const char *name, Error 
     int32_t *numbers = calloc(part->run_count + part->worker_count + 1, sizeof *numbers);
     if (!numbers)
         return fail_memory(error);
-    Places places = {numbers, numbers + part->run_count};
-    bool ok = add_runs(&merge->whole, part, &places, error);
+    Renumbering renumbering = {.run = numbers, .worker = numbers + part->run_count};
+    bool ok = add_runs(&merge->whole, part, &renumbering, error);
     for (size_t k = 0; ok && k < part->row_count; k++)
-        ok = add_row(merge, part->rows[k], &places, name, error);
+        ok = add_row(merge, part->rows[k], &renumbering, name, error);
     free(numbers);
     return ok;
 }
@@ -212,7 +232,7 @@ static bool check_replaceable(const Results *whole, const ResultPaths *paths, No
 }
 
 /* Lists, as in "2, 5-7", the numbers from 1 to `count` whose row has no ID. Returns how many they are. */
-static size_t list_nameless(const Results *whole, size_t count, Buffer *list) {
+static size_t list_unnamed(const Results *whole, size_t count, Buffer *list) {
     size_t total = 0, stretches = 0;
     for (size_t k = 0; k < count; k++) {
         const size_t first = k;
@@ -232,10 +252,10 @@ static size_t list_nameless(const Results *whole, size_t count, Buffer *list) {
 static void name_missing(const Merge *merge) {
     const Results *whole = &merge->whole;
     Buffer rows = {0}, shards = {0};
-    const size_t missing = list_nameless(whole, whole->row_count, &rows);
+    const size_t missing = list_unnamed(whole, whole->row_count, &rows);
     /* Shard I begins with the list's I-th ID. */
     const size_t firsts = (size_t)merge->shards < whole->row_count ? (size_t)merge->shards : whole->row_count;
-    const size_t absent = merge->shards > 1 ? list_nameless(whole, firsts, &shards) : 0;
+    const size_t absent = merge->shards > 1 ? list_unnamed(whole, firsts, &shards) : 0;
     if (absent > 0)
         merge->notify("warning: shard%s %s of %d %s missing, with %zu building%s.", text_plural(absent),
                       buffer_text(&shards), merge->shards, absent == 1 ? "is" : "are", missing,
@@ -253,20 +273,20 @@ static bool name_pending(const Merge *merge, Error *error) {
         const char *part;
         size_t count;
         Buffer ids;
-    } Unfinished;
-    Unfinished *parts = calloc(merge->seen.count + 1, sizeof *parts);
+    } UnfinishedPart;
+    UnfinishedPart *parts = calloc(merge->seen.count + 1, sizeof *parts);
     if (!parts)
         return fail_memory(error);
     for (size_t k = 0; k < merge->whole.row_count; k++) {
         const Row *row = &merge->whole.rows[k];
         if (row->status != STATUS_PENDING || !*row->id)
             continue;
-        Unfinished *part = &parts[id_index_find(&merge->seen, merge->supplier[k])];
-        part->part = merge->supplier[k];
+        UnfinishedPart *part = &parts[id_index_find(&merge->seen, merge->origin[k])];
+        part->part = merge->origin[k];
         if (++part->count <= NAMED_LIMIT)
             buffer_printf(&part->ids, "%s'%s'", part->count > 1 ? ", " : "", row->id);
     }
-    for (Unfinished *part = parts; part < parts + merge->seen.count; part++) {
+    for (UnfinishedPart *part = parts; part < parts + merge->seen.count; part++) {
         if (part->count > 0)
             merge->notify("warning: %s has %zu pending building%s: %s%s.", part->part, part->count,
                           text_plural(part->count), buffer_text(&part->ids),
@@ -294,13 +314,13 @@ bool merge_results(const char *path, char *const *parts, size_t count, bool over
     Merge merge = {.notify = notify};
     const bool ok = lock && join(&merge, parts, count, error) &&
                     (overwrite || check_replaceable(&merge.whole, &paths, notify, error)) &&
-                    lock_check(lock, error) && h5_write(&merge.whole, &paths, error) &&
+                    lock_check(lock, error) && result_file_write(&merge.whole, &paths, error) &&
                     result_paths_retire_journal(&paths, error) && name_pending(&merge, error);
     if (ok)
         name_missing(&merge);
     *counts = results_count(&merge.whole);
     lock_release(lock);
-    free(merge.supplier);
+    free(merge.origin);
     id_index_free(&merge.seen);
     results_free(&merge.whole);
     return ok;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "results/h5.h"
-#include "results/journal.h"
+#include "results/file/file.h"
+#include "results/journal/journal.h"
 #include "results/load.h"
 #include "results/lock.h"
 #include "results/resume.h"
@@ -85,7 +85,7 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
         return false;
     output->first_worker = results->worker_count;
     for (size_t k = 0; k < count; k++)
-        if (!results_add_worker(results, &(WorkerRecord){this_run(output), workers[k]}, error))
+        if (!results_add_worker(results, &(WorkerRecord){.run = this_run(output), .info = workers[k]}, error))
             return false;
     if (!lock_check(output->lock, error))
         return false;
@@ -131,7 +131,7 @@ bool output_publish(Output *output, double process_seconds, const int64_t *peak_
 
     if (!lock_check(output->lock, error))
         return false;
-    if (!h5_write(results, &output->paths, error)) {
+    if (!result_file_write(results, &output->paths, error)) {
         journal_sync(output->journal, &ignored);
         return fail(error, "%s The journal is kept, and --resume goes on from it.", error->message);
     }

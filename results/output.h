@@ -29,7 +29,8 @@ const Results *output_results(const Output *output);
 bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, size_t count, Error *error);
 
 /* Sets the row at `place`, even a solved one. `row->worker` is a place among output_begin()'s workers, or -1;
- * the ID, the list index and the run are filled in here. The row reaches the journal at the next flush. */
+ * the ID, the list index and the run are filled in here. Its tables are copied if it is solved, and dropped
+ * otherwise. The row reaches the journal at the next flush. */
 bool output_record(Output *output, size_t place, const Row *row, Error *error);
 
 /* Hands the recorded rows to the operating system. After a failure they are kept for another try. */

@@ -14,15 +14,15 @@
 enum { PAGE_BYTES = 4 * (TEXT_LIMIT + 1) };
 
 /* Strings lie in pages, which never move. */
-typedef struct Page {
-    struct Page *previous;
+typedef struct TextPage {
+    struct TextPage *previous;
     size_t used;
     char text[PAGE_BYTES];
-} Page;
+} TextPage;
 
 struct ResultsStore {
     Buffer rows, runs, workers;
-    Page *page;
+    TextPage *page;
 };
 
 static bool open_store(Results *results, Error *error) {
@@ -39,7 +39,7 @@ bool results_keep(Results *results, const char **text, Error *error) {
     if (!open_store(results, error))
         return false;
     const size_t size = strnlen(*text, TEXT_LIMIT) + 1;
-    Page *page = results->store->page;
+    TextPage *page = results->store->page;
     if (!page || page->used + size > PAGE_BYTES) {
         if (!(page = malloc(sizeof *page)))
             return fail_memory(error);
@@ -78,7 +78,18 @@ bool results_grow_rows(Results *results, size_t count, Error *error) {
 }
 
 bool results_grow_runs(Results *results, size_t count, Error *error) {
-    const Run blank = {NAN, NAN, NAN, NAN, 0, "", "", "", "", "", ""};
+    const Run blank = {
+        .start_time = NAN,
+        .seconds = NAN,
+        .startup_seconds = NAN,
+        .process_seconds = NAN,
+        .command = "",
+        .version = "",
+        .build = "",
+        .data = "",
+        .schedule = "",
+        .job_id = "",
+    };
     if (!open_store(results, error) ||
         !grow(&results->store->runs, &results->run_count, count, &blank, sizeof blank, error))
         return false;
@@ -87,7 +98,7 @@ bool results_grow_runs(Results *results, size_t count, Error *error) {
 }
 
 bool results_grow_workers(Results *results, size_t count, Error *error) {
-    const WorkerRecord blank = {.info.ceilings = {NAN, NAN, NAN}};
+    const WorkerRecord blank = {.info.ceilings = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN}};
     if (!open_store(results, error) ||
         !grow(&results->store->workers, &results->worker_count, count, &blank, sizeof blank, error))
         return false;
@@ -103,11 +114,29 @@ static bool keep_if_new(Results *results, const char **text, const char *kept, E
     return true;
 }
 
+/* Unlike strings, tables can be large, so each row's are an allocation that goes when the row does. */
+static bool copy_tables(AnswerTables *tables, Error *error) {
+    char *copy = NULL;
+    if (tables->size > 0) {
+        if (!headroom_allows(tables->size) || !(copy = malloc(tables->size)))
+            return fail_memory(error);
+        memcpy(copy, tables->bytes, tables->size);
+    }
+    tables->bytes = copy;
+    return true;
+}
+
+static void free_tables(const Row *row) {
+    free((char *)row->answer.tables.bytes);
+}
+
 bool results_set_row(Results *results, size_t place, const Row *row, Error *error) {
     Row copy = *row;
     if (!keep_if_new(results, &copy.id, results->rows[place].id, error) ||
-        !keep_if_new(results, &copy.error, results->rows[place].error, error))
+        !keep_if_new(results, &copy.error, results->rows[place].error, error) ||
+        !copy_tables(&copy.answer.tables, error))
         return false;
+    free_tables(&results->rows[place]);
     results->rows[place] = copy;
     return true;
 }
@@ -180,6 +209,8 @@ static const char *fault_of(const Results *results, const Row *row) {
     if (row->status == STATUS_SOLVED &&
         !isfinite(answer->mean_temp + answer->std_temp + answer->pct_above_18 + answer->pct_below_15))
         return "a statistic that is no number, although it is solved";
+    if (row->status != STATUS_SOLVED && answer->tables.size > 0)
+        return "tables, although it is not solved";
     return NULL;
 }
 
@@ -203,10 +234,12 @@ bool results_check(const Results *results, Error *error) {
 void results_free(Results *results) {
     struct ResultsStore *store = results->store;
     if (store) {
-        for (Page *page = store->page, *previous; page; page = previous) {
+        for (TextPage *page = store->page, *previous; page; page = previous) {
             previous = page->previous;
             free(page);
         }
+        for (size_t k = 0; k < results->row_count; k++)
+            free_tables(&results->rows[k]);
         buffer_free(&store->rows);
         buffer_free(&store->runs);
         buffer_free(&store->workers);

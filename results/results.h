@@ -38,7 +38,7 @@ typedef struct {
     int64_t source_length;  /* before --first */
 } Listing;
 
-/* Zeroed is empty. It owns every string that its rows and runs point to. */
+/* Zeroed is empty. It owns every string and table that its rows and runs point to. */
 typedef struct {
     Settings settings;
     Listing listing;
@@ -54,7 +54,7 @@ typedef struct {
  * Warns of damaged journal records. Refuses a foreign, damaged or newer file. */
 bool results_load(Results *results, const char *path, Notify *notify, Error *error);
 
-/* Each of these copies the strings that it is given. */
+/* Each of these copies the strings and tables that it is given. Setting a row frees its earlier tables. */
 bool results_add_row(Results *results, const Row *row, Error *error);
 bool results_set_row(Results *results, size_t place, const Row *row, Error *error);
 bool results_add_run(Results *results, const Run *run, Error *error);

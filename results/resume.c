@@ -10,19 +10,19 @@
 typedef struct {
     size_t count;
     const char *first;
-} Mention;
+} FlaggedRows;
 
-static void mention(Mention *rows, const char *id) {
+static void flag(FlaggedRows *rows, const char *id) {
     if (rows->count++ == 0)
         rows->first = id;
 }
 
 static bool check_none_dropped(const Results *wanted, const Results *earlier, const IdIndex *index,
                                const char *path, Error *error) {
-    Mention dropped = {0};
+    FlaggedRows dropped = {0};
     for (size_t k = 0; k < earlier->row_count; k++)
         if (earlier->rows[k].status == STATUS_SOLVED && id_index_find(index, earlier->rows[k].id) < 0)
-            mention(&dropped, earlier->rows[k].id);
+            flag(&dropped, earlier->rows[k].id);
     if (dropped.count == 0)
         return true;
     const Listing *was = &earlier->listing, *is = &wanted->listing;
@@ -50,18 +50,18 @@ static bool carry_runs(Results *wanted, const Results *earlier, Error *error) {
  * mistyped folder would do that to every row. */
 static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const Source *source,
                        Notify *notify, Error *error) {
-    Mention changed = {0}, gone = {0};
+    FlaggedRows changed = {0}, gone = {0};
     for (size_t k = 0; k < earlier->row_count; k++) {
         Row row = earlier->rows[k];
         if (row.status != STATUS_SOLVED)
             continue;
         const uint64_t stamp = source_stamp(source, row.id);
         if (stamp != 0 && stamp != row.input_stamp) {
-            mention(&changed, row.id);
+            flag(&changed, row.id);
             continue;
         }
         if (stamp == 0)
-            mention(&gone, row.id);
+            flag(&gone, row.id);
         const size_t place = (size_t)id_index_find(index, row.id);
         row.list_index = wanted->rows[place].list_index;
         if (!results_set_row(wanted, place, &row, error))

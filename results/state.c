@@ -6,7 +6,7 @@
 #include "results/lock.h"
 
 /* Seconds to wait for a run that has its lock but no journal yet. */
-#define STARTING_PATIENCE 10.0
+#define START_TIMEOUT 10.0
 
 const char *const state_names[] = {"running", "stopped", "complete", NULL};
 
@@ -25,7 +25,7 @@ static double latest_rate(const Results *results, bool running) {
 }
 
 static bool await_start(const ResultPaths *paths, const char *path, Error *error) {
-    const double deadline = clock_now() + STARTING_PATIENCE;
+    const double deadline = clock_now() + START_TIMEOUT;
     while (!result_paths_exist(paths) && lock_is_held(paths)) {
         if (clock_now() > deadline)
             return fail(error, "the run on %s is still starting. Try again in a moment.", path);
@@ -34,7 +34,7 @@ static bool await_start(const ResultPaths *paths, const char *path, Error *error
     return true;
 }
 
-bool state_read(Standing *standing, const char *path, Notify *notify, Error *error) {
+bool state_read(ResultStatus *status, const char *path, Notify *notify, Error *error) {
     ResultPaths paths;
     if (!result_paths(&paths, path, error) || !await_start(&paths, path, error))
         return false;
@@ -50,7 +50,7 @@ bool state_read(Standing *standing, const char *path, Notify *notify, Error *err
     if (!running && results.run_count > 0 && results.runs[results.run_count - 1].start_time > asked)
         running = lock_is_held(&paths);
     const double rate = latest_rate(&results, running);
-    *standing = (Standing){
+    *status = (ResultStatus){
         .state = running    ? STATE_RUNNING
                  : complete ? STATE_COMPLETE
                             : STATE_STOPPED,

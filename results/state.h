@@ -15,9 +15,9 @@ extern const char *const state_names[];
 typedef struct {
     State state;
     Counts counts;
-    double rate;         /* buildings a second in the latest run; NaN before its first row */
+    double rate;         /* buildings per second in the latest run; NaN before its first row */
     double seconds_left; /* at that rate; NaN likewise */
-} Standing;
+} ResultStatus;
 
 /* Safe during a run, and never gets in its way. */
-bool state_read(Standing *standing, const char *path, Notify *notify, Error *error);
+bool state_read(ResultStatus *status, const char *path, Notify *notify, Error *error);

@@ -40,7 +40,8 @@ static void collect_slices(const Results *results, Buffer *slices) {
         const double offset = fmax(results->runs[row->run].start_time - earliest, 0);
         const double from = (offset + row->started) * 1e9, to = (offset + row->finished) * 1e9;
         if (fabs(from) < 4e18 && fabs(to) < 4e18) /* which leaves out NaN too */
-            buffer_append(slices, &(TimeSlice){row, llround(from), llround(fmax(from, to))},
+            buffer_append(slices,
+                          &(TimeSlice){.row = row, .from = llround(from), .to = llround(fmax(from, to))},
                           sizeof(TimeSlice));
     }
 }
@@ -65,7 +66,7 @@ static bool same_process(const WorkerRecord *a, const WorkerRecord *b) {
     return a->run == b->run && a->info.rank == b->info.rank;
 }
 
-static void turn_to_worker(Trace *trace, int32_t place) {
+static void begin_worker(Trace *trace, int32_t place) {
     const WorkerRecord *workers = trace->results->workers, *worker = &workers[place];
     if (trace->worker < 0 || !same_process(&workers[trace->worker], worker)) {
         char label[sizeof(WorkerInfo)];
@@ -105,7 +106,7 @@ static void write_slice(Trace *trace, const TimeSlice *slice) {
     const Row *row = slice->row;
     Json *json = &trace->json;
     if (row->worker != trace->worker)
-        turn_to_worker(trace, row->worker);
+        begin_worker(trace, row->worker);
     open_event(trace, row->id, "X", take_lane(trace, slice));
     json_text(json, "cat", status_names[row->status]);
     json_number(json, "ts", (double)slice->from / 1e3);
@@ -131,7 +132,7 @@ bool export_trace(const Results *results, FILE *out, Error *error) {
     if (count > 0)
         qsort(slices, count, sizeof *slices, by_worker_and_time);
 
-    Trace trace = {results, {out}, .worker = -1};
+    Trace trace = {.results = results, .json.out = out, .worker = -1};
     json_open(&trace.json, NULL, '{');
     json_text(&trace.json, "displayTimeUnit", "ms");
     json_open(&trace.json, "traceEvents", '[');

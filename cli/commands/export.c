@@ -69,12 +69,11 @@ static ExitCode export_main(int argc, char **argv) {
     Results results;
     Error error;
     bool ok = results_load(&results, path, message, &error);
-    if (ok && chosen.format == FORMAT_CSV)
-        export_csv(&results, chosen.selection, stdout);
-    else if (ok && chosen.format == FORMAT_JSON)
-        export_json(&results, chosen.selection, stdout);
-    else if (ok)
+    if (ok && chosen.format == FORMAT_TRACE)
         ok = export_trace(&results, stdout, &error);
+    else if (ok)
+        export_buildings(&results, chosen.selection, chosen.format == FORMAT_JSON ? EXPORT_JSON : EXPORT_CSV,
+                         stdout);
     fflush(stdout); /* so that warnings follow the table on a terminal */
     const ExitCode code = ok ? warn(&results, &chosen, path) : command_failed(&error);
     results_free(&results);

@@ -14,41 +14,41 @@ static size_t total(Counts counts) {
     return counts.solved + counts.failed + counts.pending;
 }
 
-static void print_json(const Standing *standing) {
-    Json json = {stdout};
+static void print_json(const ResultStatus *status) {
+    Json json = {.out = stdout};
     json_open(&json, NULL, '{');
-    json_text(&json, "state", state_names[standing->state]);
-    json_integer(&json, "buildings", (int64_t)total(standing->counts));
-    json_integer(&json, "done", (int64_t)standing->counts.solved);
-    json_integer(&json, "failed", (int64_t)standing->counts.failed);
-    json_integer(&json, "remaining", (int64_t)standing->counts.pending);
-    json_number(&json, "rate", standing->rate);
-    json_number(&json, "seconds_left", standing->seconds_left);
+    json_text(&json, "state", state_names[status->state]);
+    json_integer(&json, "buildings", (int64_t)total(status->counts));
+    json_integer(&json, "done", (int64_t)status->counts.solved);
+    json_integer(&json, "failed", (int64_t)status->counts.failed);
+    json_integer(&json, "remaining", (int64_t)status->counts.pending);
+    json_number(&json, "rate", status->rate);
+    json_number(&json, "seconds_left", status->seconds_left);
     json_close(&json, '}');
 }
 
 static void print_rate(double rate) {
-    const char *unit = rate >= 1 ? "a second" : rate >= 1. / 60 ? "a minute" : "an hour";
+    const char *unit = rate >= 1 ? "per second" : rate >= 1. / 60 ? "per minute" : "per hour";
     const double count = rate * (rate >= 1 ? 1 : rate >= 1. / 60 ? 60 : 3600);
     printf("Rate       %.*f buildings %s\n", count < 100, count, unit);
 }
 
-static void print_text(const Standing *standing) {
-    const Counts counts = standing->counts;
-    printf("State      %s%s\n", state_names[standing->state],
+static void print_text(const ResultStatus *status) {
+    const Counts counts = status->counts;
+    printf("State      %s%s\n", state_names[status->state],
            counts.pending > 0 ? " (the result is partial)" : "");
     printf("Done       %zu of %zu\n", counts.solved, total(counts));
     printf("Failed     %zu\n", counts.failed);
     printf("Remaining  %zu\n", counts.pending);
-    if (!isnan(standing->rate))
-        print_rate(standing->rate);
-    if (counts.pending > 0 && isnan(standing->seconds_left))
+    if (!isnan(status->rate))
+        print_rate(status->rate);
+    if (counts.pending > 0 && isnan(status->seconds_left))
         puts("Time left  not known yet");
-    else if (counts.pending > 0 && standing->seconds_left < 1)
+    else if (counts.pending > 0 && status->seconds_left < 1)
         puts("Time left  under a second at that rate");
     else if (counts.pending > 0)
-        printf("Time left  about %s at that rate\n", text_duration(standing->seconds_left).text);
-    if (standing->state == STATE_STOPPED)
+        printf("Time left  about %s at that rate\n", text_duration(status->seconds_left).text);
+    if (status->state == STATE_STOPPED)
         printf("\nRun it again with --resume to %s.\n",
                counts.pending > 0 ? "finish it" : "write the HDF5 file");
 }
@@ -73,10 +73,10 @@ const Command command_status = {
 static ExitCode status_main(int argc, char **argv) {
     bool json = false;
     const char *path = command_parse(&command_status, argc, argv, &json).word[0];
-    Standing standing;
+    ResultStatus status;
     Error error;
-    if (!state_read(&standing, path, message, &error))
+    if (!state_read(&status, path, message, &error))
         return command_failed(&error);
-    (json ? print_json : print_text)(&standing);
+    (json ? print_json : print_text)(&status);
     return EXIT_DONE;
 }

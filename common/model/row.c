@@ -5,7 +5,6 @@
 #include <string.h>
 
 const char *const status_names[] = {"pending", "solved", "failed", NULL};
-const char *const stopped_by_names[] = {"", "tolerance", "cap", "count", NULL};
 
 Row row_pending(const char *id, int64_t list_index) {
     return (Row){
@@ -26,6 +25,7 @@ void row_pack(Buffer *rows, uint32_t number, const Row *row) {
     buffer_append(rows, &number, sizeof number);
     buffer_append(rows, row, sizeof *row);
     buffer_append(rows, row->error, strlen(row->error) + 1);
+    buffer_append(rows, row->answer.tables.bytes, row->answer.tables.size);
 }
 
 const char *row_unpack(const char *packed, uint32_t *number, Row *row) {
@@ -33,5 +33,7 @@ const char *row_unpack(const char *packed, uint32_t *number, Row *row) {
     memcpy(row, packed + sizeof *number, sizeof *row);
     row->id = "";
     row->error = packed + sizeof *number + sizeof *row;
-    return row->error + strlen(row->error) + 1;
+    const char *tables = row->error + strlen(row->error) + 1;
+    row->answer.tables.bytes = row->answer.tables.size > 0 ? tables : NULL;
+    return tables + row->answer.tables.size;
 }

@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "results/export.h"
-#include "results/journal.h"
-#include "results/record.h"
+#include "results/journal/journal.h"
+#include "results/journal/record.h"
 #include "results/store.h"
+#include "tests/unit/sample_tables.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,7 +23,10 @@ static void read_and_export(const uint8_t *data, size_t size) {
     if (report.damaged_bytes > size || (!report.empty && !results_check(&results, &error)))
         abort();
     FILE *sink = fopen("/dev/null", "w");
-    export_csv(&results, (Selection){.all_columns = true}, sink);
+    export_buildings(&results, (Selection){.all_columns = true}, EXPORT_CSV, sink);
+    for (const Schema *const *schema = table_schemas; *schema; schema++)
+        if (!export_table(&results, (*schema)->name, EXPORT_JSON, sink, &error))
+            abort();
     export_trace(&results, sink, &error);
     fclose(sink);
     results_free(&results);

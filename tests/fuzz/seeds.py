@@ -4,12 +4,15 @@ import io
 import itertools
 import pickle
 import shutil
+import struct
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+RECORD_MARK = b"\xf7HFJ"
 
 # The IDs that have a plan while fuzz_ids runs, since that decides how some lines are read.
 PLANS = ["1", "id", "#2", "a #3", "'=4", "b,id"]
@@ -47,9 +50,37 @@ def ids_seeds():
     yield texts[1].encode("cp1252")
 
 
+def integers(*values):
+    """As the journal stores those from 0 to 63."""
+    return bytes(2 * value for value in values)
+
+
+def record(body):
+    sized = struct.pack("<I", len(body)) + body
+    return RECORD_MARK + struct.pack("<I", zlib.crc32(sized)) + sized
+
+
+def with_tables(journal):
+    """Adds a solved row again, with the tables of tests/unit/sample_tables.h."""
+    bodies = (found[8:] for found in journal.split(RECORD_MARK))
+    row = next(body for body in bodies if body.startswith(b"B") and b"solved\0" in body)
+    place, columns = row[1:2], row[2:]
+    probes = integers(2, 1, 2) + struct.pack("<2d", 18.5, np.inf) + b"air\0wall\0a\0b,c\0" + integers(8, 9)
+    parts = [
+        b"probes\0" + probes,
+        b"probes\0" + probes,
+        b"steps\0" + integers(0),
+        b"later\0" + integers(1, 5),
+    ]
+    records = [b"T" + place + integers(number) + part for number, part in enumerate(parts)]
+    records.append(b"A" + place + integers(len(parts)) + columns)
+    return journal + b"".join(map(record, records))
+
+
 def journal_seeds():
     for path in sorted(FIXTURES.rglob("*.journal")):
         yield path.read_bytes()
+        yield with_tables(path.read_bytes())
 
 
 def write(folder, files):

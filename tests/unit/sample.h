@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/message.h"
+#include "common/model/tables.h"
 #include "plans/folder.h"
 #include "results/columns.h"
 #include "results/output.h"
@@ -30,7 +31,14 @@ static inline void sample_in_scratch(void (*test)(void)) {
 
 /* `count` pending rows, called b0, b1 and so on. */
 static inline Results sample_list(size_t count) {
-    Results results = {settings_default(METHOD_JACOBI, STOP_CHANGE), {1, 1, (int64_t)count, 0xfedcba98, 99}};
+    Results results = {
+        .settings = settings_default(METHOD_JACOBI, STOP_CHANGE),
+        .listing = {.shard = 1,
+                    .shards = 1,
+                    .list_length = (int64_t)count,
+                    .list_checksum = 0xfedcba98,
+                    .source_length = 99},
+    };
     Error error;
     for (size_t k = 0; k < count; k++) {
         char id[32];
@@ -45,30 +53,57 @@ static inline Results sample_list(size_t count) {
 static inline Row sample_row(size_t place) {
     const double x = (double)place;
     const int64_t n = (int64_t)place;
-    Row row = {"",
-               "",
-               0,
-               STATUS_SOLVED,
-               {14 + x / 7, 6 + x / 9, 30 + x / 11, 55 + x / 13, 3602 + n, 80000 + n, ((int64_t)1 << 40) + n,
-                n % 3, STOPPED_TOLERANCE},
-               UINT64_MAX - place,
-               0,
-               (int32_t)(place % SAMPLE_WORKERS),
-               x,
-               0.25,
-               0.5,
-               x + 0.75};
+    Row row = {
+        .id = "",
+        .error = "",
+        .status = STATUS_SOLVED,
+        .answer = {.mean_temp = 14 + x / 7,
+                   .std_temp = 6 + x / 9,
+                   .pct_above_18 = 30 + x / 11,
+                   .pct_below_15 = 55 + x / 13,
+                   .sweeps = 3602 + n,
+                   .cells = 80000 + n,
+                   .updates = ((int64_t)1 << 40) + n,
+                   .fallbacks = n % 3,
+                   .stopped_by = STOPPED_TOLERANCE},
+        .input_stamp = UINT64_MAX - place,
+        .worker = (int32_t)(place % SAMPLE_WORKERS),
+        .started = x,
+        .load_seconds = 0.25,
+        .solve_seconds = 0.5,
+        .finished = x + 0.75,
+    };
     for (size_t k = 0; k < HISTOGRAM_BINS; k++)
         row.answer.counts[k] = (uint32_t)(k * k + place);
     return row;
 }
 
 static inline bool sample_try_begin(Output *output, double start_time, Error *error) {
-    const Run run = {start_time, 0,     0.125,      0,         2,   "heatfarm run 'my plans'",
-                     "0.1.0",    "gcc", "my plans", "dynamic", "42"};
+    const Run run = {
+        .start_time = start_time,
+        .startup_seconds = 0.125,
+        .ranks = 2,
+        .command = "heatfarm run 'my plans'",
+        .version = "0.1.0",
+        .build = "gcc",
+        .data = "my plans",
+        .schedule = "dynamic",
+        .job_id = "42",
+    };
     const WorkerInfo workers[SAMPLE_WORKERS] = {
-        {0, DEVICE_CPU, "node-a", "avx2", "a processor", {1e9, 2e9, 3e9}},
-        {1, DEVICE_CUDA, "node-b", "cuda-tiles", "a card", {NAN, NAN, NAN}}};
+        {.rank = 0,
+         .device = DEVICE_CPU,
+         .host = "node-a",
+         .kernel = "avx2",
+         .model = "a processor",
+         .ceilings = {.flops = 1e9, .cache_bandwidth = 2e9, .bandwidth = 3e9}},
+        {.rank = 1,
+         .device = DEVICE_CUDA,
+         .host = "node-b",
+         .kernel = "cuda-tiles",
+         .model = "a GPU",
+         .ceilings = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN}},
+    };
     return output_begin(output, &run, workers, SAMPLE_WORKERS, error);
 }
 
@@ -115,30 +150,20 @@ static inline size_t sample_solved(const char *path) {
     return solved;
 }
 
-static inline bool sample_same_items(const ColumnTable *table, const void *these, const void *those,
-                                     size_t count) {
-    for (size_t k = 0; k < count; k++) {
-        const char *a = (const char *)these + k * table->stride, *b = (const char *)those + k * table->stride;
-        for (const Column *column = table->columns; column < table->columns + table->count; column++)
-            if (column_is_text(column) ? strcmp(column_text(column, a), column_text(column, b)) != 0
-                                       : memcmp(a + column->offset, b + column->offset, column->size) != 0)
-                return false;
-    }
-    return true;
-}
-
 static inline bool sample_same_rows(const Row *these, const Row *those, size_t count) {
-    return sample_same_items(&building_table, these, those, count) &&
-           sample_same_items(&histogram_table, these, those, count);
+    for (size_t k = 0; k < count; k++)
+        if (tables_difference(these[k].answer.tables, those[k].answer.tables))
+            return false;
+    return schema_equal(&building_schema, these, those, count) &&
+           schema_equal(&histogram_schema, these, those, count);
 }
 
 /* Bit for bit, in every column. */
 static inline bool sample_same(const Results *a, const Results *b) {
-    const Heading heading_a = heading_of(a), heading_b = heading_of(b);
+    const ResultHeader header_a = header_of(a), header_b = header_of(b);
     return a->row_count == b->row_count && a->run_count == b->run_count &&
-           a->worker_count == b->worker_count &&
-           sample_same_items(&heading_table, &heading_a, &heading_b, 1) &&
+           a->worker_count == b->worker_count && schema_equal(&header_schema, &header_a, &header_b, 1) &&
            sample_same_rows(a->rows, b->rows, a->row_count) &&
-           sample_same_items(&run_table, a->runs, b->runs, a->run_count) &&
-           sample_same_items(&worker_table, a->workers, b->workers, a->worker_count);
+           schema_equal(&run_schema, a->runs, b->runs, a->run_count) &&
+           schema_equal(&worker_schema, a->workers, b->workers, a->worker_count);
 }

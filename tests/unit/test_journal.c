@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
-#include "results/journal.h"
-#include "results/record.h"
+#include "results/journal/journal.h"
+#include "results/journal/record.h"
 #include "tests/unit/sample.h"
 
 enum { LISTED = 8, SOLVED = 5 };
@@ -80,14 +80,15 @@ static void any_wrong_byte_costs_one_row_at_most_and_is_reported(void) {
     size_t unreported = 0;
     for (size_t at = 0; at < bytes.size; at++) {
         bytes.data[at] ^= 0x04;
-        Results hurt = parse(&bytes, bytes.size, &report);
+        Results damaged = parse(&bytes, bytes.size, &report);
         bytes.data[at] ^= 0x04;
-        CHECK(surviving_rows(&hurt, &whole) >= SOLVED - 1 && hurt.row_count == LISTED);
-        CHECK(hurt.run_count == 1 && hurt.runs[0].start_time == 1e9 && hurt.worker_count == SAMPLE_WORKERS);
+        CHECK(surviving_rows(&damaged, &whole) >= SOLVED - 1 && damaged.row_count == LISTED);
+        CHECK(damaged.run_count == 1 && damaged.runs[0].start_time == 1e9 &&
+              damaged.worker_count == SAMPLE_WORKERS);
         for (size_t k = 0; k < LISTED; k++)
-            CHECK_TEXT(hurt.rows[k].id, whole.rows[k].id);
+            CHECK_TEXT(damaged.rows[k].id, whole.rows[k].id);
         unreported += report.damaged != 1;
-        results_free(&hurt);
+        results_free(&damaged);
     }
     CHECK(unreported <= 3); /* a last record that claims to be longer looks just like a torn one */
     results_free(&whole);
@@ -100,23 +101,24 @@ static void rows_outlive_a_lost_first_block(void) {
     JournalReport report;
     Results whole = parse(&bytes, bytes.size, &report);
     memset(bytes.data, 0, BLOCK);
-    Results hurt = parse(&bytes, bytes.size, &report);
-    CHECK(report.damaged == 1 && hurt.row_count == ROWS && surviving_rows(&hurt, &whole) >= ROWS - 10);
-    CHECK(hurt.settings.tol == 1e-4 && hurt.rows[0].status == STATUS_PENDING && hurt.rows[1].list_index == 1);
-    results_free(&hurt);
+    Results damaged = parse(&bytes, bytes.size, &report);
+    CHECK(report.damaged == 1 && damaged.row_count == ROWS && surviving_rows(&damaged, &whole) >= ROWS - 10);
+    CHECK(damaged.settings.tol == 1e-4 && damaged.rows[0].status == STATUS_PENDING &&
+          damaged.rows[1].list_index == 1);
+    results_free(&damaged);
     results_free(&whole);
     buffer_free(&bytes);
 }
 
-static void reading_in_pieces_equals_reading_at_once(void) {
+static void reading_in_blocks_equals_reading_at_once(void) {
     Buffer bytes = make_journal(9000, 9000);
     CHECK(bytes.size > 2 << 20);
     JournalReport report;
-    Results at_once = parse(&bytes, bytes.size, &report), in_pieces = sample_load("out.h5");
-    CHECK(report.damaged == 0 && results_count(&in_pieces).solved == 9000 &&
-          sample_same(&at_once, &in_pieces));
+    Results at_once = parse(&bytes, bytes.size, &report), in_blocks = sample_load("out.h5");
+    CHECK(report.damaged == 0 && results_count(&in_blocks).solved == 9000 &&
+          sample_same(&at_once, &in_blocks));
     results_free(&at_once);
-    results_free(&in_pieces);
+    results_free(&in_blocks);
     buffer_free(&bytes);
 }
 
@@ -129,8 +131,8 @@ static void what_a_later_version_adds_is_skipped(void) {
     row.id = "b6";
     start = record_open(&bytes, RECORD_BUILDING);
     record_put_integer(&bytes, 6);
-    record_put_columns(&bytes, &histogram_table, &row);
-    record_put_columns(&bytes, &building_table, &row);
+    record_put_columns(&bytes, &histogram_schema, &row);
+    record_put_columns(&bytes, &building_schema, &row);
     record_put_text(&bytes, "a new column");
     record_close(&bytes, start);
 
@@ -143,7 +145,7 @@ static void what_a_later_version_adds_is_skipped(void) {
 
 static void newer_and_foreign_journals_are_refused(void) {
     Buffer bytes = make_journal(LISTED, 0);
-    const size_t start = record_open(&bytes, RECORD_HEADING);
+    const size_t start = record_open(&bytes, RECORD_HEADER);
     record_put_integer(&bytes, LISTED);
     record_put_real(&bytes, 1e9);
     record_put_integer(&bytes, FORMAT_VERSION + 1);
@@ -158,7 +160,7 @@ static void newer_and_foreign_journals_are_refused(void) {
     buffer_free(&bytes);
 }
 
-static void a_cut_journal_gets_its_inheritance_back_from_the_file(void) {
+static void a_cut_journal_gets_its_earlier_rows_back_from_the_file(void) {
     Output *output = sample_begin("out.h5", OUTPUT_NEW, LISTED, 1e9);
     sample_solve(output, 0, SOLVED);
     sample_publish(output);
@@ -188,9 +190,9 @@ int main(void) {
     RUN_IN_SCRATCH(a_tail_torn_anywhere_is_dropped_without_complaint);
     RUN_IN_SCRATCH(any_wrong_byte_costs_one_row_at_most_and_is_reported);
     RUN_IN_SCRATCH(rows_outlive_a_lost_first_block);
-    RUN_IN_SCRATCH(reading_in_pieces_equals_reading_at_once);
+    RUN_IN_SCRATCH(reading_in_blocks_equals_reading_at_once);
     RUN_IN_SCRATCH(what_a_later_version_adds_is_skipped);
     RUN_IN_SCRATCH(newer_and_foreign_journals_are_refused);
-    RUN_IN_SCRATCH(a_cut_journal_gets_its_inheritance_back_from_the_file);
+    RUN_IN_SCRATCH(a_cut_journal_gets_its_earlier_rows_back_from_the_file);
     RUN_IN_SCRATCH(a_cut_journal_takes_nothing_from_a_file_that_it_overwrites);
 }

@@ -95,7 +95,7 @@ static void *keep_syncing(void *argument) {
 }
 
 static void one_thread_syncs_while_another_records(void) {
-    Syncer syncer = {sample_begin("out.h5", OUTPUT_NEW, 300, 1e9)};
+    Syncer syncer = {.output = sample_begin("out.h5", OUTPUT_NEW, 300, 1e9)};
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, keep_syncing, &syncer) == 0);
     for (size_t k = 0; k < 300; k++) {

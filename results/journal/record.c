@@ -1,4 +1,4 @@
-#include "results/record.h"
+#include "results/journal/record.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -55,24 +55,30 @@ void record_put_text(Buffer *out, const char *text) {
     buffer_append(out, text, strlen(text) + 1);
 }
 
-static void put_bins(Buffer *out, const uint32_t *bins) {
-    uint8_t bytes[HISTOGRAM_BINS * INTEGER_BYTES], *at = bytes;
-    for (int k = 0; k < HISTOGRAM_BINS; k++)
-        at = encode_integer(at, bins[k]);
-    buffer_append(out, bytes, (size_t)(at - bytes));
+static void put_counts(Buffer *out, const uint32_t *counts, size_t length) {
+    uint8_t *start = buffer_extend(out, length * INTEGER_BYTES), *at = start;
+    if (!start)
+        return;
+    for (size_t k = 0; k < length; k++)
+        at = encode_integer(at, counts[k]);
+    out->size -= length * INTEGER_BYTES - (size_t)(at - start);
+    *at = '\0';
 }
 
-void record_put_columns(Buffer *out, const ColumnTable *table, const void *item) {
-    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
-        if (column_is_text(column))
-            record_put_text(out, column_text(column, item));
-        else if (column->type == COLUMN_REAL)
-            record_put_real(out, column_real(column, item));
-        else if (column->type == COLUMN_BINS)
-            put_bins(out, (const void *)((const char *)item + column->offset));
-        else
-            record_put_integer(out, column_integer(column, item));
-    }
+void record_put_column(Buffer *out, const Column *column, const void *item) {
+    if (column_is_text(column))
+        record_put_text(out, column_text(column, item));
+    else if (column->type == COLUMN_REAL)
+        record_put_real(out, column_real(column, item));
+    else if (column->type == COLUMN_COUNTS)
+        put_counts(out, (const void *)((const char *)item + column->offset), column->size / sizeof(uint32_t));
+    else
+        record_put_integer(out, column_integer(column, item));
+}
+
+void record_put_columns(Buffer *out, const Schema *schema, const void *item) {
+    for (size_t k = 0; k < schema->count; k++)
+        record_put_column(out, &schema->columns[k], item);
 }
 
 void record_seal(void *record, size_t size) {
@@ -87,7 +93,7 @@ void record_close(Buffer *out, size_t start) {
         record_seal(out->data + start, out->size - start);
 }
 
-Frame record_frame(const uint8_t *bytes, size_t size, Record *record) {
+RecordFrame record_frame(const uint8_t *bytes, size_t size, JournalRecord *record) {
     if (memcmp(bytes, mark, size < MARK_BYTES ? size : MARK_BYTES) != 0)
         return FRAME_BAD;
     if (size < RECORD_FRAME_BYTES)
@@ -99,7 +105,8 @@ Frame record_frame(const uint8_t *bytes, size_t size, Record *record) {
         return FRAME_CUT;
     if (load_little(bytes + CHECKSUM_AT, 4) != checksum(bytes, whole))
         return FRAME_BAD;
-    *record = (Record){bytes[RECORD_FRAME_BYTES], bytes + RECORD_FRAME_BYTES + 1, bytes + whole};
+    *record = (JournalRecord){
+        .kind = bytes[RECORD_FRAME_BYTES], .at = bytes + RECORD_FRAME_BYTES + 1, .end = bytes + whole};
     return FRAME_WHOLE;
 }
 
@@ -108,7 +115,7 @@ size_t record_skip(const uint8_t *bytes, size_t size) {
     return next ? (size_t)(next - bytes) : size;
 }
 
-int64_t record_take_integer(Record *record) {
+int64_t record_take_integer(JournalRecord *record) {
     uint64_t bits = 0;
     for (int k = 0; k < INTEGER_BYTES && record->at < record->end; k++) {
         const uint8_t byte = *record->at++;
@@ -120,7 +127,7 @@ int64_t record_take_integer(Record *record) {
     return 0;
 }
 
-double record_take_real(Record *record) {
+double record_take_real(JournalRecord *record) {
     double value = 0;
     record->failed |= (size_t)(record->end - record->at) < sizeof value;
     if (!record->failed) {
@@ -131,7 +138,7 @@ double record_take_real(Record *record) {
     return value;
 }
 
-const char *record_take_text(Record *record) {
+const char *record_take_text(JournalRecord *record) {
     const uint8_t *text = record->at, *end = memchr(text, 0, (size_t)(record->end - text));
     record->failed |= !end;
     if (!end)
@@ -140,33 +147,36 @@ const char *record_take_text(Record *record) {
     return (const char *)text;
 }
 
-static bool take_bins(Record *record, uint32_t *bins) {
-    for (int k = 0; k < HISTOGRAM_BINS; k++) {
+static bool take_counts(JournalRecord *record, uint32_t *counts, size_t length) {
+    for (size_t k = 0; k < length; k++) {
         const int64_t count = record_take_integer(record);
         if (count < 0 || count > UINT32_MAX)
             return false;
-        bins[k] = (uint32_t)count;
+        counts[k] = (uint32_t)count;
     }
     return true;
 }
 
-static bool take_column(Record *record, const Column *column, void *item) {
-    void *value = (char *)item + column->offset;
+static bool take_value(JournalRecord *record, const Column *column, void *item) {
     if (column_is_text(column))
         return column_set_text(column, item, record_take_text(record));
-    if (column->type == COLUMN_BINS)
-        return take_bins(record, value);
+    if (column->type == COLUMN_COUNTS)
+        return take_counts(record, (void *)((char *)item + column->offset), column->size / sizeof(uint32_t));
     if (column->type != COLUMN_REAL)
         return column_set_integer(column, item, record_take_integer(record));
-    *(double *)value = record_take_real(record);
+    column_set_real(column, item, record_take_real(record));
     return true;
 }
 
-void record_take_columns(Record *record, const ColumnTable *table, void *item) {
-    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
+void record_take_column(JournalRecord *record, const Column *column, void *item) {
+    if (!take_value(record, column, item))
+        record->failed = true;
+}
+
+void record_take_columns(JournalRecord *record, const Schema *schema, void *item) {
+    for (const Column *column = schema->columns; column < schema->columns + schema->count; column++) {
         if (record->failed || (column->optional && record->at == record->end))
             return;
-        if (!take_column(record, column, item))
-            record->failed = true;
+        record_take_column(record, column, item);
     }
 }

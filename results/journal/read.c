@@ -1,4 +1,5 @@
-/* Each record names its own place, so none depends on another having survived. */
+/* Each record names its own place, so none depends on another having survived, except that a row
+ * and the parts of its tables are kept or lost together. */
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -6,11 +7,11 @@
 #include <unistd.h>
 
 #include "common/model/ids.h"
-#include "results/journal.h"
-#include "results/record.h"
+#include "results/journal/journal.h"
+#include "results/journal/parts.h"
 #include "results/store.h"
 
-enum { MAGIC_BYTES = sizeof JOURNAL_MAGIC - 1, PIECE_BYTES = 1 << 20 };
+enum { MAGIC_BYTES = sizeof JOURNAL_MAGIC - 1, BLOCK_BYTES = 1 << 20 };
 
 typedef struct {
     Results *results;
@@ -18,30 +19,31 @@ typedef struct {
     const char *name;
     Error *error;
     size_t size, offset; /* of the journal, and of the next byte to read */
-    bool has_magic, has_records, has_heading;
-    int64_t row_count;  /* that the heading gives */
+    bool has_magic, has_records, has_header;
+    int64_t row_count;  /* that the header gives */
     size_t lost_bytes;  /* since the last good record */
-    bool lost_from_cut; /* they began as a record that the journal's end cuts short */
-} Reader;
+    bool lost_from_cut; /* they are one record that the journal's end cuts short */
+    TableParts parts;
+} JournalReader;
 
 /* Every row, run and worker takes some bytes, so a small journal cannot ask for much memory. */
-static bool is_place(const Reader *reader, int64_t place) {
+static bool is_place(const JournalReader *reader, int64_t place) {
     return place >= 0 && place < ID_LIMIT && (size_t)place < reader->size / 2;
 }
 
-static size_t take_place(const Reader *reader, Record *record) {
+static size_t take_place(const JournalReader *reader, JournalRecord *record) {
     const int64_t place = record_take_integer(record);
     record->failed |= !is_place(reader, place);
     return record->failed ? 0 : (size_t)place;
 }
 
 /* Makes sure of a run that something refers to, in case its own record is lost. -1 is no run. */
-static bool expect_run(Reader *reader, Record *record, int32_t run) {
+static bool expect_run(JournalReader *reader, JournalRecord *record, int32_t run) {
     record->failed |= run != -1 && !is_place(reader, run);
     return record->failed || run < 0 || results_grow_runs(reader->results, (size_t)run + 1, reader->error);
 }
 
-static bool expect_worker(Reader *reader, Record *record, int32_t worker, int32_t run) {
+static bool expect_worker(JournalReader *reader, JournalRecord *record, int32_t worker, int32_t run) {
     Results *results = reader->results;
     record->failed |= worker != -1 && (!is_place(reader, worker) || run < 0);
     if (record->failed || worker < 0)
@@ -54,25 +56,25 @@ static bool expect_worker(Reader *reader, Record *record, int32_t worker, int32_
 
 /* The readers of each kind set record->failed for a bad record, and return false only to give up. */
 
-static bool read_heading(Reader *reader, Record *record) {
-    Heading heading = {0};
+static bool read_header(JournalReader *reader, JournalRecord *record) {
+    ResultHeader header = {0};
     const int64_t row_count = record_take_integer(record);
     const double origin = record_take_real(record);
-    record_take_columns(record, &heading_table, &heading);
-    if (!heading_check_version(&heading, reader->name, reader->error))
+    record_take_columns(record, &header_schema, &header);
+    if (!header_check_version(&header, reader->name, reader->error))
         return false;
-    record->failed |= row_count < 0 || heading.listing.shard < 1 || heading.listing.shards < 1;
+    record->failed |= row_count < 0 || header.listing.shard < 1 || header.listing.shards < 1;
     if (!record->failed) {
-        reader->has_heading = true;
+        reader->has_header = true;
         reader->row_count = row_count;
         reader->report->origin = origin;
-        reader->results->settings = heading.settings;
-        reader->results->listing = heading.listing;
+        reader->results->settings = header.settings;
+        reader->results->listing = header.listing;
     }
     return true;
 }
 
-static bool read_ids(Reader *reader, Record *record) {
+static bool read_ids(JournalReader *reader, JournalRecord *record) {
     Results *results = reader->results;
     const size_t first = take_place(reader, record), count = take_place(reader, record);
     for (size_t place = first; place < first + count; place++) {
@@ -88,18 +90,18 @@ static bool read_ids(Reader *reader, Record *record) {
     return true;
 }
 
-static bool read_run(Reader *reader, Record *record) {
+static bool read_run(JournalReader *reader, JournalRecord *record) {
     const size_t place = take_place(reader, record);
     Run run = {.startup_seconds = NAN};
-    record_take_columns(record, &run_table, &run);
+    record_take_columns(record, &run_schema, &run);
     return record->failed || (results_grow_runs(reader->results, place + 1, reader->error) &&
                               results_set_run(reader->results, place, &run, reader->error));
 }
 
-static bool read_worker(Reader *reader, Record *record) {
+static bool read_worker(JournalReader *reader, JournalRecord *record) {
     const size_t place = take_place(reader, record);
-    WorkerRecord worker = {.info.ceilings = {NAN, NAN, NAN}};
-    record_take_columns(record, &worker_table, &worker);
+    WorkerRecord worker = {.info.ceilings = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN}};
+    record_take_columns(record, &worker_schema, &worker);
     if (!expect_run(reader, record, worker.run) || !expect_worker(reader, record, (int32_t)place, worker.run))
         return false;
     if (!record->failed)
@@ -107,28 +109,38 @@ static bool read_worker(Reader *reader, Record *record) {
     return true;
 }
 
-static bool read_building(Reader *reader, Record *record) {
+static bool read_table_part(JournalReader *reader, JournalRecord *record) {
+    parts_take(&reader->parts, take_place(reader, record), record);
+    return !reader->parts.block.failed || fail_memory(reader->error);
+}
+
+static bool read_building(JournalReader *reader, JournalRecord *record) {
     const size_t place = take_place(reader, record);
     Row row = row_pending("", 0);
-    record_take_columns(record, &histogram_table, &row);
-    record_take_columns(record, &building_table, &row);
+    if (record->kind == RECORD_ANSWER)
+        row.answer.tables = parts_commit(&reader->parts, place, record);
+    record_take_columns(record, &histogram_schema, &row);
+    record_take_columns(record, &building_schema, &row);
     if (!expect_run(reader, record, row.run) || !expect_worker(reader, record, row.worker, row.run))
         return false;
     return record->failed || (results_grow_rows(reader->results, place + 1, reader->error) &&
                               results_set_row(reader->results, place, &row, reader->error));
 }
 
-static bool read_record(Reader *reader, Record *record) {
+static bool read_record(JournalReader *reader, JournalRecord *record) {
     switch (record->kind) {
-    case RECORD_HEADING:
-        return read_heading(reader, record);
+    case RECORD_HEADER:
+        return read_header(reader, record);
     case RECORD_IDS:
         return read_ids(reader, record);
     case RECORD_RUN:
         return read_run(reader, record);
     case RECORD_WORKER:
         return read_worker(reader, record);
+    case RECORD_TABLE:
+        return read_table_part(reader, record);
     case RECORD_BUILDING:
+    case RECORD_ANSWER:
         return read_building(reader, record);
     case RECORD_START:
         reader->report->started = true;
@@ -138,15 +150,15 @@ static bool read_record(Reader *reader, Record *record) {
     }
 }
 
-static void report_lost_bytes(Reader *reader) {
+static void report_lost_bytes(JournalReader *reader) {
     reader->report->damaged += reader->lost_bytes > 0;
     reader->report->damaged_bytes += reader->lost_bytes;
     reader->lost_bytes = 0;
 }
 
 /* Reads the `size` bytes from reader->offset on, and moves that past them, short of any record that
- * goes on in the next piece. */
-static bool read_piece(Reader *reader, const uint8_t *bytes, size_t size) {
+ * goes on in the next block. */
+static bool read_block(JournalReader *reader, const uint8_t *bytes, size_t size) {
     const bool last = reader->offset + size == reader->size;
     size_t at = 0;
     if (reader->offset == 0) {
@@ -155,19 +167,22 @@ static bool read_piece(Reader *reader, const uint8_t *bytes, size_t size) {
         at = reader->has_magic ? present : 0;
     }
     while (at < size) {
-        Record record;
-        const Frame frame = record_frame(bytes + at, size - at, &record);
+        JournalRecord record;
+        const RecordFrame frame = record_frame(bytes + at, size - at, &record);
         if (frame == FRAME_CUT && !last)
             break;
         if (frame == FRAME_WHOLE && !read_record(reader, &record))
             return false;
         const size_t step =
             frame == FRAME_WHOLE ? (size_t)(record.end - (bytes + at)) : record_skip(bytes + at, size - at);
-        if (frame == FRAME_WHOLE && !record.failed) {
+        const bool good = frame == FRAME_WHOLE && !record.failed;
+        if (!good || record.kind != RECORD_TABLE)
+            parts_clear(&reader->parts);
+        if (good) {
             reader->has_records = true;
             report_lost_bytes(reader);
         } else {
-            if (reader->lost_bytes == 0)
+            if (reader->lost_bytes == 0 || frame == FRAME_WHOLE)
                 reader->lost_from_cut = frame == FRAME_CUT;
             reader->lost_bytes += step;
         }
@@ -179,7 +194,7 @@ static bool read_piece(Reader *reader, const uint8_t *bytes, size_t size) {
 
 /* Fills in what follows from the records: the rows that none names, and the totals of a run that
  * never got to note its own. */
-static bool complete(Reader *reader) {
+static bool complete(JournalReader *reader) {
     Results *results = reader->results;
     if (!results_grow_rows(results, (size_t)reader->row_count, reader->error))
         return false;
@@ -195,13 +210,13 @@ static bool complete(Reader *reader) {
            results_total_run(results, (int32_t)runs - 1, reader->error);
 }
 
-static bool conclude(Reader *reader) {
+static bool conclude(JournalReader *reader) {
     if (!reader->has_magic && !reader->has_records)
         return fail(reader->error, "%s is not a heatfarm journal, or is wholly damaged. Move it away.",
                     reader->name);
     if (!reader->lost_from_cut)
         report_lost_bytes(reader);
-    if (reader->has_heading && (reader->row_count == 0 || is_place(reader, reader->row_count - 1)))
+    if (reader->has_header && (reader->row_count == 0 || is_place(reader, reader->row_count - 1)))
         return complete(reader);
     const Counts counts = results_count(reader->results);
     if (counts.solved > 0)
@@ -215,26 +230,27 @@ static bool conclude(Reader *reader) {
 bool journal_parse(Results *results, JournalReport *report, const void *bytes, size_t size, const char *name,
                    Error *error) {
     *report = (JournalReport){0};
-    Reader reader = {results, report, name, error, size};
-    const bool ok = read_piece(&reader, bytes, size) && conclude(&reader);
+    JournalReader reader = {.results = results, .report = report, .name = name, .error = error, .size = size};
+    const bool ok = read_block(&reader, bytes, size) && conclude(&reader);
+    buffer_free(&reader.parts.block);
     if (!ok)
         results_free(results);
     return ok;
 }
 
-/* Fills `piece` from reader->offset on, with more than any one record takes. */
-static bool fetch_piece(Reader *reader, int descriptor, Buffer *piece) {
-    const size_t rest = reader->size - reader->offset, most = PIECE_BYTES + RECORD_LIMIT;
-    buffer_clear(piece);
-    if (!buffer_extend(piece, rest < most ? rest : most))
+/* Fills `block` from reader->offset on, with more than any one record takes. */
+static bool fetch_block(JournalReader *reader, int descriptor, Buffer *block) {
+    const size_t rest = reader->size - reader->offset, most = BLOCK_BYTES + RECORD_LIMIT;
+    buffer_clear(block);
+    if (!buffer_extend(block, rest < most ? rest : most))
         return fail_memory(reader->error);
-    for (size_t done = 0; done < piece->size;) {
+    for (size_t done = 0; done < block->size;) {
         const ssize_t got =
-            pread(descriptor, piece->data + done, piece->size - done, (off_t)(reader->offset + done));
+            pread(descriptor, block->data + done, block->size - done, (off_t)(reader->offset + done));
         if (got < 0 && errno != EINTR)
             return fail_errno(reader->error, "cannot read %s", reader->name);
         if (got == 0) { /* it has shrunk */
-            piece->size = done;
+            block->size = done;
             reader->size = reader->offset + done;
         }
         done += got > 0 ? (size_t)got : 0;
@@ -247,14 +263,16 @@ bool journal_read(Results *results, JournalReport *report, int descriptor, const
     struct stat about;
     if (fstat(descriptor, &about) != 0)
         return fail_errno(error, "cannot read %s", name);
-    Reader reader = {results, report, name, error, (size_t)about.st_size};
-    Buffer piece = {0};
+    JournalReader reader = {
+        .results = results, .report = report, .name = name, .error = error, .size = (size_t)about.st_size};
+    Buffer block = {0};
     bool ok;
     do
-        ok = fetch_piece(&reader, descriptor, &piece) && read_piece(&reader, (void *)piece.data, piece.size);
+        ok = fetch_block(&reader, descriptor, &block) && read_block(&reader, (void *)block.data, block.size);
     while (ok && reader.offset < reader.size);
-    buffer_free(&piece);
+    buffer_free(&block);
     ok = ok && conclude(&reader);
+    buffer_free(&reader.parts.block);
     if (!ok)
         results_free(results);
     return ok;

@@ -5,7 +5,7 @@
 #include "results/results.h"
 
 /* Writes the file whole under another name, syncs it and renames it. A failure changes nothing. */
-bool h5_write(const Results *results, const ResultPaths *paths, Error *error);
+bool result_file_write(const Results *results, const ResultPaths *paths, Error *error);
 
 /* Reads the file into the empty `results`, which stays empty on failure. */
-bool h5_read(Results *results, const char *path, Error *error);
+bool result_file_read(Results *results, const char *path, Error *error);

@@ -1,4 +1,4 @@
-/* The journal: the truth about a result while its run lasts. It opens with all that the run inherited,
+/* The journal: the truth about a result while its run lasts. It opens with all that the run carried over,
  * so it needs no other file, and one rename both starts a run and retires the journal before it.
  * After that it is only appended to. A later record for a place replaces an earlier one. */
 #pragma once
@@ -27,7 +27,7 @@ void journal_close(Journal *journal);
 /* What reading a journal found, beside the result. */
 typedef struct {
     bool empty;     /* it ends before it has said anything of use, and the result is left empty */
-    bool started;   /* it reaches past what its run inherited */
+    bool started;   /* it reaches past what its run carried over */
     size_t damaged; /* stretches that had to be skipped; a torn tail is none */
     size_t damaged_bytes;
     double origin; /* the start_time of run 0, which it shares with the HDF5 file that it continues */
@@ -38,5 +38,5 @@ typedef struct {
 bool journal_parse(Results *results, JournalReport *report, const void *bytes, size_t size, const char *name,
                    Error *error);
 
-/* The same, a piece at a time, from a file that may be growing. */
+/* The same, a block at a time, from a file that may be growing. */
 bool journal_read(Results *results, JournalReport *report, int descriptor, const char *name, Error *error);

@@ -4,37 +4,37 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "results/journal.h"
-#include "results/record.h"
+#include "results/journal/journal.h"
+#include "results/journal/parts.h"
 
 enum {
-    IDS_A_RECORD = 256,
-    ROWS_A_HEADING = 32, /* no row can be used without the settings, so they are repeated all along */
+    IDS_PER_RECORD = 256,
+    ROWS_PER_HEADER = 32, /* no row can be used without the settings, so they are repeated all along */
     FLUSH_BYTES = 1 << 20,
 };
 
 struct Journal {
     Path path;
     int descriptor;
-    Buffer heading; /* the record, ready to repeat */
+    Buffer header; /* the record, ready to repeat */
     Buffer waiting;
     size_t written; /* of the waiting bytes, by a flush that then failed */
     size_t rows_added;
     atomic_bool unsynced;
 };
 
-static void put_heading(Buffer *out, const Results *results) {
-    Heading heading = heading_of(results);
-    heading.complete = 0;
-    const size_t start = record_open(out, RECORD_HEADING);
+static void put_header(Buffer *out, const Results *results) {
+    ResultHeader header = header_of(results);
+    header.complete = 0;
+    const size_t start = record_open(out, RECORD_HEADER);
     record_put_integer(out, (int64_t)results->row_count);
     record_put_real(out, results->runs[0].start_time);
-    record_put_columns(out, &heading_table, &heading);
+    record_put_columns(out, &header_schema, &header);
     record_close(out, start);
 }
 
 static void put_ids(Buffer *out, const Results *results, size_t first) {
-    const size_t rest = results->row_count - first, count = rest < IDS_A_RECORD ? rest : IDS_A_RECORD;
+    const size_t rest = results->row_count - first, count = rest < IDS_PER_RECORD ? rest : IDS_PER_RECORD;
     const size_t start = record_open(out, RECORD_IDS);
     record_put_integer(out, (int64_t)first);
     record_put_integer(out, (int64_t)count);
@@ -45,12 +45,21 @@ static void put_ids(Buffer *out, const Results *results, size_t first) {
     record_close(out, start);
 }
 
-static void put_item(Buffer *out, RecordKind kind, size_t place, const ColumnTable *table, const void *item) {
+static void put_item(Buffer *out, RecordKind kind, size_t place, const Schema *schema, const void *item) {
     const size_t start = record_open(out, kind);
     record_put_integer(out, (int64_t)place);
-    if (kind == RECORD_BUILDING)
-        record_put_columns(out, &histogram_table, item);
-    record_put_columns(out, table, item);
+    record_put_columns(out, schema, item);
+    record_close(out, start);
+}
+
+static void put_row(Buffer *out, size_t place, const Row *row) {
+    const int64_t parts = parts_put(out, place, row->answer.tables);
+    const size_t start = record_open(out, parts > 0 ? RECORD_ANSWER : RECORD_BUILDING);
+    record_put_integer(out, (int64_t)place);
+    if (parts > 0)
+        record_put_integer(out, parts);
+    record_put_columns(out, &histogram_schema, row);
+    record_put_columns(out, &building_schema, row);
     record_close(out, start);
 }
 
@@ -58,19 +67,19 @@ static void put_item(Buffer *out, RecordKind kind, size_t place, const ColumnTab
 static void put_runs(Buffer *out, const Results *results, size_t first) {
     for (size_t k = 0; k < results->worker_count; k++)
         if ((size_t)results->workers[k].run >= first)
-            put_item(out, RECORD_WORKER, k, &worker_table, &results->workers[k]);
+            put_item(out, RECORD_WORKER, k, &worker_schema, &results->workers[k]);
     for (size_t k = first; k < results->run_count; k++)
-        put_item(out, RECORD_RUN, k, &run_table, &results->runs[k]);
+        put_item(out, RECORD_RUN, k, &run_schema, &results->runs[k]);
 }
 
-static void add_heading(Journal *journal) {
-    buffer_append(&journal->waiting, journal->heading.data, journal->heading.size);
+static void add_header(Journal *journal) {
+    buffer_append(&journal->waiting, journal->header.data, journal->header.size);
 }
 
 void journal_add_row(Journal *journal, const Results *results, size_t place) {
-    if (journal->rows_added++ % ROWS_A_HEADING == 0)
-        add_heading(journal);
-    put_item(&journal->waiting, RECORD_BUILDING, place, &building_table, &results->rows[place]);
+    if (journal->rows_added++ % ROWS_PER_HEADER == 0)
+        add_header(journal);
+    put_row(&journal->waiting, place, &results->rows[place]);
 }
 
 void journal_add_last_run(Journal *journal, const Results *results) {
@@ -79,7 +88,7 @@ void journal_add_last_run(Journal *journal, const Results *results) {
 
 bool journal_flush(Journal *journal, Error *error) {
     Buffer *waiting = &journal->waiting;
-    if (waiting->failed || journal->heading.failed)
+    if (waiting->failed || journal->header.failed)
         return fail_memory(error);
     while (journal->written < waiting->size) {
         const ssize_t wrote =
@@ -100,15 +109,15 @@ bool journal_sync(Journal *journal, Error *error) {
     return fail_errno(error, "cannot write %s", journal->path.text);
 }
 
-static bool write_inheritance(Journal *journal, const Results *results, Error *error) {
+static bool write_initial_state(Journal *journal, const Results *results, Error *error) {
     Buffer *out = &journal->waiting;
-    put_heading(&journal->heading, results);
+    put_header(&journal->header, results);
     buffer_printf(out, JOURNAL_MAGIC);
     /* Twice, so that damage here costs nothing. */
     for (int copy = 0; copy < 2; copy++) {
-        add_heading(journal);
+        add_header(journal);
         put_runs(out, results, 0);
-        for (size_t k = 0; k < results->row_count; k += IDS_A_RECORD)
+        for (size_t k = 0; k < results->row_count; k += IDS_PER_RECORD)
             put_ids(out, results, k);
     }
     for (size_t k = 0; k < results->row_count; k++) {
@@ -132,7 +141,7 @@ Journal *journal_create(const ResultPaths *paths, const Results *results, Error 
     journal->descriptor = open(paths->journal_draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (journal->descriptor < 0) {
         error_set_errno(error, "cannot write %s", journal->path.text);
-    } else if (write_inheritance(journal, results, error)) {
+    } else if (write_initial_state(journal, results, error)) {
         if (draft_commit(&paths->journal_draft, &paths->journal))
             return journal;
         error_set_errno(error, "cannot write %s", journal->path.text);
@@ -147,7 +156,7 @@ void journal_close(Journal *journal) {
         return;
     if (journal->descriptor >= 0)
         close(journal->descriptor);
-    buffer_free(&journal->heading);
+    buffer_free(&journal->header);
     buffer_free(&journal->waiting);
     free(journal);
 }

@@ -1,0 +1,75 @@
+#include "common/model/column.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+bool column_is_text(const Column *column) {
+    return column->type == COLUMN_TEXT || column->type == COLUMN_CHARS || column->type == COLUMN_WORD;
+}
+
+const char *column_text(const Column *column, const void *item) {
+    if (column->type == COLUMN_WORD)
+        return column->words[column_integer(column, item)];
+    const char *text = (const char *)item + column->offset;
+    if (column->type == COLUMN_TEXT)
+        memcpy(&text, text, sizeof text);
+    return text ? text : "";
+}
+
+double column_real(const Column *column, const void *item) {
+    double value;
+    memcpy(&value, (const char *)item + column->offset, sizeof value);
+    return value;
+}
+
+int64_t column_integer(const Column *column, const void *item) {
+    const char *member = (const char *)item + column->offset;
+    if (column->size == sizeof(int64_t)) {
+        int64_t wide;
+        memcpy(&wide, member, sizeof wide);
+        return wide;
+    }
+    int32_t narrow;
+    memcpy(&narrow, member, sizeof narrow);
+    return column->type == COLUMN_UINT32 ? (int64_t)(uint32_t)narrow : narrow;
+}
+
+bool column_set_text(const Column *column, void *item, const char *text) {
+    char *member = (char *)item + column->offset;
+    if (column->type == COLUMN_WORD) {
+        const int place = text_find(column->words, text);
+        return place >= 0 && column_set_integer(column, item, place);
+    }
+    if (column->type == COLUMN_TEXT)
+        memcpy(member, &text, sizeof text);
+    else
+        text_copy(member, column->size, text);
+    return true;
+}
+
+void column_set_real(const Column *column, void *item, double value) {
+    memcpy((char *)item + column->offset, &value, sizeof value);
+}
+
+bool column_set_integer(const Column *column, void *item, int64_t value) {
+    const uint32_t narrow = (uint32_t)value;
+    memcpy((char *)item + column->offset, column->size == sizeof value ? (const void *)&value : &narrow,
+           column->size);
+    return column_integer(column, item) == value;
+}
+
+static bool column_equal(const Column *column, const char *a, const char *b) {
+    if (column_is_text(column))
+        return strcmp(column_text(column, a), column_text(column, b)) == 0;
+    return memcmp(a + column->offset, b + column->offset, column->size) == 0;
+}
+
+bool schema_equal(const Schema *schema, const void *these, const void *those, size_t count) {
+    const char *a = these, *b = those;
+    for (size_t k = 0; k < count; k++, a += schema->stride, b += schema->stride)
+        for (size_t c = 0; c < schema->count; c++)
+            if (!column_equal(&schema->columns[c], a, b))
+                return false;
+    return true;
+}

@@ -1,0 +1,86 @@
+#include "common/model/tables.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+
+/* Comes before a table's rows. */
+typedef struct {
+    size_t schema; /* its index in table_schemas */
+    size_t count;
+} TablePrefix;
+
+const Schema *tables_schema_named(const char *name) {
+    const Schema *const *schema = table_schemas;
+    while (*schema && strcmp((*schema)->name, name) != 0)
+        schema++;
+    return *schema;
+}
+
+static size_t index_of(const Schema *schema) {
+    size_t index = 0;
+    for (; table_schemas[index] != schema; index++)
+        assert(table_schemas[index] && "the schema is not among table_schemas");
+    return index;
+}
+
+AnswerTables tables_view(const Buffer *block) {
+    return (AnswerTables){.bytes = block->data, .size = block->size};
+}
+
+AnswerTable tables_find(AnswerTables tables, const Schema *schema) {
+    for (size_t at = 0; at < tables.size;) {
+        TablePrefix prefix;
+        memcpy(&prefix, tables.bytes + at, sizeof prefix);
+        at += sizeof prefix;
+        if (table_schemas[prefix.schema] == schema)
+            return (AnswerTable){.schema = schema, .rows = tables.bytes + at, .count = prefix.count};
+        at += prefix.count * table_schemas[prefix.schema]->stride;
+    }
+    return (AnswerTable){.schema = schema};
+}
+
+/* Adds `count` rows that are not set, and returns them, or NULL. */
+static char *reserve_rows(Buffer *block, const Schema *schema, size_t count) {
+    block->failed |= count > SIZE_MAX / 4 / schema->stride;
+    if (block->failed)
+        return NULL;
+    const AnswerTable table = tables_find(tables_view(block), schema);
+    assert(!table.rows || table.rows + table.count * schema->stride == block->data + block->size);
+    const TablePrefix prefix = {.schema = index_of(schema), .count = table.count + count};
+    if (table.rows)
+        memcpy(block->data + (table.rows - block->data) - sizeof prefix, &prefix, sizeof prefix);
+    else
+        buffer_append(block, &prefix, sizeof prefix);
+    return buffer_extend(block, count * schema->stride);
+}
+
+void tables_append(Buffer *block, const Schema *schema, const void *rows, size_t count) {
+    char *added = reserve_rows(block, schema, count);
+    if (added && count > 0)
+        memcpy(added, rows, count * schema->stride);
+}
+
+char *tables_extend(Buffer *block, const Schema *schema, size_t count) {
+    char *added = reserve_rows(block, schema, count);
+    if (!added)
+        return NULL;
+    memset(added, 0, count * schema->stride);
+    for (const Column *column = schema->columns; column < schema->columns + schema->count; column++)
+        for (size_t k = 0; column->type == COLUMN_REAL && k < count; k++)
+            column_set_real(column, added + k * schema->stride, NAN);
+    return added;
+}
+
+void tables_get_row(AnswerTable table, size_t index, void *row) {
+    memcpy(row, table.rows + index * table.schema->stride, table.schema->stride);
+}
+
+const Schema *tables_difference(AnswerTables these, AnswerTables those) {
+    for (const Schema *const *schema = table_schemas; *schema; schema++) {
+        const AnswerTable a = tables_find(these, *schema), b = tables_find(those, *schema);
+        if (!a.rows != !b.rows || a.count != b.count || !schema_equal(*schema, a.rows, b.rows, a.count))
+            return *schema;
+    }
+    return NULL;
+}

@@ -1,0 +1,43 @@
+/* The tables that an answer carries, each with any number of rows. They lie in one block of bytes,
+ *
+ *     | which schema, number of rows | the rows, as structs | which schema, number of rows | ...
+ *
+ * which holds no pointer and needs no alignment, so copying it is all that a queue or a message does.
+ * The form is this build's own: no file holds it. A table with no rows differs from an absent one. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/model/answer.h"
+#include "common/model/column.h"
+
+/* Every table that an answer may carry; NULL-terminated. The functions below take only these.
+ * Their columns are of any type but COLUMN_TEXT and COLUMN_COUNTS. */
+extern const Schema *const table_schemas[];
+
+/* The one of that name, or NULL. */
+const Schema *tables_schema_named(const char *name);
+
+/* Appends `count` structs to a table, which `block` must either lack or end with. Running out of memory
+ * sets block->failed. */
+void tables_append(Buffer *block, const Schema *schema, const void *rows, size_t count);
+
+/* The same with blank rows, whose reals are NaN and the rest zero. Returns the first, or NULL. */
+char *tables_extend(Buffer *block, const Schema *schema, size_t count);
+
+/* Valid until the block changes. */
+AnswerTables tables_view(const Buffer *block);
+
+/* One table. Its rows are not aligned: read them with tables_get_row(), or by their columns. */
+typedef struct {
+    const Schema *schema;
+    const char *rows; /* NULL if the table is absent */
+    size_t count;
+} AnswerTable;
+
+AnswerTable tables_find(AnswerTables tables, const Schema *schema);
+
+/* Copies a row into `row`, which is the schema's struct. */
+void tables_get_row(AnswerTable table, size_t index, void *row);
+
+/* The first table that only one of the two has, or in which they differ by a bit; NULL if there is none. */
+const Schema *tables_difference(AnswerTables these, AnswerTables those);
