@@ -17,21 +17,21 @@ PROGRAM = Path(os.environ.get("HEATFARM_PROGRAM", BUILD / "heatfarm"))
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 DEADLINE = float(os.environ.get("HEATFARM_DEADLINE", "300"))  # seconds; only there to catch a hang
 
-# Any rank count on any machine, as any user, and nothing but loopback. Ranks are not bound, since
-# every job would bind its own to the same first cores.
+# Any rank count on any machine, as any user, and nothing but loopback.
 LOCAL_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "HYDRA_IFACE": "lo",
     "UCX_TLS": "self,sm",
 }
+
+# Open MPI would bind the ranks of every test that runs at once to the same first cores.
+UNBOUND = {"OMPI_MCA_hwloc_base_binding_policy": "none", "PRTE_MCA_hwloc_default_binding_policy": "none"}
 
 
 def command_line(*arguments, ranks=None, program=PROGRAM):
@@ -47,7 +47,8 @@ def start(*arguments, ranks=None, program=PROGRAM, env=None, **options):
     """Starts the program in the background. Hand the process to finish()."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     line = command_line(*arguments, ranks=ranks, program=program)
-    return subprocess.Popen(line, env=environment(env), encoding="utf-8", **{**streams, **options})
+    env = environment(UNBOUND | (env or {}))
+    return subprocess.Popen(line, env=env, encoding="utf-8", **{**streams, **options})
 
 
 def finish(process, code=0):

@@ -2,12 +2,16 @@
 
 from fnmatch import fnmatch
 
-# Whole files, or single tests, that build the program again, need a sanitised build or wait for seconds.
+# Whole files, or single tests, that build the program again, need a sanitised build or take seconds.
 SLOW = [
     "test_bench.py::*",
     "test_chaos.py::*",
+    "test_gpu.py::*outlasts_a_launch*",
     "test_install.py::*",
+    "test_kernels.py::*under_100_mb*",
+    "test_kernels.py::*large_shapes*",
     "test_nodes.py::*",
+    "test_plugins.py::*",
     "test_sanitisers.py::*",
     "test_slurm.py::*",
     "test_stopping.py::*silent_worker*",

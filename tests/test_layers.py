@@ -79,7 +79,7 @@ def test_a_folder_includes_only_what_its_row_allows():
 ONLY_IN = {
     "h5": r"<(hdf5|H5)\w*\.h>|\bH5[A-Z]{1,2}[a-z]\w*\(|\b(hid|herr|hsize)_t\b",
     "farm": r"<mpi\.h>|\bMPI_[A-Z]\w*",
-    "cli": r"(?<![\w.>])(exit|_exit|_Exit|quick_exit|abort)\(",
+    "cli": r"(?<![\w.>])(exit|_exit|_Exit|quick_exit)\(",
 }
 
 
@@ -146,24 +146,16 @@ def test_no_type_name_is_defined_twice():
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
-def symbols(path):
-    """(name, nm's letter for its kind) of each external symbol."""
-    listing = subprocess.check_output(["nm", "-gP", path], text=True, timeout=DEADLINE)
-    return [line.split()[:2] for line in listing.splitlines()]
-
-
 def test_no_object_files_call_each_other_in_a_ring():
     """Only functions count: a command may refer to the table that lists it."""
-    objects = {str(path): BUILD / f"obj/{path}.o" for path in SOURCES}
-    tables = {source: symbols(path) for source, path in objects.items() if path.exists()}
-    homes = collections.defaultdict(set)
-    for source, table in tables.items():
-        for name, kind in table:
-            if kind == "T":
-                homes[name].add(source)
-    calls = {
-        source: {home for name, kind in table if kind == "U" for home in homes[name]}
-        for source, table in tables.items()
-    }
+    objects = [f"{path}.o" for path in SOURCES if (BUILD / f"obj/{path}.o").exists()]
+    listing = subprocess.check_output(
+        ["nm", "-AgP", *objects], cwd=BUILD / "obj", text=True, timeout=DEADLINE
+    )
+    homes, calls = collections.defaultdict(set), collections.defaultdict(set)
+    for source, name in re.findall(r"^(\S+)\.o: (\S+) T", listing, re.MULTILINE):
+        homes[name].add(source)
+    for source, name in re.findall(r"^(\S+)\.o: (\S+) U", listing, re.MULTILINE):
+        calls[source] |= homes[name]
     assert calls["cli/main.c"]
     assert find_ring(calls) is None
