@@ -11,9 +11,10 @@ bool column_is_text(const Column *column) {
 const char *column_text(const Column *column, const void *item) {
     if (column->type == COLUMN_WORD)
         return column->words[column_integer(column, item)];
-    const char *text = (const char *)item + column->offset;
+    const void *member = (const char *)item + column->offset;
+    const char *text = member;
     if (column->type == COLUMN_TEXT)
-        memcpy(&text, text, sizeof text);
+        memcpy(&text, member, sizeof text);
     return text ? text : "";
 }
 
