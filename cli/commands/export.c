@@ -2,21 +2,28 @@
 #include "cli/command.h"
 #include "common/text.h"
 
-typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_TRACE } Format;
+typedef enum { FORMAT_CSV, FORMAT_JSON, FORMAT_TRACE } FormatChoice;
 static const char *const format_names[] = {"csv", "json", "trace", NULL};
 
 typedef struct {
-    Format format;
+    FormatChoice format;
     Selection selection;
 } ExportOptions;
 
 static const Option options[] = {
-    {"format", NULL, "A table as CSV (the default) or JSON, or the timeline as a trace for Perfetto",
-     option_choice, offsetof(ExportOptions, format), format_names},
-    {"all-columns", NULL, "Every column: status, sweeps, cells, timings and the rest", option_switch,
-     offsetof(ExportOptions, selection.all_columns)},
-    {"all-rows", NULL, "Failed and pending rows too, with empty statistics", option_switch,
-     offsetof(ExportOptions, selection.all_rows)},
+    {.name = "format",
+     .help = "A table as CSV (the default) or JSON, or the timeline as a trace for Perfetto",
+     .parse = option_choice,
+     .offset = offsetof(ExportOptions, format),
+     .choices = format_names},
+    {.name = "all-columns",
+     .help = "Every column: status, sweeps, cells, timings and the rest",
+     .parse = option_switch,
+     .offset = offsetof(ExportOptions, selection.all_columns)},
+    {.name = "all-rows",
+     .help = "Failed and pending rows too, with empty statistics",
+     .parse = option_switch,
+     .offset = offsetof(ExportOptions, selection.all_rows)},
     {0},
 };
 
@@ -55,7 +62,7 @@ const Command command_export = {
         "what there is, and exits with 4.",
     .example = "heatfarm export results.h5 > results.csv\n"
                "heatfarm export results.h5 --format trace > trace.json",
-    .groups = {{options}},
+    .groups = {{.options = options}},
     .least_operands = 1,
     .most_operands = 1,
     .main = export_main,

@@ -10,10 +10,16 @@ typedef struct {
 } MergeOptions;
 
 static const Option options[] = {
-    {"output", "FILE", "The merged result file to write", option_text, offsetof(MergeOptions, output),
-     .letter = 'o'},
-    {"overwrite", NULL, "Replace the output even if it holds rows that the parts lack", option_switch,
-     offsetof(MergeOptions, overwrite)},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .help = "The merged result file to write",
+     .parse = option_text,
+     .offset = offsetof(MergeOptions, output)},
+    {.name = "overwrite",
+     .help = "Replace the output even if it holds rows that the parts lack",
+     .parse = option_switch,
+     .offset = offsetof(MergeOptions, overwrite)},
     {0},
 };
 
@@ -29,7 +35,7 @@ const Command command_merge = {
         "If shards are missing or unfinished, it names them, writes what there is and exits with 4. "
         "Finish them and merge again, or finish the merged file with 'run --resume'.",
     .example = "heatfarm merge -o results.h5 part-*.h5",
-    .groups = {{options}},
+    .groups = {{.options = options}},
     .least_operands = 1,
     .most_operands = INT32_MAX,
     .main = merge_main,

@@ -6,7 +6,7 @@
 #include "results/state.h"
 
 static const Option options[] = {
-    {"json", NULL, "Print JSON", option_switch},
+    {.name = "json", .help = "Print JSON", .parse = option_switch},
     {0},
 };
 
@@ -64,7 +64,7 @@ const Command command_status = {
         "and remaining, the rate of the latest run, and the time left at that rate. It is safe "
         "during a run, from any node that sees the file.",
     .example = "heatfarm status results.h5",
-    .groups = {{options}},
+    .groups = {{.options = options}},
     .least_operands = 1,
     .most_operands = 1,
     .main = status_main,

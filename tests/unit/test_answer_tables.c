@@ -353,8 +353,10 @@ static void edit_row_counts(const int64_t from[2], const int64_t to[2]) {
     const size_t size = 2 * sizeof *from;
     const char *chunk = memmem(bytes.data, bytes.size, from, size);
     uint32_t sum = 0, sum_of_sums = 0;
-    for (const uint8_t *word = (const void *)to, *end = word + size; word < end; word += 2)
-        sum_of_sums += sum += (uint32_t)(word[0] << 8 | word[1]);
+    for (size_t word = 0; word < size / 2; word++) { /* 16 bits each, high byte first */
+        sum += word % 4 == 0 ? (uint32_t)to[word / 4] << 8 : 0;
+        sum_of_sums += sum;
+    }
     const uint32_t checksum = sum_of_sums << 16 | sum;
     const int file = open("out.h5", O_WRONLY);
     CHECK(chunk && lseek(file, chunk - bytes.data, SEEK_SET) > 0 && files_write_all(file, to, size) &&
