@@ -39,7 +39,7 @@ def has_real_plans():
 def can_make_namespaces():
     own_user = ["--map-root-user"] if os.geteuid() else []
     unshare = ["unshare", *own_user, "--net", "--uts", "--mount", "--time", "--fork"]
-    set_up = "ip link add a type bridge; ip link add b type veth peer name c; mount -t tmpfs none /dev/shm"
+    set_up = "ip link add type bridge; ip link add type veth; mount -t tmpfs none /dev/shm"
     line = ["env", f"PATH={PATH}", *unshare, "sh", "-ec", set_up]
     return subprocess.run(line, capture_output=True, timeout=DEADLINE).returncode == 0
 

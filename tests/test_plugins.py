@@ -1,5 +1,6 @@
 """The suite's own plugins, each on a small suite that is written for it."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import skips
+from hosts import Host
 from program import DEADLINE, ROOT
 
 SKIPPING = """
@@ -77,6 +80,19 @@ def test_a_skip_fails_as_the_option_says(options, failed):
 def test_a_file_that_skips_itself_fails_too():
     skipped = 'import pytest\npytest.importorskip("no_such_package")'
     assert run_pytest("skips", "--fail-on-unexplained-skip", test_it=skipped) == {"failed": {"test_it.py"}}
+
+
+def test_no_probe_would_excuse_a_kernel_that_runs_here(kernel):
+    reason = "needs a GPU" if kernel.startswith("cuda") else f"this machine cannot run {kernel}"
+    assert not skips.is_explained(reason)
+
+
+def test_no_probe_would_excuse_namespaces_that_work_here():
+    with contextlib.ExitStack() as stack:
+        host = Host(stack, "node")
+        host.set_up("ip link add eth0 type bridge; ip link add eth1 type veth peer name eth2")
+        host.set_up("mount -t tmpfs none /dev/shm; unshare --time --fork true")
+    assert not skips.is_explained("cannot make namespaces")
 
 
 def test_the_quick_tier_takes_a_new_file_with_one_case_per_kernel_and_leaves_a_slow_one():
