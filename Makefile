@@ -1,4 +1,4 @@
-# `make` builds build/heatfarm, `make help` lists the targets, and `make info` shows what was found.
+# `make` builds build/heatfarm and build/lib/, `make help` lists the targets, and `make info` shows what was found.
 # These can be set on the command line. The last two ignore the environment, where conda has its own.
 MPICC   ?= mpicc
 MPIRUN  ?= mpirun
@@ -27,19 +27,21 @@ HDF5_LIBS   := $(shell mk/find-hdf5.sh libs)
 endif
 
 # Contraction into fused multiply-adds would change the last bit of a sweep.
-REQUIRED := -std=c11 -D_GNU_SOURCE -I. -pthread -ffp-contract=off -fno-fast-math
+REQUIRED := -std=c11 -D_GNU_SOURCE -I. -pthread -fPIC -fvisibility=hidden -ffp-contract=off -fno-fast-math
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes \
             -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-COMPILE   = $(MPICC) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) $(WARNINGS) $(SANITIZER) $(DEFINES) $(HDF5_CFLAGS)
+# The library alone can be built where there is no MPI.
+HAS_MPI  := $(if $(MPICC),$(shell command -v $(firstword $(MPICC))))
+COMPILE   = $(if $(HAS_MPI),$(MPICC),$(CC)) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) $(WARNINGS) $(SANITIZER) $(DEFINES) $(HDF5_CFLAGS)
 LINK      = $(MPICC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -Wl,--as-needed -pthread
 LIBS      = $(HDF5_LIBS) $(CUDA_LIBS) -lz -lm $(LDLIBS)
 
 FOLDERS := common kernels library h5 plans verify results worker master farm analysis report jobs
-SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c)))
+SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c) $(FOLDERS:=/*/*/*.c)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
 CLI     := $(patsubst %,$(BUILD)/obj/%.o,$(sort $(wildcard cli/*.c cli/*/*.c)))
-LIBRARY := $(BUILD)/libheatfarm.a
+ARCHIVE := $(BUILD)/internal.a
 PROGRAM := $(BUILD)/heatfarm
 
 # Only these files may use wider instructions, and they run only where the processor has them.
@@ -49,16 +51,21 @@ ifeq ($(shell uname -m),x86_64)
 endif
 
 -include mk/cuda.mk
+
+# What libheatfarm holds: the core, and the parts of common/ that it calls.
+CORE_COMMON  := buffer clock error event files headroom machine text model/plan model/settings
+CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o)
+
 include $(filter-out mk/cuda.mk,$(sort $(wildcard mk/*.mk)))
 
-.PHONY: all demo info clean help FORCE
-all: $(PROGRAM) ## Build the program
+.PHONY: all dependencies demo info clean help FORCE
+all: $(PROGRAM) library ## Build the program and the library
 
-$(PROGRAM): $(CLI) $(LIBRARY)
+$(PROGRAM): $(CLI) $(ARCHIVE)
 	@echo "  link $@"
 	@$(LINK) -o $@ $^ $(LIBS)
 
-$(LIBRARY): $(OBJECTS)
+$(ARCHIVE): $(OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
@@ -66,12 +73,15 @@ $(BUILD)/obj/%.c.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	@$(COMPILE) $(ISA) -MMD -MP -c -o $@ $<
 
-# Rewritten only when the flags change, so that `make CUDA=0` after `make` rebuilds everything.
-$(BUILD)/flags: FORCE
-	@command -v $(firstword $(MPICC)) >/dev/null || \
+$(CLI) $(filter-out $(CORE_OBJECTS),$(OBJECTS)): | dependencies
+dependencies:
+	@test -n '$(HAS_MPI)' || \
 	    { echo "$(MPICC) not found. Run 'make setup', or load your cluster's MPI module." >&2; exit 1; }
 	@test -n '$(HDF5_LIBS)' || \
 	    { echo "HDF5 not found. Run 'make setup', load an HDF5 module, or set HDF5_CFLAGS and HDF5_LIBS." >&2; exit 1; }
+
+# Rewritten only when the flags change, so that `make CUDA=0` after `make` rebuilds everything.
+$(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo '$(COMPILE) $(LINK) $(LIBS) $(NVCC_FLAGS)' | cmp -s - $@ || echo '$(COMPILE) $(LINK) $(LIBS) $(NVCC_FLAGS)' >$@
 
@@ -88,8 +98,8 @@ demo: $(PROGRAM) ## Generate plans, solve them on two ranks and print the summar
 	@$(LOCAL_MPI) $(MPIRUN) -np 2 $(PROGRAM) run $(BUILD)/demo/plans -o $(BUILD)/demo/results.h5
 
 info: ## Show the compilers and libraries that the build would use
-	@echo "MPI     $$(command -v $(firstword $(MPICC)) || echo not found)"
-	@echo "C       $$($(MPICC) --version 2>/dev/null | head -n 1) $(CFLAGS)"
+	@echo "MPI     $(or $(HAS_MPI),not found)"
+	@echo "C       $$($(if $(HAS_MPI),$(MPICC),$(CC)) --version 2>/dev/null | head -n 1) $(CFLAGS)"
 	@echo "HDF5    $(or $(HDF5_LIBS),not found)"
 	@echo "CUDA    $(if $(CUDA_LIBS),$(NVCC) for $(CUDA_ARCHS),left out)"
 

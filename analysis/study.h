@@ -34,7 +34,7 @@ typedef struct {
 
 /* Each path is a result file, or a folder whose *.h5 are taken. Refuses files of different work, and
  * fails if no building was finished. Call study_free() either way. */
-bool study_load(Study *study, char *const *paths, size_t count, Error *error);
+bool study_load(Study *study, char *const *paths, size_t count, Notify *notify, Error *error);
 
 /* The two steps of study_load(). The study takes `results` over and leaves it zeroed, on failure too. */
 bool study_add(Study *study, const char *path, Results *results, Error *error);

@@ -6,7 +6,6 @@
 
 #include "analysis/study.h"
 #include "common/files.h"
-#include "common/message.h"
 
 bool study_add(Study *study, const char *path, Results *results, Error *error) {
     StudyFile *files = realloc(study->files, (study->file_count + 1) * sizeof *files);
@@ -77,12 +76,12 @@ static bool add_folder(Study *study, const char *folder, Notify *notify, Error *
     return ok;
 }
 
-bool study_load(Study *study, char *const *paths, size_t count, Error *error) {
+bool study_load(Study *study, char *const *paths, size_t count, Notify *notify, Error *error) {
     *study = (Study){0};
     for (size_t k = 0; k < count; k++) {
         struct stat about;
         const bool folder = stat(paths[k], &about) == 0 && S_ISDIR(about.st_mode);
-        if (!(folder ? add_folder : add_file)(study, paths[k], message, error))
+        if (!(folder ? add_folder : add_file)(study, paths[k], notify, error))
             return false;
     }
     return study_measure(study, error);

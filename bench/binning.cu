@@ -1,4 +1,4 @@
-/* Times three ways of counting temperatures into the result's bins: one CPU core, atomics on the card's
+/* Times three ways of counting temperatures into the result's bins: one CPU core, atomics on the GPU's
  * global memory, and the block-private bins that the kernels use. Prints a Markdown table. */
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ namespace {
 constexpr int VALUES = 1 << 25; /* 256 MB, well beyond any cache */
 constexpr int THREADS = 256, BLOCKS = 1024, REPEATS = 5;
 
-using Counts = std::array<uint32_t, HISTOGRAM_BINS>;
+using BinCounts = std::array<uint32_t, HISTOGRAM_BINS>;
 using Counter = void (*)(const double *values, uint32_t *counts);
 
 __global__ void count_globally(const double *values, uint32_t *counts) {
@@ -46,35 +46,35 @@ double seconds_for(Work work) {
     return seconds[REPEATS / 2];
 }
 
-struct Card {
+struct DeviceArrays {
     double *values;
     uint32_t *counts;
 };
 
-cudaError_t count_on_card(Counter counter, Card card, Counts *counts) {
-    TRY(cudaMemsetAsync(card.counts, 0, sizeof *counts));
-    TRY(enqueue(nullptr, counter, BLOCKS, THREADS, 0, card.values, card.counts));
-    return cudaMemcpy(counts->data(), card.counts, sizeof *counts, cudaMemcpyDeviceToHost);
+cudaError_t count_on_gpu(Counter counter, DeviceArrays device, BinCounts *counts) {
+    TRY(cudaMemsetAsync(device.counts, 0, sizeof *counts));
+    TRY(enqueue(nullptr, counter, BLOCKS, THREADS, 0, device.values, device.counts));
+    return cudaMemcpy(counts->data(), device.counts, sizeof *counts, cudaMemcpyDeviceToHost);
 }
 
 /* Prints the row for values spread evenly from `low` to `high`, unless the ways disagree. */
-cudaError_t compare(const char *name, double low, double high, Card card, std::vector<double> &values,
-                    bool *agreed) {
+cudaError_t compare(const char *name, double low, double high, DeviceArrays device,
+                    std::vector<double> &values, bool *agreed) {
     Random random = {1};
     for (double &value : values)
         value = low + (high - low) * random_unit(&random);
-    TRY(cudaMemcpy(card.values, values.data(), VALUES * sizeof(double), cudaMemcpyHostToDevice));
-    Counts expected, counts;
+    TRY(cudaMemcpy(device.values, values.data(), VALUES * sizeof(double), cudaMemcpyHostToDevice));
+    BinCounts expected, counts;
     std::vector<double> seconds = {seconds_for([&] {
         expected = {};
         for (const double value : values)
             expected[tally_bin(value)]++;
     })};
     for (const Counter counter : {count_globally, count_by_blocks}) {
-        TRY(count_on_card(counter, card, &counts));
+        TRY(count_on_gpu(counter, device, &counts));
         if (!(*agreed = counts == expected))
             return cudaSuccess;
-        seconds.push_back(seconds_for([&] { count_on_card(counter, card, &counts); }));
+        seconds.push_back(seconds_for([&] { count_on_gpu(counter, device, &counts); }));
     }
     TRY(cudaGetLastError());
     printf("| %s | %.2f | %.2f | %.1f |\n", name, VALUES / seconds[0] / 1e9, VALUES / seconds[1] / 1e9,
@@ -83,14 +83,14 @@ cudaError_t compare(const char *name, double low, double high, Card card, std::v
 }
 
 cudaError_t compare_all(bool *agreed) {
-    Card card;
-    TRY(cudaMalloc(&card.values, VALUES * sizeof *card.values));
-    TRY(cudaMalloc(&card.counts, sizeof(Counts)));
+    DeviceArrays device;
+    TRY(cudaMalloc(&device.values, VALUES * sizeof *device.values));
+    TRY(cudaMalloc(&device.counts, sizeof(BinCounts)));
     std::vector<double> values(VALUES);
     printf("| Billions of values binned a second | One CPU core | Global atomics | Block-private bins |\n"
            "| --- | ---: | ---: | ---: |\n");
-    TRY(compare("Crowded into 2 bins", 24, 25, card, values, agreed));
-    return *agreed ? compare("Spread over all 80", 0, HISTOGRAM_BINS * HISTOGRAM_STEP, card, values, agreed)
+    TRY(compare("Crowded into 2 bins", 24, 25, device, values, agreed));
+    return *agreed ? compare("Spread over all 80", 0, HISTOGRAM_BINS * HISTOGRAM_STEP, device, values, agreed)
                    : cudaSuccess;
 }
 
@@ -102,6 +102,6 @@ int main() {
     if (status == cudaSuccess && agreed)
         return 0;
     fprintf(stderr, "binning: %s\n",
-            status == cudaSuccess ? "the card's counts differ from the CPU's" : cudaGetErrorString(status));
+            status == cudaSuccess ? "the GPU's counts differ from the CPU's" : cudaGetErrorString(status));
     return 1;
 }

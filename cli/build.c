@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-#include "farm/post.h"
-#include "kernels/cards.h"
+#include "farm/comm.h"
+#include "kernels/gpus.h"
 #include "results/results.h"
 
 Short build_compiler(void) {
@@ -18,6 +18,6 @@ Short build_compiler(void) {
 }
 
 void build_describe(Buffer *line) {
-    buffer_printf(line, "%s; %s; %s; %s", build_compiler().text, post_library().text, results_library().text,
-                  cards_runtime() ? cards_runtime() : "no CUDA");
+    buffer_printf(line, "%s; %s; %s; %s", build_compiler().text, comm_library().text, results_library().text,
+                  gpus_runtime() ? gpus_runtime() : "no CUDA");
 }

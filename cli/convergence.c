@@ -8,7 +8,7 @@ static bool advance(const Kernel *kernel, Plan *plan, int sweeps, Error *error) 
     Settings settings = settings_default(METHOD_JACOBI, STOP_FIXED);
     settings.max_sweeps = sweeps;
     Answer answer;
-    return sweeps == 0 || kernel_solve(kernel, plan, &settings, NULL, &answer, error);
+    return sweeps == 0 || kernel_solve(kernel, 0, &settings, plan, &answer, error);
 }
 
 static double cell_at(const Plan *plan, int row, int col) {

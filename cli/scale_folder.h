@@ -1,8 +1,8 @@
 /* The folder of a scaling study: one result file per run, named as in dynamic-w4-r1.h5. */
 #pragma once
 
+#include "analysis/study.h"
 #include "cli/options/scale_options.h"
-#include "report/study_print.h"
 
 Short scale_run_name(ScaleRun run);
 

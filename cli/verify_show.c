@@ -11,7 +11,7 @@ static void print_name(const char *kernel, const char *method) {
     printf("%-14s%-7s", kernel, method);
 }
 
-static void print_residuals(const Finding *findings, size_t count) {
+static void print_residuals(const VerifyResult *results, size_t count) {
     puts("The residual's L2 norm, in a square room whose every sweep is known exactly");
     print_name("After sweep", "");
     for (int k = 0; k < VERIFY_RESIDUALS; k++)
@@ -20,28 +20,28 @@ static void print_residuals(const Finding *findings, size_t count) {
     print_name("theory", "");
     for (int k = 0; k < VERIFY_RESIDUALS; k++)
         printf(" %9.6f", fading_residual(k * VERIFY_STRIDE));
-    for (const Finding *finding = findings; finding < findings + count; finding++) {
-        if (finding->method == METHOD_STEADY)
+    for (const VerifyResult *result = results; result < results + count; result++) {
+        if (result->method == METHOD_STEADY)
             continue;
         putchar('\n');
-        print_name(finding->kernel.text, method_names[finding->method]);
+        print_name(result->kernel.text, method_names[result->method]);
         for (int k = 0; k < VERIFY_RESIDUALS; k++)
-            printf(" %9.6f", finding->verdict.residual[k]);
+            printf(" %9.6f", result->verdict.residual[k]);
     }
     puts("\n");
 }
 
-static void print_refinement(const Finding *findings, size_t count) {
+static void print_refinement(const VerifyResult *results, size_t count) {
     puts("The largest error against a continuous solution, in °C, as the grid is refined");
-    print_name("Cells a side", "");
+    print_name("Cells per side", "");
     for (int k = 0; k < VERIFY_GRIDS; k++)
         printf(" %9d", VERIFY_COARSEST << k);
     printf(" %9s\n", "Order");
-    for (const Finding *finding = findings; finding < findings + count; finding++) {
-        print_name(finding->kernel.text, method_names[finding->method]);
+    for (const VerifyResult *result = results; result < results + count; result++) {
+        print_name(result->kernel.text, method_names[result->method]);
         for (int k = 0; k < VERIFY_GRIDS; k++)
-            printf(" %9.6f", finding->verdict.grid_error[k]);
-        printf(" %9.3f\n", finding->verdict.order);
+            printf(" %9.6f", result->verdict.grid_error[k]);
+        printf(" %9.3f\n", result->verdict.order);
     }
     putchar('\n');
 }
@@ -56,42 +56,41 @@ static Short within(double error) {
     return words;
 }
 
-static void print_verdicts(const Finding *findings, size_t count) {
+static void print_verdicts(const VerifyResult *results, size_t count) {
     print_name("Kernel", "Method");
     printf(" %-15s %-15s %-15s %s\n", "Exact solution", "Stopping", "Second order", "Reference kernel");
-    for (const Finding *finding = findings; finding < findings + count; finding++) {
-        const Verdict *verdict = &finding->verdict;
+    for (const VerifyResult *result = results; result < results + count; result++) {
+        const Verdict *verdict = &result->verdict;
         const Short difference = within(verdict->difference);
         const char *const agreement[] = {
             [METHOD_JACOBI] = "same bits", [METHOD_LEAP] = difference.text, [METHOD_STEADY] = "-"};
-        print_name(finding->kernel.text, method_names[finding->method]);
+        print_name(result->kernel.text, method_names[result->method]);
         print_proof(verdict, PROOF_EXACT, within(verdict->exact_error).text);
         print_proof(verdict, PROOF_STOP, "ok");
         print_proof(verdict, PROOF_ORDER, "ok");
-        print_proof(verdict, PROOF_AGREEMENT, agreement[finding->method]);
+        print_proof(verdict, PROOF_AGREEMENT, agreement[result->method]);
         putchar('\n');
     }
 }
 
-void findings_print(const Finding *findings, size_t count) {
-    print_residuals(findings, count);
-    print_refinement(findings, count);
-    print_verdicts(findings, count);
+void verify_print(const VerifyResult *results, size_t count) {
+    print_residuals(results, count);
+    print_refinement(results, count);
+    print_verdicts(results, count);
 }
 
-/* Right answers coincide, so each finding has its own open marker, smaller than the one before. */
-static void plot_markers(Buffer *script, const Finding *findings, size_t count, const char *data,
+/* Right answers coincide, so each result has its own open marker, smaller than the one before. */
+static void plot_markers(Buffer *script, const VerifyResult *results, size_t count, const char *data,
                          bool titled) {
     static const int shapes[] = {[METHOD_JACOBI] = 6, [METHOD_LEAP] = 4, [METHOD_STEADY] = 12};
     for (size_t k = 0; k < count; k++) {
-        const Finding *finding = &findings[k];
-        buffer_printf(script,
-                      ", $%s using 1:%zu with points linetype %zu linewidth 1.2 pointtype %d pointsize %.2f ",
-                      data, k + 2, k % COLOUR_COUNT + 1, shapes[finding->method],
-                      3.2 - 2.6 * (double)k / (double)count);
+        const VerifyResult *result = &results[k];
+        buffer_printf(
+            script, ", $%s using 1:%zu with points linetype %zu linewidth 1.2 pointtype %d pointsize %.2f ",
+            data, k + 2, k % COLOUR_COUNT + 1, shapes[result->method], 3.2 - 2.6 * (double)k / (double)count);
         if (titled)
-            buffer_printf(script, "title '%s %s%s'", finding->kernel.text, method_names[finding->method],
-                          finding->passed ? "" : " (FAILED)");
+            buffer_printf(script, "title '%s %s%s'", result->kernel.text, method_names[result->method],
+                          result->passed ? "" : " (FAILED)");
         else
             buffer_printf(script, "notitle");
     }
@@ -102,29 +101,29 @@ static void plot_number(Buffer *script, double value) {
     buffer_printf(script, " %s", isfinite(value) ? text_number(value).text : "NaN");
 }
 
-static void plot_data(Buffer *script, const Finding *findings, size_t count) {
+static void plot_data(Buffer *script, const VerifyResult *results, size_t count) {
     buffer_printf(script, "$residuals << END");
     for (int step = 0; step < VERIFY_RESIDUALS; step++) {
         buffer_printf(script, "\n%d", step * VERIFY_STRIDE);
         for (size_t k = 0; k < count; k++)
-            plot_number(script, findings[k].verdict.residual[step]);
+            plot_number(script, results[k].verdict.residual[step]);
         plot_number(script, fading_residual(step * VERIFY_STRIDE));
     }
     buffer_printf(script, "\nEND\n$errors << END");
     for (int grid = 0; grid < VERIFY_GRIDS; grid++) {
         buffer_printf(script, "\n%d", VERIFY_COARSEST << grid);
         for (size_t k = 0; k < count; k++)
-            plot_number(script, findings[k].verdict.grid_error[grid]);
+            plot_number(script, results[k].verdict.grid_error[grid]);
         plot_number(script, smooth_error(VERIFY_COARSEST << grid));
     }
     buffer_printf(script, "\nEND\n");
 }
 
-bool findings_plot(const Finding *findings, size_t count, const char *path, Error *error) {
+bool verify_plot(const VerifyResult *results, size_t count, const char *path, Error *error) {
     Picture picture = {path};
     Buffer *script = &picture.script;
     picture_begin(&picture, 1200, 520);
-    plot_data(script, findings, count);
+    plot_data(script, results, count);
     buffer_printf(script,
                   "set multiplot\nset logscale y\nset tmargin at screen 0.9\nset bmargin at screen 0.14\n");
 
@@ -135,17 +134,17 @@ bool findings_plot(const Finding *findings, size_t count, const char *path, Erro
                   "plot $residuals using 1:%zu with lines linecolor 'black' linewidth 1 notitle",
                   -VERIFY_STRIDE / 2, VERIFY_STRIDE * VERIFY_RESIDUALS - VERIFY_STRIDE / 2, 2 * VERIFY_STRIDE,
                   count + 2);
-    plot_markers(script, findings, count, "residuals", false);
+    plot_markers(script, results, count, "residuals", false);
 
     picture_title(&picture, "Second-order convergence");
     buffer_printf(
         script,
         "set lmargin at screen 0.47\nset rmargin at screen 0.77\nset logscale x 2\nset xrange [%d:%d]\n"
-        "set xtics autofreq\nset xlabel 'Cells a side'\nset ylabel 'Largest error (°C)'\n"
+        "set xtics autofreq\nset xlabel 'Cells per side'\nset ylabel 'Largest error (°C)'\n"
         "set key at screen 0.79, 0.9 left top Left reverse samplen 2 spacing 1.35\n"
         "plot $errors using 1:%zu with lines linecolor 'black' linewidth 1 title 'theory'",
         VERIFY_COARSEST * 3 / 4, (VERIFY_COARSEST << (VERIFY_GRIDS - 1)) * 4 / 3, count + 2);
-    plot_markers(script, findings, count, "errors", true);
+    plot_markers(script, results, count, "errors", true);
     buffer_printf(script, "unset multiplot\n");
     return picture_finish(&picture, error);
 }

@@ -1,4 +1,4 @@
-/* The findings of `verify`, as tables and as a picture. */
+/* The results of `verify`, as tables and as a picture. */
 #pragma once
 
 #include <stddef.h>
@@ -7,11 +7,11 @@
 #include "verify/verify.h"
 
 typedef struct {
-    Short kernel; /* with the card's number, where there are several */
+    Short kernel; /* with the GPU's number, where there are several */
     Method method;
     bool passed;
     Verdict verdict;
-} Finding;
+} VerifyResult;
 
-void findings_print(const Finding *findings, size_t count);
-bool findings_plot(const Finding *findings, size_t count, const char *path, Error *error);
+void verify_print(const VerifyResult *results, size_t count);
+bool verify_plot(const VerifyResult *results, size_t count, const char *path, Error *error);

@@ -11,6 +11,7 @@ static void error_format(Error *error, const char *format, va_list arguments) {
     Error formatted;
     vsnprintf(formatted.message, sizeof formatted.message, format, arguments);
     text_copy(error->message, sizeof error->message, formatted.message);
+    error->code = ERROR_OTHER;
 }
 
 void error_set(Error *error, const char *format, ...) {

@@ -1,84 +1,63 @@
 /* A rank's life, from starting MPI to leaving it. */
 #include <stdlib.h>
 
-#include "common/clock.h"
 #include "common/message.h"
 #include "farm/launcher.h"
 #include "farm/state.h"
 
-/* With no other rank, the bell brings all news but signals and time-outs. */
-static const double LONE_PAUSE = 0.02;
-
 Farm *farm_open(const atomic_bool *stop, Error *error) {
-    Farm *farm = calloc(1, sizeof *farm);
-    if (!farm) {
-        (void)fail_memory(error);
-        return NULL;
-    }
-    farm->post = post_open(error);
-    if (!farm->post) {
+    Farm *farm = malloc(sizeof *farm);
+    Comm *comm = farm || fail_memory(error) ? comm_open(error) : NULL;
+    if (!comm) {
         free(farm);
         return NULL;
     }
-    farm->stop = stop;
-    farm->crew = (Crew){.rank = farm_rank(farm), .ranks = farm_ranks(farm), .launched = launcher_present()};
-    crew_init(&farm->crew);
+    *farm =
+        (Farm){.comm = comm,
+               .set = {.rank = comm_rank(comm), .ranks = comm_ranks(comm), .launched = launcher_present()},
+               .worker_loop = {.comm = comm, .set = &farm->set, .stop = stop}};
+    worker_set_init(&farm->set);
     return farm;
 }
 
 int farm_rank(const Farm *farm) {
-    return post_rank(farm->post);
+    return comm_rank(farm->comm);
 }
 
 int farm_ranks(const Farm *farm) {
-    return post_ranks(farm->post);
+    return comm_ranks(farm->comm);
 }
 
-void farm_turn(Farm *farm) {
-    bool news = station_report(&farm->station);
-    if (*farm->stop)
-        station_halt(&farm->station, "");
-    for (Letter letter; post_receive(farm->post, &letter); news = true) {
-        if (letter_is_for_master(&letter))
-            farm_hear(farm, &letter);
-        else
-            station_obey(&farm->station, &letter);
-        buffer_free(&letter.body);
-    }
-    if (news)
-        farm->last_news = clock_now();
-}
-
-void farm_rest(Farm *farm) {
-    if (post_has_own_letter(farm->post))
-        return;
-    /* A fed solver has its next building in hand, so haste would only take time from it. */
-    const bool eager = post_busy(farm->post) || station_is_hungry(&farm->station) || farm->awaited > 0;
-    const double pause = eager ? post_pause(clock_now() - farm->last_news) : POST_LONGEST_PAUSE;
-    event_wait(&farm->crew.bell, farm_ranks(farm) == 1 ? LONE_PAUSE : pause);
+const WorkerInfo *farm_workers(const Farm *farm, int *count) {
+    *count = farm->master_loop.worker_count;
+    return farm->master_loop.workers;
 }
 
 void farm_serve(Farm *farm) {
-    for (farm_turn(farm); !farm->station.dismissed && !post_broken(farm->post); farm_turn(farm))
-        farm_rest(farm);
+    worker_loop_run(&farm->worker_loop);
+}
+
+RoundEnd farm_run_round(Farm *farm, Master *master, Error *error) {
+    return master_loop_run(&farm->master_loop, master, error);
+}
+
+const int64_t *farm_peak_memory(const Farm *farm) {
+    return farm->master_loop.peak_memory;
 }
 
 void farm_close(Farm *farm, int code) {
-    const int silent = farm->hired && farm_rank(farm) == 0 ? farm_dismiss(farm) : -1;
-    if (post_broken(farm->post) && farm_ranks(farm) > 1) {
+    const int silent = farm->started && farm_rank(farm) == 0 ? master_loop_quit(&farm->master_loop) : -1;
+    if (comm_broken(farm->comm) && farm_ranks(farm) > 1) {
         message("rank %d ran out of memory. Ask for more, and add --resume.", farm_rank(farm));
-        post_abort(farm->post, EXIT_FAILURE);
+        comm_abort(farm->comm, EXIT_FAILURE);
     }
     if (silent > 0) {
         message("rank %d does not answer, so MPI is told to end the job. The result file is not affected.",
                 silent);
-        post_abort(farm->post, code);
+        comm_abort(farm->comm, code);
     }
-    station_close(&farm->station);
-    crew_close(&farm->crew);
-    post_close(farm->post);
-    buffer_free(&farm->roster);
-    free(farm->peak_memory);
-    free(farm->peers);
+    worker_set_close(&farm->set);
+    comm_close(farm->comm);
+    master_loop_close(&farm->master_loop);
     free(farm);
 }

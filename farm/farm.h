@@ -1,11 +1,10 @@
-/* The farm: all ranks of a job. It hires their solvers, and then carries letters between those and the
+/* The farm: all ranks of a job. It opens their workers, and then carries messages between those and the
  * master, for one round or many. A collective call is made by every rank, in the same order. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "master/master.h"
-#include "worker/crew.h"
+#include "farm/master_loop.h"
 
 typedef struct Farm Farm;
 
@@ -18,9 +17,9 @@ int farm_ranks(const Farm *farm);
 /* Collective. Whether every rank is `ok`. Rank 0 prints each distinct error once. */
 bool farm_agree(Farm *farm, bool ok, const Error *error);
 
-/* Collective. Opens every rank's solvers; `job` and `wish` outlive the farm. `sample`, which counts on
- * rank 0 only, is for crew_survey(). All ranks fail together, and rank 0 has then said why. */
-bool farm_hire(Farm *farm, const Job *job, const Wish *wish, const char *sample);
+/* Collective. Opens every rank's workers; `job` and `request` outlive the farm. `sample`, which counts on
+ * rank 0 only, is for worker_set_take_inventory(). All ranks fail together, and rank 0 has then said why. */
+bool farm_start(Farm *farm, const Job *job, const ResourceRequest *request, const char *sample);
 
 /* On rank 0: every worker, in rank order. */
 const WorkerInfo *farm_workers(const Farm *farm, int *count);
@@ -28,11 +27,9 @@ const WorkerInfo *farm_workers(const Farm *farm, int *count);
 /* On the other ranks: works until rank 0 closes. */
 void farm_serve(Farm *farm);
 
-typedef enum { ROUND_FINISHED, ROUND_STOPPED, ROUND_FAILED } RoundEnd;
-
 /* On rank 0: runs a round. The master's workers are the first of farm_workers(), or all. However it
  * ends, every row that arrived is with the master. */
-RoundEnd farm_lead(Farm *farm, Master *master, Error *error);
+RoundEnd farm_run_round(Farm *farm, Master *master, Error *error);
 
 /* On rank 0, after a round: for each worker, the most that its rank has held, or 0 if that is silent. */
 const int64_t *farm_peak_memory(const Farm *farm);

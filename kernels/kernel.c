@@ -1,13 +1,18 @@
 #include "kernels/kernel.h"
 
+#include <math.h>
 #include <string.h>
 
-#include "kernels/cards.h"
-#include "kernels/cpu/ceilings.h"
-#include "kernels/cpu/reference.h"
-#include "kernels/cpu/steady.h"
-#include "kernels/cpu/tuned.h"
-#include "kernels/tally.h"
+#include "common/event.h"
+#include "kernels/cpu/cpu_kernel.h"
+#include "kernels/cpu/solver.h"
+#include "kernels/cuda/host/solver.h"
+#include "kernels/gpus.h"
+
+enum {
+    PLAIN_SWEEPS = 1 << METHOD_JACOBI,
+    ALL_METHODS = 1 << METHOD_JACOBI | 1 << METHOD_LEAP | 1 << METHOD_STEADY,
+};
 
 static bool always(Error *error) {
     (void)error;
@@ -15,40 +20,44 @@ static bool always(Error *error) {
 }
 
 #ifdef __x86_64__
+#define ON_X86(code) (code)
+
 /* These also ask whether the operating system saves the wider registers. */
 static bool has_avx2(Error *error) {
     return (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) ||
-           fail(error, "this processor lacks AVX2 or FMA. Leave out --kernel to use the best that it has.");
+           fail_with(error, ERROR_INSTRUCTIONS, "this processor lacks AVX2 or FMA.");
 }
 
 static bool has_avx512(Error *error) {
     return (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
             __builtin_cpu_supports("avx512vl")) ||
-           fail(error, "this processor lacks AVX-512. Leave out --kernel to use the best that it has.");
+           fail_with(error, ERROR_INSTRUCTIONS, "this processor lacks AVX-512.");
 }
 #else
-static bool needs_x86(Error *error) {
-    return fail(error, "this is not an x86 processor. Leave out --kernel to use the best that it has.");
+#define ON_X86(code) NULL
+
+static bool has_avx2(Error *error) {
+    return fail_with(error, ERROR_INSTRUCTIONS, "this is not an x86 processor.");
+}
+
+static bool has_avx512(Error *error) {
+    return has_avx2(error);
 }
 #endif
 
-static bool has_card(Error *error) {
-    Card cards[CARD_LIMIT];
+static bool has_gpu(Error *error) {
+    GpuInfo gpus[GPU_LIMIT];
     bool present;
-    return cards_find(cards, &present, error) > 0;
+    return gpus_find(gpus, &present, error) > 0;
 }
 
 static const Kernel kernels[] = {
-    {"reference", DEVICE_CPU, always},
-    {"portable", DEVICE_CPU, always, &portable_kernel},
-#ifdef __x86_64__
-    {"avx2", DEVICE_CPU, has_avx2, &avx2_kernel},
-    {"avx512", DEVICE_CPU, has_avx512, &avx512_kernel},
-#else
-    {"avx2", DEVICE_CPU, needs_x86},        {"avx512", DEVICE_CPU, needs_x86},
-#endif
-    {"cuda-simple", DEVICE_CUDA, has_card},
-    {"cuda-tiles", DEVICE_CUDA, has_card},
+    {"reference", DEVICE_CPU, PLAIN_SWEEPS, always, &cpu_solver, NULL},
+    {"portable", DEVICE_CPU, ALL_METHODS, always, &cpu_solver, &portable_kernel},
+    {"avx2", DEVICE_CPU, ALL_METHODS, has_avx2, &cpu_solver, ON_X86(&avx2_kernel)},
+    {"avx512", DEVICE_CPU, ALL_METHODS, has_avx512, &cpu_solver, ON_X86(&avx512_kernel)},
+    {"cuda-simple", DEVICE_CUDA, PLAIN_SWEEPS, has_gpu, &cuda_solver, &(const Storage){STORAGE_ROWS}},
+    {"cuda-tiles", DEVICE_CUDA, PLAIN_SWEEPS, has_gpu, &cuda_solver, &(const Storage){STORAGE_TILES}},
 };
 
 const Kernel *kernel_at(int place) {
@@ -62,6 +71,13 @@ const Kernel *kernel_named(const char *name) {
     return NULL;
 }
 
+const Kernel *kernel_fastest(Device device) {
+    const Kernel *kernel = &kernels[COUNT_OF(kernels) - 1];
+    while (kernel->device != device)
+        kernel--;
+    return kernel;
+}
+
 const Kernel *kernel_best(Device device, Error *error) {
     for (size_t k = COUNT_OF(kernels); k-- > 0;)
         if (kernels[k].device == device && kernels[k].usable(error))
@@ -69,49 +85,38 @@ const Kernel *kernel_best(Device device, Error *error) {
     return NULL;
 }
 
-bool kernel_offers(const Kernel *kernel, Method method, Error *error) {
-    if (method == METHOD_JACOBI || kernel->cpu)
-        return true;
-    if (kernel->device == DEVICE_CUDA)
-        return fail(error,
-                    "--method %s runs on the CPU only: the GPU's kernels do plain sweeps. Use --device cpu.",
-                    method_names[method]);
-    return fail(error, "the %s kernel does plain sweeps only. For --method %s, leave out --kernel.",
-                kernel->name, method_names[method]);
+typedef struct {
+    Event ended;
+    Outcome outcome;
+    Error *error;
+} Waiter;
+
+static void wake_waiter(void *context, Problem *problem, Outcome outcome, const Error *fault) {
+    (void)problem;
+    Waiter *waiter = context;
+    waiter->outcome = outcome;
+    if (outcome == OUTCOME_BROKEN)
+        *waiter->error = *fault;
+    event_signal(&waiter->ended);
 }
 
-static bool take_statistics(const Task *task) {
-    const Plan *plan = task->plan;
-    const double scale = tally_scale(plan->magnitude);
-    const size_t cols = (size_t)plan->cols;
-    Tally tally = {0};
-    for (size_t row = 0; row < (size_t)plan->rows; row++) {
-        for (size_t at = row * cols; at < (row + 1) * cols; at++)
-            if (plan->interior[at]) {
-                tally_sums_add(&tally.sums, plan->field[at], scale);
-                tally.counts[tally_bin(plan->field[at])]++;
-            }
-        if (!task_wanted(task))
-            return false;
+bool kernel_solve(const Kernel *kernel, int gpu, const Settings *settings, Plan *plan, Answer *answer,
+                  Error *error) {
+    const SolverOptions options = {.settings = *settings, .threads = 1, .gpu = gpu, .batch = 1, .streams = 1};
+    Waiter waiter = {.error = error};
+    Solver *solver =
+        kernel_open(kernel, &options, &(SolverListener){.ended = wake_waiter, .context = &waiter}, error);
+    if (!solver)
+        return false;
+    event_init(&waiter.ended);
+    Problem problem = {.plan = plan, .wants_field = true};
+    Outcome outcome = solver_submit(solver, &problem, error);
+    if (outcome == OUTCOME_PENDING) {
+        event_wait(&waiter.ended, INFINITY);
+        outcome = waiter.outcome;
     }
-    tally_finish(&tally, scale, task->answer);
-    return true;
-}
-
-static bool solve_field(const Kernel *kernel, const Task *task) {
-    if (task->settings->method == METHOD_STEADY)
-        return steady_solve(task);
-    return kernel->cpu ? tuned_solve(kernel->cpu, task) : reference_solve(task);
-}
-
-bool kernel_solve(const Kernel *kernel, Plan *plan, const Settings *settings, const atomic_bool *cancel,
-                  Answer *answer, Error *error) {
-    Task task = {plan, settings, cancel, answer, error};
-    *answer = (Answer){0};
-    return kernel_offers(kernel, settings->method, error) && solve_field(kernel, &task) &&
-           take_statistics(&task);
-}
-
-Ceilings kernel_ceilings(const Kernel *kernel) {
-    return ceilings_measure(kernel->cpu ? kernel->cpu : &portable_kernel);
+    solver_close(solver);
+    event_destroy(&waiter.ended);
+    *answer = problem.answer;
+    return outcome == OUTCOME_SOLVED;
 }

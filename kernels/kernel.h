@@ -1,21 +1,8 @@
-/* The table of kernels. Each gives the field of `reference` bit for bit, and the same statistics. */
+/* The table of kernels. With `jacobi`, each gives the field of `reference` bit for bit, and the same
+ * statistics. Rows look alike for CPU and CUDA: opening one gives a Solver. */
 #pragma once
 
-#include <stdatomic.h>
-
-#include "common/error.h"
-#include "common/model/plan.h"
-#include "common/model/row.h"
-#include "common/model/settings.h"
-#include "common/model/worker_info.h"
-
-typedef struct Kernel {
-    const char *name;
-    Device device;
-    /* Whether this build and this machine can run it; if not, why. Creates no CUDA context. */
-    bool (*usable)(Error *error);
-    const struct CpuKernel *cpu; /* NULL on a GPU, where kernels/cuda/ takes many plans at once */
-} Kernel;
+#include "kernels/solver.h"
 
 /* Every kernel, usable here or not, the slowest of each device first. NULL past the end. */
 const Kernel *kernel_at(int place);
@@ -23,16 +10,22 @@ const Kernel *kernel_at(int place);
 /* NULL if there is none of that name. */
 const Kernel *kernel_named(const char *name);
 
-/* The fastest usable kernel on that device. There is always one on the CPU. */
+/* The fastest kernel for that device, usable here or not. */
+const Kernel *kernel_fastest(Device device);
+
+/* The fastest usable one. There is always one on the CPU. */
 const Kernel *kernel_best(Device device, Error *error);
 
-/* Whether the kernel offers the method; if not, why. */
-bool kernel_offers(const Kernel *kernel, Method method, Error *error);
+static inline bool kernel_offers(const Kernel *kernel, Method method) {
+    return kernel->methods >> method & 1;
+}
 
-/* Solves the plan on this thread with a CPU kernel, and leaves the final field in it. Fails for lack
- * of memory, or within some milliseconds of `cancel` (which may be NULL) turning true. */
-bool kernel_solve(const Kernel *kernel, Plan *plan, const Settings *settings, const atomic_bool *cancel,
-                  Answer *answer, Error *error);
+/* The kernel must be usable, and offer the method. */
+static inline Solver *kernel_open(const Kernel *kernel, const SolverOptions *options,
+                                  const SolverListener *listener, Error *error) {
+    return kernel->type->open(kernel, options, listener, error);
+}
 
-/* Measures the core that this thread is on, with a CPU kernel's instructions, in about 0.2 s. */
-Ceilings kernel_ceilings(const Kernel *kernel);
+/* Opens a solver for just this plan, and leaves the final field in the plan. `gpu` is as in SolverOptions. */
+bool kernel_solve(const Kernel *kernel, int gpu, const Settings *settings, Plan *plan, Answer *answer,
+                  Error *error);

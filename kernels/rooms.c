@@ -32,7 +32,7 @@ static int32_t next_column(const uint8_t *line, int32_t from, int32_t cols, int 
 
 /* Asks now and then, in a loop that has come to `turn`. */
 static bool abandoned(const Rooms *rooms, int32_t turn) {
-    return turn % 4096 == 0 && rooms->wanted && !rooms->wanted(rooms->context);
+    return turn % 4096 == 0 && cancel_is_set(rooms->cancel);
 }
 
 /* Lists the spans, joining each to those that it touches in the row above. Returns their count,
@@ -114,7 +114,7 @@ bool rooms_find(Rooms *rooms, const Plan *plan, Error *error) {
         return fail_memory(error);
     }
 
-    return gather_spans(rooms, nodes, spans, span_count) || fail(error, "cancelled");
+    return gather_spans(rooms, nodes, spans, span_count) || fail_cancelled(error);
 }
 
 void rooms_free(Rooms *rooms) {

@@ -4,6 +4,7 @@
 
 #include "common/buffer.h"
 #include "common/model/plan.h"
+#include "kernels/cancel.h"
 
 /* Interior cells side by side: columns `begin` up to but not including `end`. */
 typedef struct {
@@ -22,9 +23,7 @@ typedef struct {
     Room *room; /* in the order of their first cells; callers may reorder them */
     int32_t count;
     Buffer rooms, spans, scratch;
-    /* Optional: finding, which is slow for millions of rooms, fails soon after this says no. */
-    bool (*wanted)(const void *context);
-    const void *context;
+    const CancelFlag *cancel; /* optional: finding, which is slow for millions of rooms, then fails soon */
 } Rooms;
 
 bool rooms_find(Rooms *rooms, const Plan *plan, Error *error);

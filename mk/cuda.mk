@@ -11,7 +11,7 @@ endif
 else
 
 # V100, A100 and H100, as far as this nvcc knows them (CUDA 13 has dropped the V100). Machine code also
-# runs on later cards of its family, and the driver compiles the last one's PTX for newer families.
+# runs on later GPUs of its family, and the driver compiles the last one's PTX for newer families.
 ifeq ($(origin CUDA_ARCHS),undefined)
 CUDA_ARCHS := $(filter 70 80 90,$(subst sm_,,$(shell $(NVCC) --list-gpu-code)))
 endif
@@ -24,7 +24,7 @@ CUDA_LIBS     := $(filter-out %/stubs,$(filter -L%,$(CUDA_PATHS))) -lcudart_stat
 DEFINES       += -DHEATFARM_CUDA $(CUDA_INCLUDES)
 
 # Without --fmad=false, nvcc would fuse a multiplication into an addition and change the last bit.
-NVCC_FLAGS := -std=c++17 -O3 -lineinfo -I. --fmad=false -Wno-deprecated-gpu-targets -Xcompiler -Wall,-Wextra \
+NVCC_FLAGS := -std=c++17 -O3 -lineinfo -I. --fmad=false -Wno-deprecated-gpu-targets -Xcompiler -Wall,-Wextra,-fPIC,-fvisibility=hidden \
               $(if $(WERROR),-Werror all-warnings) \
               $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
               -gencode arch=compute_$(CUDA_NEWEST),code=compute_$(CUDA_NEWEST)
@@ -37,7 +37,7 @@ $(BUILD)/obj/%.cu.o: %.cu $(BUILD)/flags
 
 CUDA_BENCHES := $(patsubst bench/%.cu,$(BUILD)/bench/%,$(wildcard bench/*.cu))
 
-$(CUDA_BENCHES): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.cu.o $(LIBRARY)
+$(CUDA_BENCHES): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.cu.o $(ARCHIVE)
 	@echo "  link $@"
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBS)

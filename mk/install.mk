@@ -10,7 +10,7 @@ INSTALL_ROOT := '$(subst ','\'',$(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREF
 MAN_PAGE     := share/man/man1/heatfarm.1
 COMPLETION   := share/bash-completion/completions/heatfarm
 DOC_FOLDER   := share/doc/heatfarm
-DOCUMENTS     = $(wildcard README.md LICENSE docs/*.md docs/images/* jobs/README.md jobs/*/*.sh)
+DOCUMENTS     = $(wildcard README.md LICENSE docs/*.md docs/images/* jobs/README.md jobs/*/*.sh examples/*.c)
 
 $(BUILD)/heatfarm.1: $(PROGRAM)
 	@$(PROGRAM) manual man >$@
@@ -18,10 +18,17 @@ $(BUILD)/heatfarm.1: $(PROGRAM)
 $(BUILD)/heatfarm.bash: $(PROGRAM)
 	@$(PROGRAM) manual bash >$@
 
-.PHONY: install uninstall dist examples
-install: $(PROGRAM) $(BUILD)/heatfarm.1 $(BUILD)/heatfarm.bash ## Install under PREFIX (default /usr/local)
-	@install -D -m 755 $(PROGRAM) $(INSTALL_ROOT)/bin/heatfarm || \
-	    { echo "Without root, try: make install PREFIX=\$$HOME/.local" >&2; exit 1; }
+.PHONY: install install-library uninstall dist examples
+install-library: library ## Install libheatfarm alone, with its header and pkg-config file
+	@install -D -m 644 library/heatfarm.h $(INSTALL_ROOT)/include/heatfarm.h || \
+	    { echo "Without root, try: make $(MAKECMDGOALS) PREFIX=\$$HOME/.local" >&2; exit 1; }
+	@install -D -m 644 -t $(INSTALL_ROOT)/lib $(SHARED_LIB) $(STATIC_LIB)
+	@ln -sf $(SONAME) $(INSTALL_ROOT)/lib/libheatfarm.so
+	@install -D -m 644 -t $(INSTALL_ROOT)/lib/pkgconfig $(PKG_CONFIG_FILE)
+	@echo "  installed "$(INSTALL_ROOT)/lib/$(SONAME)
+
+install: install-library $(PROGRAM) $(BUILD)/heatfarm.1 $(BUILD)/heatfarm.bash ## Install under PREFIX (default /usr/local)
+	@install -D -m 755 $(PROGRAM) $(INSTALL_ROOT)/bin/heatfarm
 	@install -D -m 644 $(BUILD)/heatfarm.1 $(INSTALL_ROOT)/$(MAN_PAGE)
 	@install -D -m 644 $(BUILD)/heatfarm.bash $(INSTALL_ROOT)/$(COMPLETION)
 	@for file in $(DOCUMENTS); do install -D -m 644 $$file $(INSTALL_ROOT)/$(DOC_FOLDER)/$$file || exit; done
@@ -29,6 +36,8 @@ install: $(PROGRAM) $(BUILD)/heatfarm.1 $(BUILD)/heatfarm.bash ## Install under 
 
 uninstall: ## Remove what install put under PREFIX
 	rm -f $(INSTALL_ROOT)/bin/heatfarm $(INSTALL_ROOT)/$(MAN_PAGE) $(INSTALL_ROOT)/$(COMPLETION)
+	rm -f $(INSTALL_ROOT)/include/heatfarm.h $(INSTALL_ROOT)/lib/pkgconfig/heatfarm.pc
+	rm -f $(INSTALL_ROOT)/lib/libheatfarm.a $(INSTALL_ROOT)/lib/libheatfarm.so $(INSTALL_ROOT)/lib/$(SONAME)
 	rm -rf $(INSTALL_ROOT)/$(DOC_FOLDER)
 
 # In a git checkout, the tracked files as they stand. An unpacked tarball has nothing else but products.

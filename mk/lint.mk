@@ -1,6 +1,6 @@
 # Linters. ruff and mypy come from the path; .ci/run installs them.
 
-LINTED  = $(shell find $(wildcard $(FOLDERS) cli tests bench) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
+LINTED  = $(shell find $(wildcard $(FOLDERS) cli examples tests bench) -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 SCRIPTS = .ci/run $(shell find $(wildcard mk jobs tests bench) -name '*.sh')
 MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
 

@@ -12,12 +12,12 @@ PARALLEL   = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproces
 SANITIZED := asan tsan
 UNITS     := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
-$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(LIBRARY)
+$(BUILD)/unit/%: $(BUILD)/obj/tests/unit/%.c.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBS)
 
 .PHONY: units asan tsan check test chaos test-gpu
-units: $(PROGRAM) $(UNITS)
+units: all $(UNITS)
 
 asan:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/asan CUDA=0 CFLAGS='-O2 -g' SANITIZE=address,undefined units

@@ -1,8 +1,8 @@
 /* Pictures, drawn by gnuplot, of what the caller has loaded or solved. `path` ends in .png or .svg. */
 #pragma once
 
+#include "analysis/study.h"
 #include "common/model/plan.h"
-#include "report/study_print.h"
 
 /* The rooms and the walls of a plan that was loaded with its own wall temperatures. The legend gives
  * those of `settings`. */

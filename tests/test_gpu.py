@@ -1,4 +1,4 @@
-"""The CUDA kernels and their pipeline, on a real card and on the emulated one of tests/emulator/."""
+"""The CUDA kernels and their pipeline, on a real GPU and on the emulated one of tests/emulator/."""
 
 import collections
 import contextlib
@@ -64,7 +64,7 @@ def small_plans():
 
 @functools.cache
 def cut_plans():
-    """Rooms that span patches, alone or with others aboard, and buildings of several wings."""
+    """Rooms that span patches, alone or with others aboard, and buildings of several subdomain groups."""
     row, col = np.indices((190, 200))
     masks = {
         "hall": np.arange(150 * 260).reshape(150, 260) >= 260,
@@ -118,7 +118,7 @@ def test_the_emulated_baseline_has_numpys_bits(emulated, rule):
 
 
 @pytest.mark.parametrize("blocks", [1, 8])
-def test_a_card_of_any_size_takes_any_room(emulated, blocks):
+def test_a_gpu_of_any_size_takes_any_room(emulated, blocks):
     check_solving(cut_plans(), {"tol": 0.1}, program=emulated, env={"EMULATED_GPU_BLOCKS": str(blocks)})
 
 
@@ -190,13 +190,13 @@ def check_that_only_the_second_is_too_large(**options):
     assert "out of memory on the GPU" in rows["error"][1] and "b1_domain.npy" in rows["error"][1]
 
 
-def test_an_emulated_card_takes_turns_with_little_memory_and_fails_only_what_never_fits(emulated):
+def test_an_emulated_gpu_takes_turns_with_little_memory_and_fails_only_what_never_fits(emulated):
     write_halls([100, 300] + [100, 170] * 6)
     check_that_only_the_second_is_too_large(program=emulated, env={"EMULATED_GPU_MEMORY_KB": "1200"})
 
 
 @contextlib.contextmanager
-def all_card_memory_but(spare):
+def all_gpu_memory_but(spare):
     """Takes it as another user's job would."""
     cuda = ctypes.CDLL("libcuda.so.1")
     context, memory, free, total = ctypes.c_void_p(), ctypes.c_uint64(), ctypes.c_size_t(), ctypes.c_size_t()
@@ -214,11 +214,11 @@ def all_card_memory_but(spare):
 
 
 @pytest.mark.gpu
-def test_a_real_card_takes_turns_with_little_memory_and_fails_only_what_never_fits():
+def test_a_real_gpu_takes_turns_with_little_memory_and_fails_only_what_never_fits():
     write_halls([100, 6000] + [2000] * 6)
-    first_card = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    first_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     with all_card_memory_but(300_000_000):
-        check_that_only_the_second_is_too_large(env={"CUDA_VISIBLE_DEVICES": first_card})
+        check_that_only_the_second_is_too_large(env={"CUDA_VISIBLE_DEVICES": first_gpu})
 
 
 def test_a_gpu_error_ends_the_job_and_resuming_finishes_it(emulated):

@@ -12,6 +12,7 @@ from program import DEADLINE, ROOT, heatfarm
 # Without optimisation or CUDA, each build takes seconds. What is installed is the same either way.
 QUICKLY = ["-j2", "CFLAGS=-O0", "CUDA=0"]
 INSTALLED = ["bin/heatfarm", "share/man/man1/heatfarm.1", "share/bash-completion/completions/heatfarm"]
+INSTALLED += ["include/heatfarm.h", "lib/libheatfarm.so", "lib/libheatfarm.a", "lib/pkgconfig/heatfarm.pc"]
 INSTALLED += [f"share/doc/heatfarm/{name}" for name in ("LICENSE", "docs/clusters.md", "jobs/lsf/array.sh")]
 
 

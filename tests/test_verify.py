@@ -29,14 +29,12 @@ def sabotaged(sabotage, *options):
 
 
 def test_every_kernel_and_method_passes_and_is_drawn():
-    Path("scratch").mkdir()
-    output = heatfarm("verify", "-o", "proof.svg", env={"TMPDIR": "scratch"}).stdout
+    output = heatfarm("verify", "-o", "proof.svg", env={"TMPDIR": "/nowhere"}).stdout
     wanted = {(kernel, "jacobi") for kernel in usable_kernels()}
     wanted |= {(kernel, method) for kernel in TUNED & set(usable_kernels()) for method in ("leap", "steady")}
     assert {(kernel.partition(":")[0], method) for kernel, method in verdicts(output)} == wanted
     assert not failures(output)
     assert verdicts(output)["portable", "jacobi"]["reference"] == "same bits"
-    assert not list(Path("scratch").iterdir())
 
     residuals, errors = (
         line.split() for line in re.findall(r"^portable +jacobi +(\d.*)", output, re.MULTILINE)
@@ -90,4 +88,3 @@ def test_a_fault_that_all_kernels_share_is_caught_and_still_drawn():
 def test_what_stands_in_the_way_is_explained():
     assert ".png or .svg" in heatfarm("verify", "-o", "proof.pdf", code=2).stderr
     assert "gnuplot" in heatfarm("verify", "-o", "proof.png", env={"PATH": "/nowhere"}, code=1).stderr
-    assert "/nowhere (TMPDIR" in heatfarm("verify", env={"TMPDIR": "/nowhere"}, code=1).stderr

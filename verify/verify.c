@@ -6,10 +6,11 @@
 #include <string.h>
 
 #include "kernels/kernel.h"
+#include "kernels/math/leap.h"
 #include "verify/plans.h"
 
-/* In °C: what some thousands of sweeps may lose to rounding, and what leap and the statistics promise. */
-static const double SWEEPS_ERROR = 1e-10, LEAP_ERROR = 1e-8, STATISTICS_ERROR = 1e-12;
+/* In °C: what some thousands of sweeps may lose to rounding, and what the statistics promise. */
+static const double SWEEPS_ERROR = 1e-10, STATISTICS_ERROR = 1e-12;
 static const double ORDER_LEEWAY = 0.1;
 
 /* Enough to leave the finest grid a ten-thousandth of its discretisation error from steady. */
@@ -23,7 +24,7 @@ typedef struct {
     Error *why;
     Plan plan;
     Answer answer;
-} Trial;
+} Verification;
 
 static double worse(double so_far, double error) {
     return isnan(so_far) || fabs(error) <= so_far ? so_far : fabs(error);
@@ -71,9 +72,9 @@ static bool statistics_hold(const Plan *plan, const Answer *answer, Error *why) 
     return fail(why, "the statistics are not those of the field");
 }
 
-static bool solve(Trial *trial, const Settings *settings) {
-    const Subject *subject = trial->subject;
-    return subject->solve(subject->context, &trial->plan, settings, &trial->answer, trial->why);
+static bool solve(Verification *run, const Settings *settings) {
+    const Subject *subject = run->subject;
+    return kernel_solve(subject->kernel, subject->gpu, settings, &run->plan, &run->answer, run->why);
 }
 
 static Settings fixed_sweeps(Method method, int32_t sweeps) {
@@ -82,100 +83,99 @@ static Settings fixed_sweeps(Method method, int32_t sweeps) {
     return settings;
 }
 
-static bool follows_the_fading_mode(Trial *trial) {
-    const Method method = trial->subject->method;
+static bool follows_the_fading_mode(Verification *run) {
+    const Method method = run->subject->method;
     const Settings settings = fixed_sweeps(method, VERIFY_STRIDE);
-    const double allowed = method == METHOD_LEAP ? LEAP_ERROR : SWEEPS_ERROR;
-    Verdict *verdict = trial->verdict;
-    if (!plan_fading(&trial->plan, trial->why))
+    const double allowed = method == METHOD_LEAP ? LEAP_TOLERANCE : SWEEPS_ERROR;
+    Verdict *verdict = run->verdict;
+    if (!plan_fading(&run->plan, run->why))
         return false;
-    verdict->residual[0] = residual_norm(&trial->plan);
+    verdict->residual[0] = residual_norm(&run->plan);
     verdict->exact_error = 0;
     for (int k = 1; k < VERIFY_RESIDUALS; k++) {
-        if (!solve(trial, &settings))
+        if (!solve(run, &settings))
             return false;
-        const double error = largest_error(&trial->plan, solution_fading, (double)k * VERIFY_STRIDE);
-        verdict->residual[k] = residual_norm(&trial->plan);
+        const double error = largest_error(&run->plan, solution_fading, (double)k * VERIFY_STRIDE);
+        verdict->residual[k] = residual_norm(&run->plan);
         verdict->exact_error = worse(verdict->exact_error, error);
     }
     if (!(verdict->exact_error <= allowed))
-        return fail(trial->why, "a cell is %.2g °C from the exact iterate; %g is allowed",
-                    verdict->exact_error, allowed);
-    return statistics_hold(&trial->plan, &trial->answer, trial->why);
+        return fail(run->why, "a cell is %.2g °C from the exact iterate; %g is allowed", verdict->exact_error,
+                    allowed);
+    return statistics_hold(&run->plan, &run->answer, run->why);
 }
 
-static bool stops_as_predicted(Trial *trial, StopRule stop, double (*measure)(double sweep)) {
-    const Settings settings = settings_default(trial->subject->method, stop);
+static bool stops_as_predicted(Verification *run, StopRule stop, double (*measure)(double sweep)) {
+    const Settings settings = settings_default(run->subject->method, stop);
     const int64_t stride = stop == STOP_RESIDUAL ? settings.check_every : 1;
     int64_t predicted = stride;
     while (measure((double)predicted) >= settings.tol)
         predicted += stride;
-    if (!plan_fading(&trial->plan, trial->why) || !solve(trial, &settings))
+    if (!plan_fading(&run->plan, run->why) || !solve(run, &settings))
         return false;
-    if (trial->answer.sweeps == predicted && trial->answer.stopped_by == STOPPED_TOLERANCE)
+    if (run->answer.sweeps == predicted && run->answer.stopped_by == STOPPED_TOLERANCE)
         return true;
-    return fail(trial->why, "--stop %s ended at sweep %" PRId64 " by %s, not at %" PRId64 " by tolerance",
-                stop_names[stop], trial->answer.sweeps, stopped_by_names[trial->answer.stopped_by],
-                predicted);
+    return fail(run->why, "--stop %s ended at sweep %" PRId64 " by %s, not at %" PRId64 " by tolerance",
+                stop_names[stop], run->answer.sweeps, stopped_by_names[run->answer.stopped_by], predicted);
 }
 
-static bool stops_by_both_rules(Trial *trial) {
-    return stops_as_predicted(trial, STOP_CHANGE, fading_change) &&
-           stops_as_predicted(trial, STOP_RESIDUAL, fading_residual);
+static bool stops_by_both_rules(Verification *run) {
+    return stops_as_predicted(run, STOP_CHANGE, fading_change) &&
+           stops_as_predicted(run, STOP_RESIDUAL, fading_residual);
 }
 
-/* Solves the trial's plan, whose walls follow the cubic, and notes how far it ends from it. */
-static bool settles_within(Trial *trial, double tol, const char *name, double *largest) {
+/* Solves the run's plan, whose walls follow the cubic, and notes how far it ends from it. */
+static bool settles_within(Verification *run, double tol, const char *name, double *largest) {
     Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
     settings.tol = tol;
-    if (!solve(trial, &settings))
+    if (!solve(run, &settings))
         return false;
-    const double error = largest_error(&trial->plan, solution_cubic, 0);
+    const double error = largest_error(&run->plan, solution_cubic, 0);
     *largest = worse(*largest, error);
-    if (!(error < tol) || trial->answer.stopped_by != STOPPED_TOLERANCE)
-        return fail(trial->why, "in %s, --tol %g ended by %s with an error of %.2g °C", name, tol,
-                    stopped_by_names[trial->answer.stopped_by], error);
-    return statistics_hold(&trial->plan, &trial->answer, trial->why);
+    if (!(error < tol) || run->answer.stopped_by != STOPPED_TOLERANCE)
+        return fail(run->why, "in %s, --tol %g ended by %s with an error of %.2g °C", name, tol,
+                    stopped_by_names[run->answer.stopped_by], error);
+    return statistics_hold(&run->plan, &run->answer, run->why);
 }
 
-static bool settles_on_awkward_plans(Trial *trial) {
+static bool settles_on_awkward_plans(Verification *run) {
     const double tol = settings_default(METHOD_STEADY, STOP_CHANGE).tol;
-    trial->verdict->exact_error = 0;
+    run->verdict->exact_error = 0;
     for (int k = 0; k < VERIFY_AWKWARD; k++) {
         Settings unused = {0};
         const char *name;
-        if (!plan_awkward(&trial->plan, k, &unused, &name, trial->why) ||
-            !plan_give_cubic_walls(&trial->plan, trial->why) ||
-            !settles_within(trial, tol, name, &trial->verdict->exact_error))
+        if (!plan_awkward(&run->plan, k, &unused, &name, run->why) ||
+            !plan_give_cubic_walls(&run->plan, run->why) ||
+            !settles_within(run, tol, name, &run->verdict->exact_error))
             return false;
     }
     return true;
 }
 
-static bool settles_within_any_tolerance(Trial *trial) {
+static bool settles_within_any_tolerance(Verification *run) {
     static const double tolerances[] = {1e-1, 1e-4, 1e-8, 1e-13};
     double largest = 0;
     for (size_t k = 0; k < COUNT_OF(tolerances); k++)
-        if (!plan_fading(&trial->plan, trial->why) ||
-            !settles_within(trial, tolerances[k], "a square room", &largest))
+        if (!plan_fading(&run->plan, run->why) ||
+            !settles_within(run, tolerances[k], "a square room", &largest))
             return false;
     return true;
 }
 
-static bool converges_at_second_order(Trial *trial) {
-    const Method method = trial->subject->method;
+static bool converges_at_second_order(Verification *run) {
+    const Method method = run->subject->method;
     const Settings settings = method == METHOD_STEADY ? settings_default(method, STOP_CHANGE)
                                                       : fixed_sweeps(method, SETTLING_SWEEPS);
-    Verdict *verdict = trial->verdict;
+    Verdict *verdict = run->verdict;
     for (int k = 0; k < VERIFY_GRIDS; k++) {
-        if (!plan_smooth(&trial->plan, VERIFY_COARSEST << k, trial->why) || !solve(trial, &settings))
+        if (!plan_smooth(&run->plan, VERIFY_COARSEST << k, run->why) || !solve(run, &settings))
             return false;
-        verdict->grid_error[k] = largest_error(&trial->plan, solution_smooth, 0);
+        verdict->grid_error[k] = largest_error(&run->plan, solution_smooth, 0);
     }
     for (int k = 1; k < VERIFY_GRIDS; k++) {
         verdict->order = log2(verdict->grid_error[k - 1] / verdict->grid_error[k]);
         if (!(fabs(verdict->order - 2) <= ORDER_LEEWAY))
-            return fail(trial->why, "from %d to %d cells a side the order is %.2f, not 2",
+            return fail(run->why, "from %d to %d cells per side the order is %.2f, not 2",
                         VERIFY_COARSEST << (k - 1), VERIFY_COARSEST << k, verdict->order);
     }
     return true;
@@ -204,27 +204,26 @@ static bool answers_agree(const Answer *answer, const Answer *wanted, double all
            (allowed > 0 || memcmp(answer->counts, wanted->counts, sizeof answer->counts) == 0);
 }
 
-static bool agrees_with_the_reference(Trial *trial) {
-    const double allowed = trial->subject->method == METHOD_LEAP ? LEAP_ERROR : 0;
-    double *difference = &trial->verdict->difference;
+static bool agrees_with_the_reference(Verification *run) {
+    const double allowed = run->subject->method == METHOD_LEAP ? LEAP_TOLERANCE : 0;
+    double *difference = &run->verdict->difference;
     *difference = 0;
     for (int k = 0; k < VERIFY_AWKWARD; k++) {
-        Settings settings = {trial->subject->method};
+        Settings settings = {run->subject->method};
         const char *name;
-        if (!plan_awkward(&trial->plan, k, &settings, &name, trial->why) || !solve(trial, &settings))
+        if (!plan_awkward(&run->plan, k, &settings, &name, run->why) || !solve(run, &settings))
             return false;
-        if (!fields_agree(&trial->plan, &trial->baseline->plan[k], allowed, difference))
-            return fail(trial->why, "in %s, a cell differs from the reference kernel's by %.2g °C", name,
+        if (!fields_agree(&run->plan, &run->baseline->plan[k], allowed, difference))
+            return fail(run->why, "in %s, a cell differs from the reference kernel's by %.2g °C", name,
                         *difference);
-        if (!answers_agree(&trial->answer, &trial->baseline->answer[k], allowed))
-            return fail(trial->why, "in %s, the sweeps or statistics differ from the reference kernel's",
-                        name);
+        if (!answers_agree(&run->answer, &run->baseline->answer[k], allowed))
+            return fail(run->why, "in %s, the sweeps or statistics differ from the reference kernel's", name);
     }
     return true;
 }
 
 bool verify_subject(const Subject *subject, const Baseline *baseline, Verdict *verdict) {
-    typedef bool Prover(Trial *);
+    typedef bool Prover(Verification *);
     static Prover *const sweeping[PROOF_COUNT] = {follows_the_fading_mode, stops_by_both_rules,
                                                   converges_at_second_order, agrees_with_the_reference};
     static Prover *const steady[PROOF_COUNT] = {settles_on_awkward_plans, settles_within_any_tolerance,
@@ -235,15 +234,15 @@ bool verify_subject(const Subject *subject, const Baseline *baseline, Verdict *v
     for (int k = 0; k < VERIFY_GRIDS; k++)
         verdict->grid_error[k] = NAN;
 
-    Trial trial = {subject, baseline, verdict};
+    Verification run = {subject, baseline, verdict};
     bool all = true;
     for (int proof = 0; proof < PROOF_COUNT; proof++) {
         Prover *prove = (subject->method == METHOD_STEADY ? steady : sweeping)[proof];
-        trial.why = &verdict->why[proof];
-        verdict->passed[proof] = !prove || prove(&trial);
+        run.why = &verdict->why[proof];
+        verdict->passed[proof] = !prove || prove(&run);
         all = all && verdict->passed[proof];
     }
-    plan_free(&trial.plan);
+    plan_free(&run.plan);
     return all;
 }
 
@@ -254,7 +253,7 @@ bool verify_baseline(Baseline *baseline, Error *error) {
         const char *name;
         Plan *plan = &baseline->plan[k];
         if (!plan_awkward(plan, k, &settings, &name, error) ||
-            !kernel_solve(kernel_named("reference"), plan, &settings, NULL, &baseline->answer[k], error))
+            !kernel_solve(kernel_named("reference"), 0, &settings, plan, &baseline->answer[k], error))
             return false;
     }
     return true;

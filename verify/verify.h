@@ -1,14 +1,13 @@
 /* Holds a kernel and method to exact solutions of Laplace's equation, and to the reference kernel. */
 #pragma once
 
-#include "common/model/plan.h"
-#include "common/model/row.h"
+#include "kernels/kernel.h"
 
-/* What is on trial. `solve` leaves the final field in the plan, as kernel_solve() does. */
+/* What is to be verified. */
 typedef struct {
+    const Kernel *kernel;
+    int gpu; /* as in SolverOptions */
     Method method;
-    bool (*solve)(void *context, Plan *plan, const Settings *settings, Answer *answer, Error *error);
-    void *context;
 } Subject;
 
 typedef enum {
@@ -23,7 +22,7 @@ enum {
     VERIFY_STRIDE = 500, /* sweeps between residuals */
     VERIFY_RESIDUALS = 8,
     VERIFY_GRIDS = 4,
-    VERIFY_COARSEST = 8, /* cells a side; each further grid has twice as many */
+    VERIFY_COARSEST = 8, /* cells per side; each further grid has twice as many */
     VERIFY_AWKWARD = 4,
 };
 

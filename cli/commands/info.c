@@ -2,34 +2,35 @@
 #include <stdio.h>
 
 #include "cli/build.h"
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "common/formats/json.h"
 #include "common/machine.h"
 #include "common/version.h"
-#include "farm/post.h"
-#include "kernels/cards.h"
+#include "farm/comm.h"
+#include "kernels/gpus.h"
 #include "kernels/kernel.h"
 #include "results/results.h"
+#include "worker/advice.h"
 
 typedef struct {
     WorkerInfo node; /* its host and model */
-    Card cards[CARD_LIMIT];
-    int card_count;
-    Error no_card;
-} Findings;
+    GpuInfo gpus[GPU_LIMIT];
+    int gpu_count;
+    Error no_gpu;
+} NodeInfo;
 
-static void print_text(const Findings *found) {
+static void print_text(const NodeInfo *found) {
     printf("heatfarm  %s\nCompiler  %s\nMPI       %s\nHDF5      %s\nCUDA      %s\n", HEATFARM_VERSION,
-           build_compiler().text, post_library().text, results_library().text,
-           cards_runtime() ? cards_runtime() : "not built in");
+           build_compiler().text, comm_library().text, results_library().text,
+           gpus_runtime() ? gpus_runtime() : "not built in");
     printf("Host      %s\nCPU       %s, %d usable\n", found->node.host, found->node.model, machine_cpus());
-    for (int k = 0; k < found->card_count; k++) {
-        const Card *card = &found->cards[k];
-        printf("GPU %-5d %s, compute capability %d.%d, %.1f GiB\n", k, card->name, card->major, card->minor,
-               (double)card->memory / (1 << 30));
+    for (int k = 0; k < found->gpu_count; k++) {
+        const GpuInfo *gpu = &found->gpus[k];
+        printf("GPU %-5d %s, compute capability %d.%d, %.1f GiB\n", k, gpu->name, gpu->major, gpu->minor,
+               (double)gpu->memory / (1 << 30));
     }
-    if (found->card_count == 0)
-        printf("GPU       none: %s\n", found->no_card.message);
+    if (found->gpu_count == 0)
+        printf("GPU       none: %s\n", found->no_gpu.message);
     printf("Kernels  ");
     Error why;
     for (int k = 0; kernel_at(k); k++)
@@ -38,38 +39,38 @@ static void print_text(const Findings *found) {
     putchar('\n');
 }
 
-static void write_devices(const Findings *found, Json *json) {
+static void write_devices(const NodeInfo *found, Json *json) {
     json_open(json, "devices", '[');
     json_open(json, NULL, '{');
     json_text(json, "device", device_names[DEVICE_CPU]);
     json_text(json, "name", found->node.model);
     json_integer(json, "cpus", machine_cpus());
     json_close(json, '}');
-    for (const Card *card = found->cards; card < found->cards + found->card_count; card++) {
+    for (const GpuInfo *gpu = found->gpus; gpu < found->gpus + found->gpu_count; gpu++) {
         Short capability;
-        snprintf(capability.text, sizeof capability.text, "%d.%d", card->major, card->minor);
+        snprintf(capability.text, sizeof capability.text, "%d.%d", gpu->major, gpu->minor);
         json_open(json, NULL, '{');
         json_text(json, "device", device_names[DEVICE_CUDA]);
-        json_text(json, "name", card->name);
+        json_text(json, "name", gpu->name);
         json_text(json, "compute_capability", capability.text);
-        json_integer(json, "memory", (int64_t)card->memory);
+        json_integer(json, "memory", (int64_t)gpu->memory);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void print_json(const Findings *found) {
+static void print_json(const NodeInfo *found) {
     Json json = {stdout};
     json_open(&json, NULL, '{');
     json_text(&json, "version", HEATFARM_VERSION);
     json_open(&json, "build", '{');
     json_text(&json, "compiler", build_compiler().text);
-    json_boolean(&json, "cuda", cards_runtime() != NULL);
+    json_boolean(&json, "cuda", gpus_runtime() != NULL);
     json_close(&json, '}');
     json_open(&json, "libraries", '{');
-    json_text(&json, "mpi", post_library().text);
+    json_text(&json, "mpi", comm_library().text);
     json_text(&json, "hdf5", results_library().text);
-    json_text(&json, "cuda", cards_runtime());
+    json_text(&json, "cuda", gpus_runtime());
     json_close(&json, '}');
     json_text(&json, "host", found->node.host);
     write_devices(found, &json);
@@ -87,15 +88,15 @@ static const Option info_options[] = {
     {0},
 };
 
-extern const Command command_info;
-
 static ExitCode info_main(int argc, char **argv) {
     bool json = false, present;
     command_parse(&command_info, argc, argv, &json);
-    Findings found;
+    NodeInfo found;
     machine_host(found.node.host, sizeof found.node.host);
     machine_processor(found.node.model, sizeof found.node.model);
-    found.card_count = cards_find(found.cards, &present, &found.no_card);
+    found.gpu_count = gpus_find(found.gpus, &present, &found.no_gpu);
+    if (found.gpu_count == 0)
+        advise(&found.no_gpu);
     (json ? print_json : print_text)(&found);
     return EXIT_DONE;
 }

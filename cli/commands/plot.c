@@ -2,12 +2,13 @@
 
 #include <limits.h>
 
-#include "cli/command.h"
+#include "cli/command_table.h"
 #include "cli/convergence.h"
 #include "cli/options/settings_options.h"
 #include "common/text.h"
 #include "plans/folder.h"
 #include "report/gnuplot.h"
+#include "report/study_print.h"
 
 typedef enum { KIND_PLAN, KIND_FIELD, KIND_CONVERGENCE, KIND_HISTOGRAM, KIND_TIMELINE, KIND_SPEEDUP } Kind;
 
@@ -25,8 +26,6 @@ static const Option options_table[] = {
     {NULL},
 };
 
-extern const Command command_plot;
-
 static bool draw_plan(const Source *source, const char *id, const Options *options, Plan *plan,
                       Error *error) {
     /* Walls are told apart by the temperatures in the file. */
@@ -41,7 +40,7 @@ static bool draw_solve(Kind kind, const Source *source, const char *id, const Op
     const Kernel *kernel = kernel_best(DEVICE_CPU, error);
     Answer answer;
     if (!kernel || !source_load(source, id, settings, plan, error) ||
-        !kernel_solve(kernel, plan, settings, NULL, &answer, error))
+        !kernel_solve(kernel, 0, settings, plan, &answer, error))
         return false;
     if (kind == KIND_FIELD)
         return plot_field(plan, id, &answer, settings->method, options->output, error);
@@ -73,7 +72,7 @@ static bool draw_histogram(const char *source, const char *output, Error *error)
 
 static bool draw_study(Kind kind, Operands sources, const char *output, Error *error) {
     Study study;
-    bool ok = study_load(&study, sources.word, (size_t)sources.count, error);
+    bool ok = study_load(&study, sources.word, (size_t)sources.count, message, error);
     if (ok && kind == KIND_SPEEDUP)
         study_warn(&study);
     ok = ok && (kind == KIND_SPEEDUP ? plot_speedup(&study, sources.word[0], output, error)

@@ -50,7 +50,7 @@ static ExitCode report_main(int argc, char **argv) {
     Study study;
     Report report = {0};
     Error error;
-    const bool ok = study_load(&study, operands.word, (size_t)operands.count, &error) &&
+    const bool ok = study_load(&study, operands.word, (size_t)operands.count, message, &error) &&
                     report_make(&report, &study, &options.forecast, &error) &&
                     (!options.output || report_save_page(&report, options.output, &error)) &&
                     (options.json ? report_print_json : report_print)(&report, stdout, &error);

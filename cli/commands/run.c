@@ -1,29 +1,30 @@
 /* heatfarm run */
 #include <stdio.h>
 
-#include "cli/launch.h"
+#include "cli/command_table.h"
+#include "cli/driver.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "report/summary.h"
 
 typedef struct {
-    Launch launch;
+    Driver driver;
     Output *output;
-} Running;
+} RunDriver;
 
-static bool claim(Launch *launch, Error *error) {
-    const FarmOptions *options = &launch->options;
+static bool claim(Driver *driver, Error *error) {
+    const FarmOptions *options = &driver->options;
     const OutputMode mode = options->resume      ? OUTPUT_RESUME
                             : options->overwrite ? OUTPUT_OVERWRITE
                                                  : OUTPUT_NEW;
-    Output *output = ((Running *)launch)->output = launch_claim(launch, options->output, mode, error);
+    Output *output = ((RunDriver *)driver)->output = driver_claim(driver, options->output, mode, error);
     if (output && output_results(output)->row_count == 0)
         message("warning: no building falls into this shard, so %s will have no rows.", options->output);
     return output != NULL;
 }
 
-static void warn_of_rows(const Launch *launch, Counts counts) {
-    const Settings *settings = &launch->options.job.settings;
+static void warn_of_rows(const Driver *driver, Counts counts) {
+    const Settings *settings = &driver->options.job.settings;
     if (counts.capped > 0 && settings->method == METHOD_STEADY)
         message("warning: for %zu building%s the error is not proven to be below --tol: --max-sweeps is too "
                 "low, or "
@@ -41,13 +42,13 @@ static void warn_of_rows(const Launch *launch, Counts counts) {
 }
 
 /* What a run makes is its file, so a summary that nobody can receive must not change its exit code. */
-static bool print_summary(const Launch *launch, const Results *results, Error *error) {
-    const char *path = launch->options.output;
+static bool print_summary(const Driver *driver, const Results *results, Error *error) {
+    const char *path = driver->options.output;
     if (!summary_print(results, true, stdout, error))
         return false;
     const Run *run = &results->runs[results->run_count - 1];
     printf("Wrote %s after %s: %s to start, %s to solve.\n", path,
-           text_duration(clock_now() - launch->began).text, text_duration(run->startup_seconds).text,
+           text_duration(clock_now() - driver->began).text, text_duration(run->startup_seconds).text,
            text_duration(run->seconds).text);
     if (fflush(stdout) != 0 || ferror(stdout))
         message("warning: %s is written, but standard output did not take its summary.", path);
@@ -55,29 +56,29 @@ static bool print_summary(const Launch *launch, const Results *results, Error *e
     return true;
 }
 
-static ExitCode solve(Launch *launch) {
-    Output *output = ((Running *)launch)->output;
+static ExitCode solve(Driver *driver) {
+    Output *output = ((RunDriver *)driver)->output;
     int workers;
-    farm_workers(launch->farm, &workers);
-    const RoundEnd end = launch_round(launch, output, &launch->options.policy, workers);
+    farm_workers(driver->farm, &workers);
+    const RoundEnd end = driver_round(driver, output, &driver->options.policy, workers);
     if (end == ROUND_FAILED) {
-        launch_say_resume(launch, "finished buildings are kept. Once that is put right, carry on with:");
+        driver_say_resume(driver, "finished buildings are kept. Once that is put right, carry on with:");
         return EXIT_CANNOT_RUN;
     }
     const Results *results = output_results(output);
     const Counts counts = results_count(results);
-    warn_of_rows(launch, counts);
+    warn_of_rows(driver, counts);
     Error error;
-    if (!print_summary(launch, results, &error))
+    if (!print_summary(driver, results, &error))
         return command_failed(&error);
-    if (counts.pending == 0 && (end == ROUND_FINISHED || !launch->options.job.fields))
+    if (counts.pending == 0 && (end == ROUND_FINISHED || !driver->options.job.fields))
         return counts.failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
-    launch_say_resume(launch, "stopped early; finished buildings are kept. Carry on with:");
+    driver_say_resume(driver, "stopped early; finished buildings are kept. Carry on with:");
     return EXIT_PENDING;
 }
 
-static void release(Launch *launch) {
-    output_close(((Running *)launch)->output);
+static void release(Driver *driver) {
+    output_close(((RunDriver *)driver)->output);
 }
 
 static const Option run_options[] = {
@@ -87,12 +88,10 @@ static const Option run_options[] = {
     {0},
 };
 
-extern const Command command_run;
-
 static FarmOptions parse(int argc, char **argv) {
     FarmOptions options = farm_options_default();
     const Operands operands = command_parse(&command_run, argc, argv, &options);
-    farm_options_finish(&command_run, &options, operands.word[0], WISH_AUTO);
+    farm_options_finish(&command_run, &options, operands.word[0], CHOICE_AUTO);
     return options;
 }
 
@@ -101,8 +100,8 @@ static void run_vet(int argc, char **argv) {
 }
 
 static ExitCode run_main(int argc, char **argv) {
-    Running running = {{parse(argc, argv), argv, claim, solve, release}};
-    return launch_farm(&running.launch);
+    RunDriver run = {{parse(argc, argv), argv, claim, solve, release}};
+    return driver_run(&run.driver);
 }
 
 const Command command_run = {

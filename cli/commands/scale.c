@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include "analysis/study.h"
-#include "cli/launch.h"
+#include "cli/command_table.h"
+#include "cli/driver.h"
 #include "cli/scale_folder.h"
+#include "report/study_print.h"
 
 typedef struct {
-    Launch launch;
+    Driver driver;
     ScaleOptions options;
     /* The warm-up's result is thrown away, but its claim is kept: it locks the whole study. */
     Path warm_up_path;
@@ -19,14 +21,14 @@ static int most_workers(const ScaleOptions *options) {
     return options->counts.workers[options->counts.count - 1];
 }
 
-static bool prepare(Launch *launch, Error *error) {
-    Scaling *scaling = (Scaling *)launch;
-    FarmOptions *options = &launch->options;
-    if (farm_ranks(launch->farm) == 1 && options->wish.device == WISH_CPU && options->wish.threads == 0 &&
-        scaling->options.counts.count > 0)
-        options->wish.threads = most_workers(&scaling->options);
+static bool prepare(Driver *driver, Error *error) {
+    Scaling *scaling = (Scaling *)driver;
+    FarmOptions *options = &driver->options;
+    if (farm_ranks(driver->farm) == 1 && options->resources.device == CHOICE_CPU &&
+        options->resources.threads == 0 && scaling->options.counts.count > 0)
+        options->resources.threads = most_workers(&scaling->options);
     Results wanted;
-    if (!launch_wanted(launch, &wanted, error))
+    if (!driver_wanted(driver, &wanted, error))
         return false;
     const bool ok =
         (wanted.row_count > 0 || fail(error, "no building falls into this shard. Use fewer shards.")) &&
@@ -40,22 +42,22 @@ static bool prepare(Launch *launch, Error *error) {
 
 /* Brings the plans into the page cache and the cores up to speed. */
 static RoundEnd warm_up(Scaling *scaling) {
-    Policy policy = scaling->launch.options.policy;
+    Policy policy = scaling->driver.options.policy;
     policy.label = "warm-up";
     scaling->warm = true;
     const RoundEnd end =
-        launch_round(&scaling->launch, scaling->warm_up, &policy, most_workers(&scaling->options));
+        driver_round(&scaling->driver, scaling->warm_up, &policy, most_workers(&scaling->options));
     unlink(scaling->warm_up_path.text);
     return end;
 }
 
 static RoundEnd make_run(Scaling *scaling, int place) {
-    Launch *launch = &scaling->launch;
+    Driver *driver = &scaling->driver;
     const ScaleRun run = scale_run_at(&scaling->options, place);
     Path path;
     Error error;
-    if (!path_format(&path, &error, "%s/%s", launch->options.output, scale_run_name(run).text))
-        return launch_failed(&error);
+    if (!path_format(&path, &error, "%s/%s", driver->options.output, scale_run_name(run).text))
+        return driver_failed(&error);
     if (scale_run_is_made(path.text))
         return ROUND_FINISHED;
     const RoundEnd warmed = scaling->warm ? ROUND_FINISHED : warm_up(scaling);
@@ -65,11 +67,11 @@ static RoundEnd make_run(Scaling *scaling, int place) {
     char label[96];
     snprintf(label, sizeof label, "run %d of %d, %s on %d", place + 1, scale_run_count(&scaling->options),
              schedule_names[run.schedule], run.workers);
-    Policy policy = launch->options.policy;
+    Policy policy = driver->options.policy;
     policy.schedule = run.schedule;
     policy.label = label;
-    Output *output = launch_claim(launch, path.text, OUTPUT_OVERWRITE, &error);
-    const RoundEnd end = output ? launch_round(launch, output, &policy, run.workers) : launch_failed(&error);
+    Output *output = driver_claim(driver, path.text, OUTPUT_OVERWRITE, &error);
+    const RoundEnd end = output ? driver_round(driver, output, &policy, run.workers) : driver_failed(&error);
     output_close(output);
     return end;
 }
@@ -96,7 +98,7 @@ static ExitCode conclude(const Scaling *scaling) {
     Study study = {0};
     const StudyFile *first;
     Error error;
-    bool ok = scale_folder_load(scaling->launch.options.output, &study, &error) &&
+    bool ok = scale_folder_load(scaling->driver.options.output, &study, &error) &&
               check_tables(&study, &first, &error);
     const size_t failed = ok && first ? results_count(&first->results).failed : 0;
     if (ok) {
@@ -117,7 +119,7 @@ static ExitCode conclude(const Scaling *scaling) {
 
 static bool settle_counts(Scaling *scaling, Error *error) {
     int available;
-    farm_workers(scaling->launch.farm, &available);
+    farm_workers(scaling->driver.farm, &available);
     if (scaling->options.counts.count == 0)
         scaling->options.counts = scale_default_counts(available);
     if (most_workers(&scaling->options) > available)
@@ -130,31 +132,29 @@ static bool settle_counts(Scaling *scaling, Error *error) {
     return true;
 }
 
-static ExitCode study(Launch *launch) {
-    Scaling *scaling = (Scaling *)launch;
+static ExitCode study(Driver *driver) {
+    Scaling *scaling = (Scaling *)driver;
     Error error;
     if (!settle_counts(scaling, &error) ||
-        (launch->options.overwrite && !scale_folder_clear(launch->options.output, &error)))
+        (driver->options.overwrite && !scale_folder_clear(driver->options.output, &error)))
         return command_failed(&error);
     RoundEnd end = ROUND_FINISHED;
     for (int place = 0; end == ROUND_FINISHED && place < scale_run_count(&scaling->options); place++)
         end = make_run(scaling, place);
     if (end == ROUND_FINISHED)
         return conclude(scaling);
-    launch_say_resume(launch, "the study stopped early; finished runs are kept. Carry on with:");
+    driver_say_resume(driver, "the study stopped early; finished runs are kept. Carry on with:");
     return end == ROUND_FAILED ? EXIT_CANNOT_RUN : EXIT_PENDING;
 }
 
-static void release(Launch *launch) {
-    output_close(((Scaling *)launch)->warm_up);
+static void release(Driver *driver) {
+    output_close(((Scaling *)driver)->warm_up);
 }
-
-extern const Command command_scale;
 
 static ScaleOptions parse(int argc, char **argv) {
     ScaleOptions options = scale_options_default();
     const Operands operands = command_parse(&command_scale, argc, argv, &options);
-    farm_options_finish(&command_scale, &options.farm, operands.word[0], WISH_CPU);
+    farm_options_finish(&command_scale, &options.farm, operands.word[0], CHOICE_CPU);
     return options;
 }
 
@@ -165,7 +165,7 @@ static void scale_vet(int argc, char **argv) {
 static ExitCode scale_main(int argc, char **argv) {
     const ScaleOptions options = parse(argc, argv);
     Scaling scaling = {{options.farm, argv, prepare, study, release}, options};
-    return launch_farm(&scaling.launch);
+    return driver_run(&scaling.driver);
 }
 
 const Command command_scale = {

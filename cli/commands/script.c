@@ -13,7 +13,7 @@
 #include "common/text.h"
 #include "jobs/submit.h"
 #include "jobs/units.h"
-#include "kernels/cards.h"
+#include "kernels/gpus.h"
 
 typedef struct {
     ClusterJob job;
@@ -210,7 +210,7 @@ static void warn_of_likely_mistakes(const ClusterJob *job, const ScriptWords *wo
         message("warning: the command wants CUDA, but the job asks for no GPU. Add --gpus 1.");
     if (job->gpus && !on_cuda && strcmp(asked, "auto") != 0)
         message("warning: the job asks for GPUs, but the command keeps to the CPU. Leave out --gpus.");
-    else if (job->gpus && !cards_runtime())
+    else if (job->gpus && !gpus_runtime())
         message("warning: this build has no CUDA, so the job's GPUs would idle. Load a CUDA module and build "
                 "again.");
     if (job->gpus && job_ranks_per_node(job) > job->gpus + words->dedicated_master)

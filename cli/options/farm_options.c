@@ -1,6 +1,6 @@
 #include "cli/options/farm_options.h"
 
-static const DeviceWish WISH_UNSET = WISH_CUDA + 1;
+static const DeviceChoice CHOICE_UNSET = CHOICE_CUDA + 1;
 enum { THREAD_LIMIT = 4096 };
 
 static bool option_kernel(const Option *option, const char *text, void *target, Error *expected) {
@@ -24,17 +24,19 @@ static bool option_threads(const Option *option, const char *text, void *target,
 const Option farm_options[] = {
     {"device", NULL,
      "With auto, a node with GPUs solves on them alone and others on their CPUs; cuda never falls back",
-     option_choice, AT(wish.device), device_wish_names},
-    {"kernel", "NAME", "Force one of the kernels that 'heatfarm info' lists", option_kernel, AT(wish.kernel)},
+     option_choice, AT(resources.device), device_choice_names},
+    {"kernel", "NAME", "Force one of the kernels that 'heatfarm info' lists", option_kernel,
+     AT(resources.kernel)},
     {"threads", "N",
-     "Threads a rank: solvers, or a GPU's loaders. A lone process or a GPU rank takes every CPU that it may "
+     "Threads per rank: solvers, or a GPU's loaders. A lone process or a GPU rank takes every CPU that it "
+     "may "
      "use; "
-     "several CPU ranks take one each, or Slurm's CPUs a task",
-     option_threads, AT(wish.threads)},
-    {"batch", "N", "Buildings a GPU launch (1 is task-serial); default adaptive", option_count,
+     "several CPU ranks take one each, or Slurm's CPUs per task",
+     option_threads, AT(resources.threads)},
+    {"batch", "N", "Buildings per GPU launch (1 is task-serial); default adaptive", option_count,
      AT(job.batch)},
     {"streams", "N", "GPU launches in flight; default adaptive", option_count, AT(job.streams)},
-    {"dedicated-master", NULL, "Rank 0 solves nothing", option_switch, AT(wish.dedicated_master)},
+    {"dedicated-master", NULL, "Rank 0 solves nothing", option_switch, AT(resources.dedicated_master)},
     {"resume", NULL, "Keep what an earlier run finished, and do the rest", option_switch, AT(resume)},
     {"overwrite", NULL, "Start again, in place of an earlier result", option_switch, AT(overwrite)},
     {"save-fields", "DIR", "Write each solved field to DIR/{id}_field.npy", option_text, AT(job.fields)},
@@ -49,30 +51,39 @@ const Option farm_options[] = {
 };
 
 FarmOptions farm_options_default(void) {
-    return (FarmOptions){
-        .list = LIST_OPTIONS_DEFAULT, .job.settings = settings_options_unset(), .wish.device = WISH_UNSET};
+    return (FarmOptions){.list = LIST_OPTIONS_DEFAULT,
+                         .job.settings = settings_options_unset(),
+                         .resources.device = CHOICE_UNSET};
 }
 
-static void settle_device(const Command *command, Wish *wish, Method method, DeviceWish usual) {
-    if (wish->kernel) {
-        const DeviceWish implied = wish->kernel->device == DEVICE_CUDA ? WISH_CUDA : WISH_CPU;
-        if (wish->device != WISH_UNSET && wish->device != WISH_AUTO && wish->device != implied)
+static void settle_device(const Command *command, ResourceRequest *resources, Method method,
+                          DeviceChoice usual) {
+    if (resources->kernel) {
+        const DeviceChoice implied = resources->kernel->device == DEVICE_CUDA ? CHOICE_CUDA : CHOICE_CPU;
+        if (resources->device != CHOICE_UNSET && resources->device != CHOICE_AUTO &&
+            resources->device != implied)
             command_misused(command, "--kernel %s does not run on --device %s. Leave out one of the two.",
-                            wish->kernel->name, device_wish_names[wish->device]);
-        wish->device = implied;
+                            resources->kernel->name, device_choice_names[resources->device]);
+        resources->device = implied;
     }
-    if (wish->device == WISH_UNSET)
-        wish->device = usual;
-    if (wish->device == WISH_AUTO && method != METHOD_JACOBI)
-        wish->device = WISH_CPU;
-    const Kernel *kernel =
-        wish->kernel || wish->device != WISH_CUDA ? wish->kernel : kernel_named("cuda-tiles");
-    Error error;
-    if (kernel && !kernel_offers(kernel, method, &error))
-        command_misused(command, "%s", error.message);
+    if (resources->device == CHOICE_UNSET)
+        resources->device = usual;
+    if (resources->device == CHOICE_AUTO && method != METHOD_JACOBI)
+        resources->device = CHOICE_CPU;
+    const Kernel *kernel = resources->kernel
+                               ? resources->kernel
+                               : kernel_fastest(resources->device == CHOICE_CUDA ? DEVICE_CUDA : DEVICE_CPU);
+    if (kernel_offers(kernel, method))
+        return;
+    if (kernel->device == DEVICE_CUDA)
+        command_misused(
+            command, "--method %s runs on the CPU only: the GPU's kernels do plain sweeps. Use --device cpu.",
+            method_names[method]);
+    command_misused(command, "the %s kernel does plain sweeps only. For --method %s, leave out --kernel.",
+                    kernel->name, method_names[method]);
 }
 
-void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceWish usual) {
+void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceChoice usual) {
     if (!options->output)
         command_misused(command, "%s needs -o, to say where the result goes. Usage: heatfarm %s %s",
                         command->name, command->name, command->usage);
@@ -81,5 +92,5 @@ void farm_options_finish(const Command *command, FarmOptions *options, const cha
     options->data = data;
     options->policy.fields = options->job.fields;
     settings_options_finish(command, &options->job.settings);
-    settle_device(command, &options->wish, options->job.settings.method, usual);
+    settle_device(command, &options->resources, options->job.settings.method, usual);
 }

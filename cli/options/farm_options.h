@@ -10,7 +10,7 @@ typedef struct {
     ListOptions list;
     bool resume, overwrite;
     Job job;
-    Wish wish;
+    ResourceRequest resources;
     Policy policy;
 } FarmOptions;
 
@@ -27,4 +27,4 @@ FarmOptions farm_options_default(void);
 
 /* Takes DATA, settles the device, and refuses what does not go together. `usual` is the device when
  * neither --device nor --kernel names one. */
-void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceWish usual);
+void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceChoice usual);

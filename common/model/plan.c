@@ -14,14 +14,15 @@ enum {
 
 static bool allocate(Plan *plan, int rows, int cols, Error *error) {
     const size_t capacity = ((size_t)rows * (size_t)cols + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    const size_t bytes = capacity * (sizeof *plan->field + sizeof *plan->interior);
+    const size_t bytes = capacity * PLAN_BYTES_PER_CELL;
     double *field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *field) : NULL;
     uint8_t *interior = field ? aligned_alloc(CACHE_LINE, capacity) : NULL;
     if (!interior) {
         free(field);
-        return fail(error,
-                    "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.",
-                    rows, cols, ceil((double)bytes / 1e6));
+        return fail_with(
+            error, ERROR_MEMORY,
+            "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.", rows,
+            cols, ceil((double)bytes / 1e6));
     }
     *plan = (Plan){.field = field, .interior = interior, .capacity = capacity};
     return true;

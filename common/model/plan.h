@@ -8,8 +8,10 @@
 #include "common/error.h"
 #include "common/model/settings.h"
 
-/* 16384 × 16384, in any shape. The exact sums of kernels/tally.h rely on this bound. */
+/* 16384 × 16384, in any shape. The exact sums of kernels/math/tally.h rely on this bound. */
 #define PLAN_CELL_LIMIT ((int64_t)1 << 28)
+
+#define PLAN_BYTES_PER_CELL (sizeof(double) + sizeof(uint8_t))
 
 /* A zeroed Plan is empty. Loading into one that was used before reuses its memory. */
 typedef struct {

@@ -7,9 +7,9 @@ typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
 
 /* The most that one worker's hardware can do, measured on it; NaN where not measured. */
 typedef struct {
-    double flops;           /* float64 additions and multiplications a second, without fusing */
-    double cache_bandwidth; /* bytes a second from where a room lives: L2 cache or shared memory */
-    double bandwidth;       /* bytes a second from main or device memory */
+    double flops;           /* float64 additions and multiplications per second, without fusing */
+    double cache_bandwidth; /* bytes per second from where a room lives: L2 cache or shared memory */
+    double bandwidth;       /* bytes per second from main or device memory */
 } Ceilings;
 
 /* A cell update is three additions and a multiplication. */
@@ -20,7 +20,7 @@ typedef struct {
     Device device;
     char host[72];
     char kernel[24];
-    char model[96]; /* the processor's or the card's name */
+    char model[96]; /* the processor's or the GPU's name */
     Ceilings ceilings;
     /* These two are for scheduling, and are not recorded. */
     int32_t width; /* buildings that it works on at once: 1 on a CPU */

@@ -77,23 +77,23 @@ typedef struct {
     const double *left, *right, *up, *down;
     ptrdiff_t length; /* of the span from the first of these cells: loop to it in steps of two */
     ptrdiff_t skip;   /* cells of the span before the first of these: 0 or 1 */
-} Run;
+} ColourRun;
 
-static inline Run grid_run(const Grid *grid, Span span, int colour) {
+static inline ColourRun grid_run(const Grid *grid, Span span, int colour) {
     const ptrdiff_t row = span.row - grid->shape.top + TILE_ROWS;
     const ptrdiff_t begin = span.begin - grid->shape.left, skip = (row + begin + colour) & 1;
     const ptrdiff_t col = begin + skip, lane = colour != grid->newer;
     const double *left = grid->data + grid_place(grid, row, col - 1) + !lane;
     const double *up = grid->data + grid_place(grid, row - 1, col) + !lane;
-    return (Run){grid->data + grid_place(grid, row, col) + lane,
-                 left,
-                 left + 2,
-                 up,
-                 up + 2 * grid->stride,
-                 span.end - span.begin - skip,
-                 skip};
+    return (ColourRun){grid->data + grid_place(grid, row, col) + lane,
+                       left,
+                       left + 2,
+                       up,
+                       up + 2 * grid->stride,
+                       span.end - span.begin - skip,
+                       skip};
 }
 
-static inline double run_neighbours(const Run *run, ptrdiff_t at) {
+static inline double run_neighbours(const ColourRun *run, ptrdiff_t at) {
     return ((run->left[at] + run->right[at]) + run->up[at]) + run->down[at];
 }

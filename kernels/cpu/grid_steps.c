@@ -22,22 +22,22 @@ typedef struct {
     int32_t top, end; /* its tiles begin in rows top, top + TILE_ROWS, ... before `end` */
     const double *weight;
     bool summing;
-} Step;
+} BandStep;
 
 /* The rows may be none: top >= end. */
-static inline Step step_of_band(const Grid *grid, int32_t start, int32_t band, int32_t number,
-                                const double *weights) {
+static inline BandStep step_of_band(const Grid *grid, int32_t start, int32_t band, int32_t number,
+                                    const double *weights) {
     const int32_t top = start - number, end = top + band, limit = grid->shape.rows + TILE_ROWS;
-    return (Step){top < 0 ? top & (TILE_ROWS - 1) : top,
-                  end < limit ? end : limit + ((top - limit) & (TILE_ROWS - 1)),
-                  weights ? &weights[number / 4] : NULL, number % 4 == 2};
+    return (BandStep){top < 0 ? top & (TILE_ROWS - 1) : top,
+                      end < limit ? end : limit + ((top - limit) & (TILE_ROWS - 1)),
+                      weights ? &weights[number / 4] : NULL, number % 4 == 2};
 }
 
 static inline const Tile *tiles_from(const Grid *grid, int32_t row) {
     return grid->tiles + grid->first_tile[row];
 }
 
-static inline void update_tiles(const Grid *grid, Step step, const Tile *tiles, const Tile *end) {
+static inline void update_tiles(const Grid *grid, BandStep step, const Tile *tiles, const Tile *end) {
     const int colour = step.top & 1;
     const Stage stage = {grid->data + colour * grid->pitch, grid->data + !colour * grid->pitch, grid->stride,
                          tiles, end};
@@ -47,7 +47,7 @@ static inline void update_tiles(const Grid *grid, Step step, const Tile *tiles, 
         grid->kernel->sweep(&stage);
 }
 
-static inline void restore_walls(const Grid *grid, Step step) {
+static inline void restore_walls(const Grid *grid, BandStep step) {
     double *data = grid->data;
     const uint32_t *first_wall = grid->first_wall[step.top & 1];
     const Wall *end = grid->walls + first_wall[step.end];
@@ -57,7 +57,7 @@ static inline void restore_walls(const Grid *grid, Step step) {
 
 static void step_band(const Grid *grid, int32_t start, int32_t band, int32_t steps, const double *weights) {
     for (int32_t number = 0; number < steps; number++) {
-        const Step step = step_of_band(grid, start, band, number, weights);
+        const BandStep step = step_of_band(grid, start, band, number, weights);
         if (step.top >= step.end)
             continue;
         update_tiles(grid, step, tiles_from(grid, step.top), tiles_from(grid, step.end));
@@ -72,7 +72,7 @@ static void step_band_by_panels(const Grid *grid, int32_t start, int32_t steps, 
     int32_t done[PASS_STEPS] = {0}; /* tiles of each step */
     for (ptrdiff_t left = 0; left < grid->pitch + steps * width; left += PANEL_TILES * width)
         for (int32_t number = 0; number < steps; number++) {
-            const Step step = step_of_band(grid, start, TILE_ROWS, number, weights);
+            const BandStep step = step_of_band(grid, start, TILE_ROWS, number, weights);
             if (step.top >= step.end)
                 continue;
             const ptrdiff_t edge = step.top * grid->stride + left + (PANEL_TILES - number) * width;

@@ -1,14 +1,7 @@
-/* The leap method: n sweeps in about 7.5 √n steps, to within a known error. */
+/* One leap of a grid. kernels/math/leap.h has the mathematics. */
 #pragma once
 
-#include "kernels/cpu/zone.h"
+#include "kernels/cpu/grid.h"
 
-/* False if the zone converges so soon that plain sweeps are as quick. Needs only its shape and decay. */
-bool leap_pays(const Zone *zone);
-
-/* Takes the zone's cells on to that sweep, and raises its error bound to match. */
-bool leap_to(Zone *zone, int64_t sweep, const Task *task);
-
-/* Falls back to plain sweeps if the error bound exceeds what the method promises, or leaves in doubt
- * on which side of 15 or 18 °C a cell lies. */
-bool leap_confirm(Zone *zone, const Task *task);
+/* Stands for grid_sweep() on a grid that was opened for summing. `distance` is the grid's leap_distance(). */
+bool grid_leap(Grid *grid, int64_t sweeps, double distance, const Task *task);

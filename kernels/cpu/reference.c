@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/headroom.h"
-#include "kernels/tally.h"
 
 /* The plan's field inside its ring of zeros, before and after a sweep. */
 typedef struct {
@@ -44,34 +43,32 @@ static bool sweep(Grids *grids, double *largest_change) {
     return true;
 }
 
-static bool residual_is_below(const Grids *grids, double tol) {
+static uint64_t measure_residual(const Grids *grids, double tol) {
     uint64_t total = 0;
     for (ptrdiff_t row = 0; row < grids->rows && total < RESIDUAL_FULL; row++) {
         const uint8_t *interior = grids->task->plan->interior + row * grids->cols;
         const double *now = grids->now + row_start(grids, row);
         for (ptrdiff_t col = 0; col < grids->cols; col++)
-            if (interior[col]) {
-                const double residual = neighbours(now + col, grids->pitch) - 4 * now[col];
-                total = residual_add(total, residual_term(residual, tol));
-            }
+            if (interior[col])
+                total =
+                    residual_add(total, residual_term(neighbours(now + col, grids->pitch), now[col], tol));
     }
-    return total < RESIDUAL_FULL;
+    return total;
 }
 
 static bool iterate(Grids *grids) {
     const Task *task = grids->task;
     const Settings *settings = task->settings;
-    int64_t sweeps = 0;
+    int32_t sweeps = 0;
     bool held = false;
     while (!held && sweeps < settings->max_sweeps) {
         double change;
         if (!sweep(grids, &change))
             return false;
         sweeps++;
-        if (settings->stop == STOP_CHANGE)
-            held = change < settings->tol;
-        else if (settings->stop == STOP_RESIDUAL && sweeps % settings->check_every == 0)
-            held = residual_is_below(grids, settings->tol);
+        held = stop_is_tested(settings, sweeps) &&
+               stop_holds(settings, settings->stop == STOP_CHANGE ? change_bits(change)
+                                                                  : measure_residual(grids, settings->tol));
     }
     task_stopped(task, sweeps, held);
     task->answer->updates = sweeps * task->plan->cells;

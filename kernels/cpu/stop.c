@@ -8,7 +8,7 @@
  * short of where its rate of decay points, measures once, and goes back only if it has overshot. */
 #include "kernels/cpu/stop.h"
 
-#include "kernels/tally.h"
+#include "kernels/math/rounding.h"
 
 enum {
     FIRST_JUMP = 16, /* sweeps, made before any rate is known */
@@ -24,7 +24,7 @@ typedef struct {
     double tol;
     int64_t period, last;
     int64_t at; /* the rule fails at every check before this one */
-} Search;
+} StopSearch;
 
 /* Where the reference kernel's measure lies. */
 typedef struct {
@@ -32,22 +32,22 @@ typedef struct {
 } Bounds;
 
 /* Converts what the change may be off by in each cell to what the zone's measure may be off by. */
-static double spread(const Search *search, const Zone *zone, double in_each_cell) {
+static double spread(const StopSearch *search, const Zone *zone, double in_each_cell) {
     return search->by_change ? in_each_cell : 4 * sqrt((double)zone->grid.shape.cells) * in_each_cell;
 }
 
 /* For a measured zone. `low` also holds for the last `sweeps_back` sweeps. */
-static Bounds zone_bounds(const Search *search, const Zone *zone, int64_t sweeps_back) {
-    const Progress *now = &zone->now;
+static Bounds zone_bounds(const StopSearch *search, const Zone *zone, int64_t sweeps_back) {
+    const ZoneState *now = &zone->now;
     const double value = search->by_change ? now->change.largest : 4 * now->change.norm;
     double doubt = spread(search, zone, 2 * now->error);
     if (!search->by_change) /* the reference sums the squares in another way */
-        doubt += 0x1p-24 * value + spread(search, zone, zone_rounding(zone));
-    const double drift = spread(search, zone, (double)sweeps_back * zone_rounding(zone));
+        doubt += 0x1p-24 * value + spread(search, zone, rounding_per_sweep(zone->magnitude));
+    const double drift = spread(search, zone, (double)sweeps_back * rounding_per_sweep(zone->magnitude));
     return (Bounds){fmax(value - doubt - drift, 0), value + doubt};
 }
 
-static Bounds bounds_of(const Search *search, Zones zones, int64_t sweeps_back) {
+static Bounds bounds_of(const StopSearch *search, Zones zones, int64_t sweeps_back) {
     Bounds all = {0, 0};
     for (int32_t k = 0; k < zones.count; k++) {
         const Bounds one = zone_bounds(search, &zones.zone[k], sweeps_back);
@@ -79,7 +79,7 @@ static bool measure_at(Zones zones, int64_t sweep, const Task *task) {
 }
 
 /* The measured zone that may be furthest from stopping; with `inexact`, of those that have leapt. */
-static Zone *worst_zone(const Search *search, Zones zones, bool inexact) {
+static Zone *worst_zone(const StopSearch *search, Zones zones, bool inexact) {
     Zone *worst = NULL;
     for (Zone *zone = zones.zone; zone < zones.zone + zones.count; zone++)
         if ((!inexact || zone->now.error > 0) &&
@@ -94,12 +94,12 @@ typedef struct {
     int64_t overshoot; /* a sweep that a jump failed to reach, or 0 */
 } Trend;
 
-static double rate_since(const Search *search, Zones zones, Bounds before, int64_t sweeps) {
+static double rate_since(const StopSearch *search, Zones zones, Bounds before, int64_t sweeps) {
     return log(before.high / bounds_of(search, zones, 0).high) / (double)sweeps;
 }
 
 /* Goes to the next check, and a few further while the span that changed most proves that they fail. */
-static bool creep(Search *search, Zones zones, Trend *trend) {
+static bool creep(StopSearch *search, Zones zones, Trend *trend) {
     const int64_t from = search->at;
     const Bounds before = bounds_of(search, zones, 0);
     Zone *zone = worst_zone(search, zones, false);
@@ -118,7 +118,7 @@ static bool creep(Search *search, Zones zones, Trend *trend) {
 }
 
 /* Goes `sweeps` on if the rule is sure to fail all the way there, and otherwise stays. */
-static bool jump(Search *search, Zones zones, int64_t sweeps, Trend *trend) {
+static bool jump(StopSearch *search, Zones zones, int64_t sweeps, Trend *trend) {
     const Task *task = search->task;
     const Bounds before = bounds_of(search, zones, 0);
     if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
@@ -135,14 +135,14 @@ static bool jump(Search *search, Zones zones, int64_t sweeps, Trend *trend) {
 
 /* A sweep well before the stop, judging by the zone's shape alone: the measure falls as 1 / sweeps at
  * first, and then exponentially. */
-static double safe_guess(const Search *search, const Zone *zone, double measure) {
+static double safe_guess(const StopSearch *search, const Zone *zone, double measure) {
     const double slowness = zone_slowness(zone),
                  by_then = measure * fmin(1, (double)(search->at + 1) / slowness);
     return 0.8 * slowness * (log(by_then) - log(search->tol));
 }
 
 /* The sweeps for which the rule will probably go on failing. */
-static double forecast(const Search *search, const Zone *slowest, double measure, Trend trend) {
+static double forecast(const StopSearch *search, const Zone *slowest, double measure, Trend trend) {
     const double at = (double)search->at;
     double sweeps = FIRST_JUMP + GROWTH * at;
     if (isnan(trend.rate))
@@ -158,7 +158,7 @@ static double forecast(const Search *search, const Zone *slowest, double measure
 }
 
 /* A jump that will probably succeed, in sweeps; or 0 if it is better to creep. */
-static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
+static int64_t choose_jump(const StopSearch *search, Zones zones, Trend trend) {
     const double low = bounds_of(search, zones, 0).low;
     int64_t checks = (int64_t)forecast(search, zones.zone, low, trend) / search->period;
     /* Near the level of rounding, only a short jump can be proved, or none. */
@@ -168,7 +168,7 @@ static int64_t choose_jump(const Search *search, Zones zones, Trend trend) {
 }
 
 /* Advances the zones past the checks that they are sure to fail, and leaves them measured. */
-static bool skip_failures(Search *search, Zones zones) {
+static bool skip_failures(StopSearch *search, Zones zones) {
     if (!measure_at(zones, search->at, search->task))
         return false;
     Trend trend = {NAN, 0};
@@ -181,7 +181,7 @@ static bool skip_failures(Search *search, Zones zones) {
 }
 
 /* Decides the rule for measured zones. Where leaps have left it in doubt, their zones fall back. */
-static bool judge(const Search *search, Zones zones, bool *holds) {
+static bool judge(const StopSearch *search, Zones zones, bool *holds) {
     const Task *task = search->task;
     for (;;) {
         const Bounds bounds = bounds_of(search, zones, 0);
@@ -198,11 +198,11 @@ static bool judge(const Search *search, Zones zones, bool *holds) {
     for (int32_t k = 0; k < zones.count; k++)
         if (!zone_add_residual(&zones.zone[k], &total, task))
             return false;
-    *holds = total < RESIDUAL_FULL;
+    *holds = stop_holds(task->settings, total);
     return true;
 }
 
-static bool find_stop(Search *search, Zones zones, bool *held) {
+static bool find_stop(StopSearch *search, Zones zones, bool *held) {
     for (int32_t k = 0; k < zones.count; k++)
         if (!skip_failures(search, (Zones){&zones.zone[k], 1}))
             return false;
@@ -217,16 +217,17 @@ static bool find_stop(Search *search, Zones zones, bool *held) {
 
 bool stop_advance(Zones zones, const Task *task) {
     const Settings *settings = task->settings;
-    const int64_t cap = settings->max_sweeps, every = settings->check_every;
-    Search search = {task, true, settings->tol, .period = 1, .last = cap - 1, .at = 0};
-    if (settings->stop == STOP_RESIDUAL)
-        search =
-            (Search){task, false, settings->tol, .period = every, .last = cap / every * every, .at = every};
-
+    const bool by_change = settings->stop == STOP_CHANGE;
+    StopSearch search = {.task = task,
+                         .by_change = by_change,
+                         .tol = settings->tol,
+                         .period = stop_period(settings),
+                         .last = stop_last_test(settings) - by_change,
+                         .at = stop_period(settings) - by_change};
     bool held = false;
-    if (settings->stop != STOP_FIXED && search.at <= search.last && !find_stop(&search, zones, &held))
+    if (search.at <= search.last && !find_stop(&search, zones, &held))
         return false;
-    const int64_t sweeps = held ? search.at + search.by_change : cap;
+    const int64_t sweeps = held ? search.at + by_change : settings->max_sweeps;
     task_stopped(task, sweeps, held);
     return advance(zones, sweeps, task);
 }

@@ -1,6 +1,5 @@
 #include "kernels/cpu/tuned.h"
 
-#include "kernels/cpu/leap.h"
 #include "kernels/cpu/reference.h"
 #include "kernels/cpu/stop.h"
 
@@ -15,7 +14,7 @@ bool tuned_solve(const CpuKernel *kernel, const Task *task) {
     Zones zones;
     bool ok = zones_open(&zones, kernel, task) && stop_advance(zones, task);
     for (int32_t k = 0; ok && k < zones.count; k++)
-        ok = leap_confirm(&zones.zone[k], task) && zone_store(&zones.zone[k], task);
+        ok = zone_confirm(&zones.zone[k], task) && zone_store(&zones.zone[k], task);
     zones_close(&zones);
     return ok;
 }

@@ -1,13 +1,18 @@
 #include "kernels/cpu/zone.h"
 
-#include <float.h>
 #include <stdlib.h>
 
 #include "common/headroom.h"
 #include "kernels/cpu/leap.h"
-#include "kernels/tally.h"
+#include "kernels/math/leap.h"
+#include "kernels/math/tally.h"
 
-enum { FREEZE_TEST_EVERY = 128 }; /* sweeps */
+/* In sweeps. */
+enum {
+    FREEZE_TEST_EVERY = 128,
+    SHORTEST_LEAP = 200, /* a shorter one would need nearly as many terms, and they cost more */
+    QUICK_ZONE = 400,    /* to settle */
+};
 
 typedef enum { INTO_GRID, OUT_OF_GRID } Direction;
 
@@ -18,7 +23,7 @@ static bool copy_cells(Zone *zone, Direction direction, double *packed, const Ta
         const Span span = zone->spans[k];
         double *cells = packed ? packed : plan->field + (ptrdiff_t)span.row * plan->cols + span.begin;
         for (int colour = 0; colour < 2; colour++) {
-            const Run run = grid_run(&zone->grid, span, colour);
+            const ColourRun run = grid_run(&zone->grid, span, colour);
             double *to = direction == INTO_GRID ? run.cell : cells + run.skip;
             const double *from = direction == INTO_GRID ? cells + run.skip : run.cell;
             for (ptrdiff_t at = 0; at < run.length; at += 2)
@@ -38,7 +43,7 @@ static bool set_cells(Zone *zone, double *packed, const Task *task) {
 }
 
 bool zone_load(Zone *zone, const Task *task) {
-    zone->now = (Progress){0};
+    zone->now = (ZoneState){0};
     return set_cells(zone, NULL, task);
 }
 
@@ -68,17 +73,11 @@ double zone_slowness(const Zone *zone) {
     return 2.4 * depth * depth;
 }
 
-double zone_rounding(const Zone *zone) {
-    /* With u = 2^-53 and magnitude M, an update's three additions err by (2 + 3 + 4) uM / 4 at most,
-     * and a change is the difference of two updates. The last term is for underflow. */
-    return 0x1p-50 * zone->magnitude + 8 * DBL_TRUE_MIN;
-}
-
 /* Compares bits, since a sweep may still turn -0 into 0. Gives up if the task is cancelled. */
 static bool is_frozen(const Zone *zone, const Task *task) {
     for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
         for (int colour = 0; colour < 2; colour++) {
-            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
+            const ColourRun run = grid_run(&zone->grid, zone->spans[k], colour);
             for (ptrdiff_t at = 0; at < run.length; at += 2) {
                 const double next = 0.25 * run_neighbours(&run, at);
                 if (next != run.cell[at] || !signbit(next) != !signbit(run.cell[at]))
@@ -92,7 +91,7 @@ static bool is_frozen(const Zone *zone, const Task *task) {
 }
 
 static bool sweep_plainly(Zone *zone, int64_t sweep, const Task *task) {
-    Progress *now = &zone->now;
+    ZoneState *now = &zone->now;
     while (now->sweeps < sweep && !now->frozen) {
         const int64_t next_test = (now->sweeps / FREEZE_TEST_EVERY + 1) * FREEZE_TEST_EVERY;
         const int64_t until = sweep < next_test ? sweep : next_test;
@@ -104,8 +103,28 @@ static bool sweep_plainly(Zone *zone, int64_t sweep, const Task *task) {
     return true;
 }
 
+bool zone_gains_by_leaps(const Zone *zone) {
+    return leap_sweeps_to_settle(zone->grid.shape.cells, zone->decay) > QUICK_ZONE;
+}
+
+/* Raises the zone's error bound to match. */
+static bool leap_to(Zone *zone, int64_t sweep, const Task *task) {
+    ZoneState *now = &zone->now;
+    Grid *grid = &zone->grid;
+    const int64_t settled = leap_sweeps_to_settle(grid->shape.cells, zone->decay);
+    const int64_t until = sweep < settled ? sweep : settled, sweeps = until - now->sweeps;
+    const bool leaps = sweeps >= SHORTEST_LEAP;
+    if (!(leaps ? grid_leap(grid, sweeps, leap_distance(grid->shape.cells, zone->decay, now->sweeps), task)
+                : grid_sweep(grid, sweeps, task)))
+        return false;
+    now->frozen = until == settled;
+    if (leaps || now->frozen || now->error > 0)
+        now->error = leap_error(until, zone->magnitude, now->frozen);
+    return true;
+}
+
 bool zone_advance(Zone *zone, int64_t sweep, const Task *task) {
-    Progress *now = &zone->now;
+    ZoneState *now = &zone->now;
     if (sweep > now->sweeps && !now->frozen) {
         now->change.valid = false;
         if (!(zone->leaping ? leap_to(zone, sweep, task) : sweep_plainly(zone, sweep, task)))
@@ -122,14 +141,35 @@ bool zone_fall_back(Zone *zone, const Task *task) {
     return zone_load(zone, task) && zone_advance(zone, sweep, task);
 }
 
-static double run_change(const Run *run, ptrdiff_t at) {
+static bool has_near_tie(const ColourRun *run, double error) {
+    bool found = false;
+    for (ptrdiff_t at = 0; at < run->length; at += 2)
+        found |= leap_is_near_tie(run->cell[at], error);
+    return found;
+}
+
+bool zone_confirm(Zone *zone, const Task *task) {
+    const double error = zone->now.error;
+    bool doubt = !leap_error_is_allowed(error, zone->magnitude);
+    for (int32_t k = 0; error > 0 && !doubt && k < zone->grid.shape.span_count; k++) {
+        for (int colour = 0; colour < 2; colour++) {
+            const ColourRun run = grid_run(&zone->grid, zone->spans[k], colour);
+            doubt |= has_near_tie(&run, error);
+        }
+        if (!task_wanted(task))
+            return false;
+    }
+    return !doubt || zone_fall_back(zone, task);
+}
+
+static double run_change(const ColourRun *run, ptrdiff_t at) {
     return fabs(0.25 * run_neighbours(run, at) - run->cell[at]);
 }
 
 double zone_change_in(const Zone *zone, Span span) {
     double largest[2] = {0, 0};
     for (int colour = 0; colour < 2; colour++) {
-        const Run run = grid_run(&zone->grid, span, colour);
+        const ColourRun run = grid_run(&zone->grid, span, colour);
         for (ptrdiff_t at = 0; at < run.length; at += 2) {
             const double change = run_change(&run, at);
             largest[colour] = change > largest[colour] ? change : largest[colour];
@@ -141,7 +181,7 @@ double zone_change_in(const Zone *zone, Span span) {
 static double sum_squares(const Zone *zone, Span span, double scale) {
     double sum = 0;
     for (int colour = 0; colour < 2; colour++) {
-        const Run run = grid_run(&zone->grid, span, colour);
+        const ColourRun run = grid_run(&zone->grid, span, colour);
         for (ptrdiff_t at = 0; at < run.length; at += 2) {
             const double scaled = run_change(&run, at) * scale;
             sum += scaled * scaled;
@@ -175,11 +215,10 @@ bool zone_measure(Zone *zone, const Task *task) {
 bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task) {
     for (int32_t k = 0; k < zone->grid.shape.span_count && *total < RESIDUAL_FULL; k++) {
         for (int colour = 0; colour < 2; colour++) {
-            const Run run = grid_run(&zone->grid, zone->spans[k], colour);
-            for (ptrdiff_t at = 0; at < run.length; at += 2) {
-                const double residual = run_neighbours(&run, at) - 4 * run.cell[at];
-                *total = residual_add(*total, residual_term(residual, task->settings->tol));
-            }
+            const ColourRun run = grid_run(&zone->grid, zone->spans[k], colour);
+            for (ptrdiff_t at = 0; at < run.length; at += 2)
+                *total = residual_add(
+                    *total, residual_term(run_neighbours(&run, at), run.cell[at], task->settings->tol));
         }
         if (!task_wanted(task))
             return false;

@@ -18,7 +18,7 @@ typedef struct {
     double error; /* the most that a cell can differ from plain sweeps' value; 0 if it has their bits */
     bool frozen;  /* it has reached its steady state, so all further sweeps are free */
     Change change;
-} Progress;
+} ZoneState;
 
 typedef struct {
     Grid grid;
@@ -27,18 +27,9 @@ typedef struct {
     double magnitude; /* the largest that it holds or reads */
     double decay;     /* a sweep shrinks the L2 distance to the steady state by at least this factor */
     bool leaping;
-    Progress now, saved;
+    ZoneState now, saved;
     double *saved_cells;
 } Zone;
-
-typedef struct {
-    Zone *zone; /* the slowest to converge first, by a guess */
-    int32_t count;
-} Zones;
-
-/* Splits the task's plan into zones at sweep 0. Call zones_close() whether or not it fails. */
-bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task);
-void zones_close(Zones *zones);
 
 /* Takes the zone on to that sweep, by leaps if it is `leaping`. */
 bool zone_advance(Zone *zone, int64_t sweep, const Task *task);
@@ -49,14 +40,14 @@ bool zone_measure(Zone *zone, const Task *task);
 /* What the next sweep would change at most in one span. */
 double zone_change_in(const Zone *zone, Span span);
 
-/* Adds the zone's terms to the residual rule's exact sum (see tally.h). */
+/* Adds the zone's terms to the residual rule's exact sum (see stop_rule.h). */
 bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task);
 
 /* About how many sweeps shrink the zone's slowest mode by a factor of e. */
 double zone_slowness(const Zone *zone);
 
-/* The most that rounding can add, in one sweep, to a cell's error or to the largest change. */
-double zone_rounding(const Zone *zone);
+/* False if the zone converges so soon that plain sweeps are as quick. Needs only its shape and decay. */
+bool zone_gains_by_leaps(const Zone *zone);
 
 /* Remembers the present state, and goes back to it. */
 bool zone_save(Zone *zone, const Task *task);
@@ -67,6 +58,10 @@ bool zone_load(Zone *zone, const Task *task);
 
 /* Redoes the zone's sweeps plainly, and leaps no more. */
 bool zone_fall_back(Zone *zone, const Task *task);
+
+/* Falls back if the error bound exceeds what the leap promises, or leaves in doubt on which side of 15 or
+ * 18 °C a cell lies. */
+bool zone_confirm(Zone *zone, const Task *task);
 
 /* Writes the zone's cells into the plan, after which it cannot be loaded or fall back. */
 bool zone_store(Zone *zone, const Task *task);

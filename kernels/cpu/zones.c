@@ -1,20 +1,18 @@
-/* Deals a plan's rooms to zones.
- *
- * A grid takes the memory of its bounding box, and has a margin. So rooms that are tiny, or whose boxes
+/* A grid takes the memory of its bounding box, and has a margin. So rooms that are tiny, or whose boxes
  * would take too much together (nested rings, diagonal stripes), share one last zone. That keeps time
  * and memory linear in the plan's area, whatever its rooms look like. */
-#include <assert.h>
+#include "kernels/cpu/zones.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/cpu/leap.h"
-#include "kernels/cpu/zone.h"
+#include "kernels/math/leap.h"
 
 enum {
-    SMALL_ROOM = 128,   /* cells */
-    BUDGET_A_CELL = 4,  /* doubles for the rooms that have zones of their own: twice the plan's own grid */
-    BUDGET_BASE = 4096, /* and this many more */
+    SMALL_ROOM = 128,    /* cells */
+    BUDGET_PER_CELL = 4, /* doubles for the rooms that have zones of their own: twice the plan's own grid */
+    BUDGET_BASE = 4096,  /* and this many more */
 };
 
 static int32_t least(int32_t one, int32_t other) {
@@ -27,7 +25,7 @@ static int32_t most(int32_t one, int32_t other) {
 
 /* Moves to the front the rooms that get zones of their own, and returns their count. */
 static int32_t choose_lone_rooms(Rooms *rooms, const Plan *plan) {
-    int64_t budget = BUDGET_A_CELL * (int64_t)plan->rows * plan->cols + BUDGET_BASE;
+    int64_t budget = BUDGET_PER_CELL * (int64_t)plan->rows * plan->cols + BUDGET_BASE;
     int32_t count = 0;
     for (int32_t k = 0; k < rooms->count; k++) {
         const Room room = rooms->room[k];
@@ -38,11 +36,6 @@ static int32_t choose_lone_rooms(Rooms *rooms, const Plan *plan) {
         rooms->room[count++] = room;
     }
     return count;
-}
-
-/* The spectral radius of a sweep on a full box, which bounds that of any room inside it. */
-static double decay_of_box(int32_t rows, int32_t cols) {
-    return (cos(M_PI / (rows + 1)) + cos(M_PI / (cols + 1))) / 2;
 }
 
 /* Sets what the zone takes from its rooms. The grid holds only their joint shape, so far. */
@@ -61,13 +54,11 @@ static bool take_rooms(Zone *zone, const Room *rooms, int32_t count, const Task 
     }
     shape.rows = bottom - shape.top;
     shape.cols = right - shape.left;
-    assert(shape.span_count > 0);
-    Span *spans = malloc((size_t)shape.span_count * sizeof *spans);
+    Span *spans = malloc(((size_t)shape.span_count + 1) * sizeof *spans);
     if (!spans)
         return fail_memory(task->error);
     shape.spans = spans;
-    *zone =
-        (Zone){.grid.shape = shape, .spans = spans, .rooms = count, .decay = decay_of_box(highest, widest)};
+    *zone = (Zone){.grid.shape = shape, .spans = spans, .rooms = count, .decay = box_decay(highest, widest)};
     for (const Room *room = rooms; room < rooms + count && task_wanted(task); room++) {
         memcpy(spans, room->spans, (size_t)room->span_count * sizeof *spans);
         spans += room->span_count;
@@ -77,8 +68,7 @@ static bool take_rooms(Zone *zone, const Room *rooms, int32_t count, const Task 
 
 static bool deal_rooms(Zones *zones, Rooms *rooms, const Task *task) {
     const int32_t lone = choose_lone_rooms(rooms, task->plan), count = lone + (lone < rooms->count);
-    assert(count > 0); /* a plan has a cell at least */
-    zones->zone = calloc((size_t)count, sizeof *zones->zone);
+    zones->zone = calloc((size_t)count + 1, sizeof *zones->zone);
     if (!zones->zone)
         return fail_memory(task->error);
     zones->count = count;
@@ -107,7 +97,7 @@ static bool find_magnitude(Zone *zone, const Task *task) {
 
 static bool open_zone(Zone *zone, const CpuKernel *kernel, const Task *task) {
     const Room shape = zone->grid.shape;
-    zone->leaping = task->settings->method == METHOD_LEAP && leap_pays(zone);
+    zone->leaping = task->settings->method == METHOD_LEAP && zone_gains_by_leaps(zone);
     return grid_open(&zone->grid, kernel, &shape, zone->leaping, task) && find_magnitude(zone, task) &&
            zone_load(zone, task);
 }
@@ -120,13 +110,9 @@ static int slowest_first(const void *one, const void *other) {
     return a->spans->row != b->spans->row ? a->spans->row - b->spans->row : a->spans->begin - b->spans->begin;
 }
 
-static bool still_wanted(const void *task) {
-    return task_wanted(task);
-}
-
 bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task) {
     *zones = (Zones){0};
-    Rooms rooms = {.wanted = still_wanted, .context = task};
+    Rooms rooms = {.cancel = task->cancel};
     bool ok = rooms_find(&rooms, task->plan, task->error) && deal_rooms(zones, &rooms, task);
     rooms_free(&rooms);
     for (int32_t k = 0; ok && k < zones->count; k++)

@@ -1,6 +1,6 @@
 /* What stands in for the CUDA files in a build without nvcc. */
-#include "kernels/cards.h"
 #include "kernels/cuda/gpu.h"
+#include "kernels/gpus.h"
 
 #ifndef HEATFARM_CUDA
 
@@ -9,14 +9,14 @@
 
 #define NO_CUDA "this build has no CUDA. Put nvcc on the path (module load cuda) and run make again."
 
-int cards_find(Card cards[CARD_LIMIT], bool *present, Error *why) {
-    (void)cards;
+int gpus_find(GpuInfo gpus[GPU_LIMIT], bool *present, Error *why) {
+    (void)gpus;
     *present = access("/dev/nvidiactl", F_OK) == 0;
     error_set(why, NO_CUDA);
     return 0;
 }
 
-const char *cards_runtime(void) {
+const char *gpus_runtime(void) {
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* The most that a card can do: float64 arithmetic, and reading shared and device memory. */
+/* The most that a GPU can do: float64 arithmetic, and reading shared and device memory. */
 #include "kernels/cuda/launch.cuh"
 
 namespace {
@@ -55,8 +55,8 @@ double seconds_for(Work work) {
 
 } // namespace
 
-Ceilings measure_ceilings(Limits limits) {
-    const size_t half = (size_t)limits.blocks << 22; /* many times any card's L2 cache */
+Ceilings measure_ceilings(GpuLimits limits) {
+    const size_t half = (size_t)limits.blocks << 22; /* many times any GPU's L2 cache */
     const int blocks = BLOCKS_EACH * limits.blocks;
     const double operations = (double)blocks * THREADS * STEPS * CHAINS;
     void *memory = nullptr;

@@ -1,13 +1,13 @@
-/* A card behind gpu.h: its context, its memory and the streams that launches go through. */
+/* A GPU behind gpu.h: its context, its memory and the streams that launches go through. */
 #include <new>
 
-#include "kernels/cuda/ferry.cuh"
+#include "kernels/cuda/staging.cuh"
 
 extern "C" {
 #include "common/machine.h"
 #include "common/text.h"
 #include "kernels/cuda/gpu.h"
-#include "kernels/cuda/trace.h"
+#include "kernels/trace.h"
 }
 
 namespace {
@@ -20,15 +20,15 @@ struct Stream {
 struct CudaGpu : Gpu {
     int ordinal;
     GpuOptions options;
-    Engine engine;
-    Limits limits;
-    Ferry ferry;
+    CudaKernel kernel;
+    GpuLimits limits;
+    Staging staging;
     cudaMemPool_t pool;
     Stream *streams;
-    uint32_t *epoch;       /* pinned, where running kernels read it */
-    Entry *pinned_entries; /* a batch of them for each stream */
-    Entry *entries;        /* the same on the card */
-    uint32_t *tickets;     /* on the card, one for each stream */
+    uint32_t *epoch;            /* pinned, where running kernels read it */
+    BatchEntry *pinned_entries; /* a batch of them for each stream */
+    BatchEntry *entries;        /* the same on the GPU */
+    uint32_t *tickets;          /* on the GPU, one for each stream */
 };
 
 /* The current device is a setting of each thread. */
@@ -46,7 +46,7 @@ bool attempt(Gpu *base, Error *error, Work work) {
 bool reserve(Gpu *base, size_t bytes, char **memory, Error *error) {
     return attempt(base, error, [=](CudaGpu *gpu) {
         void *block = nullptr;
-        const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu->pool, gpu->ferry.stream);
+        const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu->pool, gpu->staging.stream);
         *memory = status == cudaSuccess ? static_cast<char *>(block) : nullptr;
         return status == cudaErrorMemoryAllocation ? cudaSuccess : status;
     });
@@ -55,19 +55,23 @@ bool reserve(Gpu *base, size_t bytes, char **memory, Error *error) {
 /* The host has seen the end of all that used the memory. An error here shows again in the next call. */
 void release(Gpu *base, char *memory) {
     Error ignored;
-    attempt(base, &ignored, [=](CudaGpu *gpu) { return cudaFreeAsync(memory, gpu->ferry.stream); });
+    attempt(base, &ignored, [=](CudaGpu *gpu) { return cudaFreeAsync(memory, gpu->staging.stream); });
 }
 
 void set_epoch(Gpu *base, uint32_t epoch) {
     __atomic_store_n(static_cast<CudaGpu *>(base)->epoch, epoch, __ATOMIC_RELAXED);
 }
 
-bool send(Gpu *base, char *memory, const Image *image, const Plan *plan, uint32_t epoch, Error *error) {
-    return attempt(base, error, [=](CudaGpu *gpu) { return gpu->ferry.send(memory, image, plan, epoch); });
+bool send(Gpu *base, char *memory, const DeviceLayout *layout, const Plan *plan, const CancelFlag *cancel,
+          Error *error) {
+    return attempt(base, error,
+                   [=](CudaGpu *gpu) { return gpu->staging.send(memory, layout, plan, cancel); });
 }
 
-bool fetch(Gpu *base, const char *memory, const Image *image, Plan *plan, uint32_t epoch, Error *error) {
-    return attempt(base, error, [=](CudaGpu *gpu) { return gpu->ferry.fetch(memory, image, plan, epoch); });
+bool fetch(Gpu *base, const char *memory, const DeviceLayout *layout, Plan *plan, const CancelFlag *cancel,
+           Error *error) {
+    return attempt(base, error,
+                   [=](CudaGpu *gpu) { return gpu->staging.fetch(memory, layout, plan, cancel); });
 }
 
 template <class Work>
@@ -78,18 +82,18 @@ cudaError_t traced(const char *name, Work work) {
     return status;
 }
 
-/* All is enqueued before any is waited for, so the card never waits for this thread to wake. A profiler
- * names the card's work by the ranges of enqueuing, and this thread's by those of waiting. */
-cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, Entry *pinned,
+/* All is enqueued before any is waited for, so the GPU never waits for this thread to wake. A profiler
+ * names the GPU's work by the ranges of enqueuing, and this thread's by those of waiting. */
+cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, BatchEntry *pinned,
                        uint32_t *rounds) {
-    const size_t bytes = launch.count * sizeof(Entry);
+    const size_t bytes = launch.count * sizeof(BatchEntry);
     TRY(traced("solve", [&] {
         TRY(cudaMemcpyAsync(launch.entries, pinned, bytes, cudaMemcpyHostToDevice, stream.handle));
-        TRY(gpu->engine.solve(stream.handle, launch, gpu->limits, rounds));
+        TRY(gpu->kernel.solve(stream.handle, launch, gpu->limits, rounds));
         return cudaEventRecord(stream.solved, stream.handle);
     }));
     TRY(traced("reduce", [&] {
-        TRY(gpu->engine.reduce(stream.handle, launch));
+        TRY(gpu->kernel.reduce(stream.handle, launch));
         TRY(cudaMemcpyAsync(pinned, launch.entries, bytes, cudaMemcpyDeviceToHost, stream.handle));
         return cudaEventRecord(stream.reduced, stream.handle);
     }));
@@ -97,18 +101,23 @@ cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch,
     return traced("reduce", [&] { return cudaEventSynchronize(stream.reduced); });
 }
 
-bool advance(Gpu *base, int stream, Entry *const *entries, int count, uint32_t epoch, Error *error) {
+bool advance(Gpu *base, int stream, BatchEntry *const *entries, int count, uint32_t epoch, Error *error) {
     return attempt(base, error, [=](CudaGpu *gpu) {
         const size_t first = (size_t)stream * gpu->options.batch;
-        Entry *pinned = gpu->pinned_entries + first;
-        int32_t seats = 0;
-        for (int k = 0; k < count; seats += entries[k++]->shape.seats) {
+        BatchEntry *pinned = gpu->pinned_entries + first;
+        int32_t block_slots = 0;
+        for (int k = 0; k < count; block_slots += entries[k++]->shape.block_slots) {
             pinned[k] = *entries[k];
-            pinned[k].first_seat = seats;
+            pinned[k].first_block_slot = block_slots;
         }
-        const Launch launch = {
-            gpu->entries + first,     count,      seats, 0, gpu->tickets + stream, gpu->options.settings,
-            gpu->options.keep_fields, gpu->epoch, epoch};
+        Launch launch = {};
+        launch.entries = gpu->entries + first;
+        launch.count = count;
+        launch.block_slots = block_slots;
+        launch.ticket = gpu->tickets + stream;
+        launch.settings = gpu->options.settings;
+        launch.current_epoch = gpu->epoch;
+        launch.epoch = epoch;
         uint32_t rounds;
         TRY(run_launch(gpu, gpu->streams[stream], launch, pinned, &rounds));
         for (int k = 0; k < count; k++) {
@@ -129,11 +138,11 @@ Ceilings ceilings(Gpu *base) {
     return measured;
 }
 
-/* Takes a card that is only partly open, too. */
+/* Takes a GPU that is only partly open, too. */
 void close_gpu(Gpu *base) {
     CudaGpu *gpu = static_cast<CudaGpu *>(base);
     cudaSetDevice(gpu->ordinal);
-    gpu->ferry.close();
+    gpu->staging.close();
     for (int k = 0; gpu->streams && k < gpu->options.streams; k++) {
         const Stream &stream = gpu->streams[k];
         for (const cudaEvent_t event : {stream.solved, stream.reduced})
@@ -161,7 +170,7 @@ cudaError_t describe(CudaGpu *gpu) {
     return cudaSuccess;
 }
 
-/* The pool grows with demand, as far as the card has room, and keeps what it has for the next building. */
+/* The pool grows with demand, as far as the GPU has room, and keeps what it has for the next building. */
 cudaError_t open_pool(CudaGpu *gpu) {
     cudaMemPoolProps properties = {};
     properties.allocType = cudaMemAllocationTypePinned;
@@ -171,8 +180,8 @@ cudaError_t open_pool(CudaGpu *gpu) {
     uint64_t kept = UINT64_MAX;
     TRY(cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &kept));
     void *first; /* takes milliseconds, which should not fall on a building */
-    TRY(cudaMallocFromPoolAsync(&first, GROUP_BYTES, gpu->pool, gpu->ferry.stream));
-    return cudaFreeAsync(first, gpu->ferry.stream);
+    TRY(cudaMallocFromPoolAsync(&first, STRIPE_BYTES, gpu->pool, gpu->staging.stream));
+    return cudaFreeAsync(first, gpu->staging.stream);
 }
 
 cudaError_t open_streams(CudaGpu *gpu) {
@@ -192,32 +201,49 @@ cudaError_t open_entries(CudaGpu *gpu) {
     const size_t count = (size_t)gpu->options.streams * gpu->options.batch,
                  ticket_bytes = gpu->options.streams * sizeof *gpu->tickets;
     void *block;
-    TRY(cudaHostAlloc(&block, count * sizeof(Entry) + sizeof *gpu->epoch, cudaHostAllocMapped));
-    gpu->pinned_entries = static_cast<Entry *>(block);
+    TRY(cudaHostAlloc(&block, count * sizeof(BatchEntry) + sizeof *gpu->epoch, cudaHostAllocMapped));
+    gpu->pinned_entries = static_cast<BatchEntry *>(block);
     gpu->epoch = reinterpret_cast<uint32_t *>(gpu->pinned_entries + count);
     *gpu->epoch = 0;
-    TRY(cudaMalloc(&block, count * sizeof(Entry) + ticket_bytes));
-    gpu->entries = static_cast<Entry *>(block);
+    TRY(cudaMalloc(&block, count * sizeof(BatchEntry) + ticket_bytes));
+    gpu->entries = static_cast<BatchEntry *>(block);
     gpu->tickets = reinterpret_cast<uint32_t *>(gpu->entries + count);
     return cudaMemset(gpu->tickets, 0, ticket_bytes);
 }
 
 cudaError_t start(CudaGpu *gpu) {
     TRY(cudaSetDevice(gpu->ordinal));
-    TRY(gpu->engine.prepare(gpu->limits));
+    TRY(gpu->kernel.prepare(gpu->limits));
     TRY(open_entries(gpu));
-    TRY(gpu->ferry.open(gpu->options.senders, gpu->epoch));
+    TRY(gpu->staging.open(gpu->options.senders));
     TRY(open_pool(gpu));
     TRY(open_streams(gpu));
     return cudaDeviceSynchronize();
 }
 
-const char *remedy_for(cudaError_t status) {
+bool refuse(const CudaGpu *gpu, cudaError_t status, Error *error) {
+    const auto say = [&](ErrorCode code, const char *remedy) {
+        return fail_with(error, code, "cannot use GPU %d (%s): %s. %s.", gpu->ordinal, gpu->model,
+                         cudaGetErrorString(status), remedy);
+    };
     if (status == cudaErrorDevicesUnavailable)
-        return "Another process holds it in exclusive mode: run one rank for each GPU";
+        return say(ERROR_OTHER, "Another process holds it in exclusive mode: run one rank for each GPU");
     if (status == cudaErrorMemoryAllocation)
-        return "See in nvidia-smi what fills its memory, ask for a smaller --batch, or use --device cpu";
-    return "See whether nvidia-smi works on this node, or use --device cpu";
+        return say(ERROR_GPU_FULL, "See in nvidia-smi what fills its memory");
+    return say(ERROR_NO_GPU, "See whether nvidia-smi works on this node");
+}
+
+bool open_device(CudaGpu *gpu, Error *error) {
+    cudaError_t status = describe(gpu);
+    if (status == cudaSuccess && gpu->limits.shared_bytes < gpu->kernel.least_shared_bytes)
+        return fail_with(error, ERROR_SHARED_MEMORY,
+                         "GPU %d (%s) allows a block %zu KB of shared memory, and cuda-tiles needs %zu. "
+                         "Unset " GPU_SHARED_VARIABLE " if it is set.",
+                         gpu->ordinal, gpu->model, gpu->limits.shared_bytes / 1024,
+                         gpu->kernel.least_shared_bytes / 1024);
+    if (status == cudaSuccess)
+        status = start(gpu);
+    return status == cudaSuccess || refuse(gpu, status, error);
 }
 
 } // namespace
@@ -232,19 +258,9 @@ Gpu *gpu_open(int ordinal, const GpuOptions *options, Error *error) {
                                 send, fetch, advance, ceilings, close_gpu};
     gpu->ordinal = ordinal;
     gpu->options = *options;
-    gpu->engine = options->tiled ? tiles_engine() : simple_engine();
-    cudaError_t status = describe(gpu);
-    if (status == cudaSuccess && gpu->limits.shared_bytes < gpu->engine.least_shared_bytes)
-        error_set(
-            error,
-            "GPU %d (%s) allows a block %zu KB of shared memory, and cuda-tiles needs %zu. Use --kernel "
-            "cuda-simple, or unset " GPU_SHARED_VARIABLE " if it is set.",
-            ordinal, gpu->model, gpu->limits.shared_bytes / 1024, gpu->engine.least_shared_bytes / 1024);
-    else if (status == cudaSuccess && (status = start(gpu)) == cudaSuccess)
+    gpu->kernel = options->storage == STORAGE_TILES ? tiles_kernel() : simple_kernel();
+    if (open_device(gpu, error))
         return gpu;
-    else
-        error_set(error, "cannot use GPU %d (%s): %s. %s.", ordinal, gpu->model, cudaGetErrorString(status),
-                  remedy_for(status));
     close_gpu(gpu);
     return nullptr;
 }

@@ -1,20 +1,20 @@
-/* One card, with one of the two CUDA kernels. Any threads may make these calls at once, and all but
- * set_epoch() may wait for the card. A call that fails has met a GPU error, which lasts. */
+/* One GPU, with one of the two CUDA kernels. Any threads may make these calls at once, and all but
+ * set_epoch() may wait for the GPU. A call that fails has met a GPU error, which lasts. */
 #pragma once
 
 #include "common/model/worker_info.h"
-#include "kernels/cuda/image.h"
+#include "kernels/cancel.h"
+#include "kernels/cuda/host/device_layout.h"
 
-/* Makes the kernels take a card for one with no more shared memory than this; 96 is a V100's. */
+/* Makes the kernels take a GPU for one with no more shared memory than this; 96 is a V100's. */
 #define GPU_SHARED_VARIABLE "HEATFARM_CUDA_SHARED_KB"
 
 typedef struct {
     Settings settings;
-    bool tiled;       /* cuda-tiles, or else cuda-simple */
-    bool keep_fields; /* whether fetch() will be called */
-    int streams;      /* launches in flight */
-    int batch;        /* the most buildings in one */
-    int senders;      /* threads that may want to send at once */
+    Storage storage;
+    int streams; /* launches in flight */
+    int batch;   /* the most buildings in one */
+    int senders; /* threads that may want to send at once */
 } GpuOptions;
 
 typedef struct Gpu Gpu;
@@ -23,28 +23,32 @@ struct Gpu {
     char model[96];
     int blocks; /* that run at once */
 
-    /* Sets `memory` to that many bytes on the card, or to NULL if they are not free now. */
+    /* Sets `memory` to that many bytes on the GPU, or to NULL if they are not free now. */
     bool (*reserve)(Gpu *gpu, size_t bytes, char **memory, Error *error);
     void (*release)(Gpu *gpu, char *memory);
 
-    /* Work belongs to an epoch, which is 0 at first. That of any other epoch is cut short within some
-     * milliseconds, and what it leaves means nothing. */
+    /* A launch belongs to an epoch, which is 0 at first. That of any other epoch is cut short within some
+     * milliseconds; its buildings can go on in a later one. */
     void (*set_epoch)(Gpu *gpu, uint32_t epoch);
 
-    /* Copies a building to its memory, and a finished one's field back into its plan. */
-    bool (*send)(Gpu *gpu, char *memory, const Image *image, const Plan *plan, uint32_t epoch, Error *error);
-    bool (*fetch)(Gpu *gpu, const char *memory, const Image *image, Plan *plan, uint32_t epoch, Error *error);
+    /* Copies a building to its memory, and a finished one's field back into its plan. Both return
+     * early, leaving nonsense, if the flag is set. */
+    bool (*send)(Gpu *gpu, char *memory, const DeviceLayout *layout, const Plan *plan,
+                 const CancelFlag *cancel, Error *error);
+    bool (*fetch)(Gpu *gpu, const char *memory, const DeviceLayout *layout, Plan *plan,
+                  const CancelFlag *cancel, Error *error);
 
     /* One launch, on a stream that no other thread is using. It updates the entries, which it starts in
      * this order. Those that are not finished yet can join any later launch. */
-    bool (*advance)(Gpu *gpu, int stream, Entry *const *entries, int count, uint32_t epoch, Error *error);
+    bool (*advance)(Gpu *gpu, int stream, BatchEntry *const *entries, int count, uint32_t epoch,
+                    Error *error);
 
-    /* For an idle card. */
+    /* For an idle GPU. */
     Ceilings (*ceilings)(Gpu *gpu);
 
     /* After every other call has returned, and all memory is released. */
     void (*close)(Gpu *gpu);
 };
 
-/* Creates this process's context on the card that CUDA calls `ordinal`. */
+/* Creates this process's context on the GPU that CUDA calls `ordinal`. */
 Gpu *gpu_open(int ordinal, const GpuOptions *options, Error *error);

@@ -7,7 +7,7 @@
 
 extern "C" {
 #include "common/model/worker_info.h"
-#include "kernels/cuda/legs.h"
+#include "kernels/cuda/chunks.h"
 }
 
 /* Returns from the function if the CUDA call fails. */
@@ -22,34 +22,33 @@ constexpr int WARP = 32;
 
 /* What every kernel is told about a batch. */
 struct Launch {
-    Entry *entries; /* on the card */
-    int32_t count, seats;
+    BatchEntry *entries; /* on the GPU */
+    int32_t count, block_slots;
     uint32_t round;   /* of this launch, from 0; each entry adds the rounds that it has had before */
-    uint32_t *ticket; /* the head of the queue of seats: 0 before and after every kernel */
+    uint32_t *ticket; /* the head of the queue of block slots: 0 before and after every kernel */
     Settings settings;
-    bool keep_fields; /* whether to leave a finished building's temperatures in its field 0 */
-    /* The batch is cancelled once the word in host memory differs. */
+    /* The launch is cut short once the word in host memory differs. */
     const volatile uint32_t *current_epoch;
     uint32_t epoch;
 };
 
-/* The entry that a seat belongs to. */
-__device__ inline Entry *entry_of_seat(const Launch &launch, int32_t seat) {
+/* The entry that a block slot belongs to. */
+__device__ inline BatchEntry *entry_of_block_slot(const Launch &launch, int32_t block_slot) {
     int32_t low = 0, high = launch.count;
     while (high - low > 1) {
         const int32_t middle = (low + high) / 2;
-        (launch.entries[middle].first_seat <= seat ? low : high) = middle;
+        (launch.entries[middle].first_block_slot <= block_slot ? low : high) = middle;
     }
     return launch.entries + low;
 }
 
 /* Adds a whole warp's shares to a measure. For the residual, `measure` becomes the largest of the running
- * totals, each saturated: the first total to reach the limit shows, even if later ones wrap round. */
+ * totals, each saturated: the first total to halo depth the limit shows, even if later ones wrap round. */
 __device__ inline void measure_add(StopRule stop, unsigned long long share, unsigned long long *sum,
                                    unsigned long long *measure) {
     for (int distance = WARP / 2; distance > 0; distance /= 2) {
         const unsigned long long other = __shfl_xor_sync(~0U, share, distance);
-        share = stop == STOP_RESIDUAL ? residual_add(share, other) : share > other ? share : other;
+        share = stop_combine(stop, share, other);
     }
     if (threadIdx.x % WARP != 0 || share == 0)
         return;
@@ -75,24 +74,24 @@ cudaError_t preload(void (*kernel)(Parameters...), size_t shared_bytes = 0) {
     return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)shared_bytes);
 }
 
-/* What a card offers. */
-struct Limits {
+/* What a GPU offers. */
+struct GpuLimits {
     int blocks;          /* its multiprocessors */
     size_t shared_bytes; /* for one block */
 };
 
 /* One of the two kernels that users can name. */
-struct Engine {
+struct CudaKernel {
     size_t least_shared_bytes;
-    cudaError_t (*prepare)(Limits limits);
+    cudaError_t (*prepare)(GpuLimits limits);
     /* Enqueues a bounded share of the sweeps, and says how many rounds that is. */
-    cudaError_t (*solve)(cudaStream_t stream, Launch launch, Limits limits, uint32_t *rounds);
+    cudaError_t (*solve)(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds);
     /* Enqueues the tallies of the buildings that are finished. */
     cudaError_t (*reduce)(cudaStream_t stream, const Launch &launch);
 };
 
-Engine simple_engine();
-Engine tiles_engine();
+CudaKernel simple_kernel();
+CudaKernel tiles_kernel();
 
-/* Takes some 50 ms of an idle card. A figure that cannot be measured is NaN. */
-Ceilings measure_ceilings(Limits limits);
+/* Takes some 50 ms of an idle GPU. A figure that cannot be measured is NaN. */
+Ceilings measure_ceilings(GpuLimits limits);

@@ -5,7 +5,7 @@
  *    right  | 0 1 2 3 4 5 6 7 |  left          shared memory, and posts the tile's own 32 as their rows
  *    column | 1               |  column        are finished, so that this traffic hides behind the
  *    of the | :   registers   |  of the        arithmetic. With two sets of edges, one read and one
- *    slot   | 7               |  slot          written, a sweep has a single barrier. A lean card has
+ *    slot   | 7               |  slot          written, a sweep has a single barrier. A lean GPU has
  *    before +-----------------+  after         room for one set, and needs a second barrier.
  *             the top row of slot `down`
  *
@@ -43,7 +43,7 @@ struct ResidualSum {
     uint64_t total;
     __device__ void operator()(unsigned inside, double sum, double &cell) {
         if (inside && total < RESIDUAL_FULL)
-            total = residual_add(total, residual_term(sum - 4 * cell, tol));
+            total = residual_add(total, residual_term(sum, cell, tol));
     }
 };
 
@@ -57,7 +57,7 @@ struct Patch {
     unsigned mask[2], up, down;
     int set; /* the edges that are up to date */
 
-    __device__ explicit Patch(Slot slot)
+    __device__ explicit Patch(ThreadSlot slot)
         : mask{(unsigned)slot.mask, (unsigned)(slot.mask >> 32)}, up(slot.up), down(slot.down) {
     }
 
@@ -162,7 +162,7 @@ struct Patch {
 /* For a warp without tiles, which only keeps step. A patch that is half full sweeps in half the time. Lean
  * patches have no such warps: a second barrier of this kind would cost their sweep more than it saves. */
 struct IdlePatch {
-    __device__ explicit IdlePatch(Slot) {
+    __device__ explicit IdlePatch(ThreadSlot) {
     }
 
     __device__ void load(const double *, uint32_t) {

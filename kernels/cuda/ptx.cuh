@@ -16,7 +16,7 @@ __device__ __forceinline__ void forget(unsigned &word) {
     asm volatile("" : "+r"(word));
 }
 
-/* A barrier that warps may reach by different paths, which __syncthreads() does not allow. */
+/* A barrier that warps may halo depth by different paths, which __syncthreads() does not allow. */
 __device__ __forceinline__ void sync_warps(int threads) {
     asm volatile("barrier.sync 1, %0;" : : "r"(threads) : "memory");
 }

@@ -1,24 +1,25 @@
 /* cuda-simple, the baseline: a launch a sweep, over whole grids in global memory. The stop rule is kept
- * on the card, so the host enqueues many sweeps at once; those that a building does not need do nothing. */
+ * on the GPU, so the host enqueues many sweeps at once; those that a building does not need do nothing. */
 #include "kernels/cuda/bins.cuh"
 
 namespace {
 
-constexpr int THREADS = 256, BLOCKS_A_SEAT = 8;
+constexpr int THREADS = 256, BLOCKS_PER_SLOT = 8;
 
 /* One thread's cells of a building's grid, as it is after so many sweeps. */
-struct Grid {
-    Entry *entry;
+struct GridView {
+    BatchEntry *entry;
     const uint8_t *interior;
     int32_t rows, cols, first, stride;
 
-    __device__ explicit Grid(const Launch &launch) {
-        entry = entry_of_seat(launch, (int32_t)(blockIdx.x / BLOCKS_A_SEAT));
+    __device__ explicit GridView(const Launch &launch) {
+        entry = entry_of_block_slot(launch, (int32_t)(blockIdx.x / BLOCKS_PER_SLOT));
         interior = reinterpret_cast<const uint8_t *>(entry->memory);
         rows = entry->shape.rows;
         cols = entry->shape.cols;
-        first = ((int32_t)blockIdx.x - entry->first_seat * BLOCKS_A_SEAT) * THREADS + (int32_t)threadIdx.x;
-        stride = entry->shape.seats * BLOCKS_A_SEAT * THREADS;
+        first = ((int32_t)blockIdx.x - entry->first_block_slot * BLOCKS_PER_SLOT) * THREADS +
+                (int32_t)threadIdx.x;
+        stride = entry->shape.block_slots * BLOCKS_PER_SLOT * THREADS;
     }
 
     __device__ double *after(int32_t sweeps) const {
@@ -35,8 +36,8 @@ struct Grid {
 
 /* The sweep that comes `ahead` after those that the entry has counted. */
 __global__ void __launch_bounds__(THREADS) sweep_grids(const Launch launch, int32_t ahead) {
-    const Grid grid(launch);
-    Entry *entry = grid.entry;
+    const GridView grid(launch);
+    BatchEntry *entry = grid.entry;
     if (entry->finished || ahead >= entry->least - entry->sweeps)
         return;
     const int32_t done = entry->sweeps + ahead;
@@ -46,7 +47,7 @@ __global__ void __launch_bounds__(THREADS) sweep_grids(const Launch launch, int3
     for (int32_t at = grid.first; at < grid.rows * grid.cols; at += grid.stride)
         if (grid.interior[at]) {
             next[at] = 0.25 * grid.neighbours(now, at);
-            unsettled |= !(fabs(next[at] - now[at]) < launch.settings.tol);
+            unsettled |= !stop_holds(&launch.settings, change_bits(fabs(next[at] - now[at])));
         } else if (done == 0) {
             next[at] = now[at];
         }
@@ -60,16 +61,16 @@ __global__ void __launch_bounds__(THREADS) sweep_grids(const Launch launch, int3
 
 /* For the buildings that have come to a test within the last `sweeps` sweeps. */
 __global__ void __launch_bounds__(THREADS) sum_residuals(const Launch launch, int32_t sweeps) {
-    const Grid grid(launch);
-    Entry *entry = grid.entry;
+    const GridView grid(launch);
+    BatchEntry *entry = grid.entry;
     if (entry->finished || sweeps < entry->least - entry->sweeps)
         return;
     const double *now = grid.after(entry->least);
     uint64_t total = 0;
     for (int32_t at = grid.first; at < grid.rows * grid.cols; at += grid.stride)
         if (grid.interior[at])
-            total = residual_add(total,
-                                 residual_term(grid.neighbours(now, at) - 4 * now[at], launch.settings.tol));
+            total =
+                residual_add(total, residual_term(grid.neighbours(now, at), now[at], launch.settings.tol));
     measure_add(STOP_RESIDUAL, total, &entry->sum, &entry->measure);
 }
 
@@ -78,23 +79,23 @@ __global__ void judge_grids(const Launch launch, int32_t sweeps) {
     const int32_t place = (int32_t)(blockIdx.x * blockDim.x + threadIdx.x);
     if (place >= launch.count || launch.entries[place].finished)
         return;
-    Entry *entry = launch.entries + place;
+    BatchEntry *entry = launch.entries + place;
     const Settings *settings = &launch.settings;
     entry->sweeps += fewer(entry->least - entry->sweeps, sweeps);
     entry->updates = entry->sweeps * entry->shape.cells;
     if (entry->sweeps < entry->least)
         return;
     entry->held =
-        entry->sweeps > 0 && rule_is_tested(settings, entry->sweeps) && rule_holds(settings, entry->measure);
+        entry->sweeps > 0 && stop_is_tested(settings, entry->sweeps) && stop_holds(settings, entry->measure);
     entry->finished = entry->held || entry->sweeps == settings->max_sweeps;
-    entry->least = rule_next_stop(settings, entry->sweeps);
+    entry->least = stop_next(settings, entry->sweeps);
     entry->sum = entry->measure = 0;
 }
 
 __global__ void __launch_bounds__(THREADS) tally_grids(const Launch launch) {
     __shared__ uint32_t shared_bins[HISTOGRAM_BINS];
-    const Grid grid(launch);
-    Entry *entry = grid.entry;
+    const GridView grid(launch);
+    BatchEntry *entry = grid.entry;
     if (!entry->finished)
         return;
     const double *field = grid.after(entry->sweeps);
@@ -104,14 +105,14 @@ __global__ void __launch_bounds__(THREADS) tally_grids(const Launch launch) {
         if (grid.interior[at]) {
             tally_sums_add(&sums, field[at], entry->shape.scale);
             bins.add(field[at]);
-            if (launch.keep_fields)
+            if (entry->keeps_field)
                 grid.after(0)[at] = field[at];
         }
     bins.finish(entry->tally.counts);
     add_warp_sums(&entry->tally.sums, sums);
 }
 
-cudaError_t prepare(Limits) {
+cudaError_t prepare(GpuLimits) {
     TRY(preload(sweep_grids));
     TRY(preload(sum_residuals));
     TRY(preload(judge_grids));
@@ -119,13 +120,13 @@ cudaError_t prepare(Limits) {
 }
 
 /* A round is some sweeps and their judgment. There are few enough in all for cancelling not to wait. */
-cudaError_t solve(cudaStream_t stream, Launch launch, Limits limits, uint32_t *rounds) {
+cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds) {
     constexpr int32_t MOST_SWEEPS = 250, EFFORT = 1024;
     const Settings &settings = launch.settings;
     const bool residual = settings.stop == STOP_RESIDUAL;
-    const int32_t total = fewer(1 + (int64_t)EFFORT * limits.blocks / launch.seats, MOST_SWEEPS);
+    const int32_t total = fewer(1 + (int64_t)EFFORT * limits.blocks / launch.block_slots, MOST_SWEEPS);
     const int32_t sweeps = fewer(residual ? settings.check_every : total, total);
-    const int blocks = launch.seats * BLOCKS_A_SEAT, judges = (launch.count + THREADS - 1) / THREADS;
+    const int blocks = launch.block_slots * BLOCKS_PER_SLOT, judges = (launch.count + THREADS - 1) / THREADS;
     *rounds = (uint32_t)(total / sweeps);
     TRY(enqueue(stream, judge_grids, judges, THREADS, 0, launch, 0)); /* starts the new buildings */
     for (uint32_t round = 0; round < *rounds; round++) {
@@ -139,11 +140,11 @@ cudaError_t solve(cudaStream_t stream, Launch launch, Limits limits, uint32_t *r
 }
 
 cudaError_t reduce(cudaStream_t stream, const Launch &launch) {
-    return enqueue(stream, tally_grids, launch.seats * BLOCKS_A_SEAT, THREADS, 0, launch);
+    return enqueue(stream, tally_grids, launch.block_slots * BLOCKS_PER_SLOT, THREADS, 0, launch);
 }
 
 } // namespace
 
-Engine simple_engine() {
+CudaKernel simple_kernel() {
     return {0, prepare, solve, reduce};
 }

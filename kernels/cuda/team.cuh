@@ -1,20 +1,20 @@
-/* How the blocks that work on a wing keep in step. One thread of each block makes these calls.
+/* How the blocks that work on a group keep in step. One thread of each block makes these calls.
  *
- * Blocks join as they come free, and a leg is shared among those that had joined when it was ordered.
- * So a block only ever waits for blocks that are running, and no mix of launches, and no card too small
- * for the wing, can deadlock. The last member to finish a leg records it and orders the next. */
+ * Blocks join as they come free, and a chunk is shared among those that had joined when it was ordered.
+ * So a block only ever waits for blocks that are running, and no mix of launches, and no GPU too small
+ * for the group, can deadlock. The last member to finish a chunk records it and orders the next. */
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
 
 struct Member {
-    Entry *entry;
-    Wing *wing;
+    BatchEntry *entry;
+    SubdomainGroup *group;
     int32_t rank; /* in the order of joining */
 };
 
-/* A leg never writes the field that it starts from, so that it can be thrown away. */
-__device__ inline int field_after(Order order, int pass) {
+/* A chunk never writes the field that it starts from, so that it can be thrown away. */
+__device__ inline int field_after(ChunkOrder order, int pass) {
     return (order.field + 1 + pass % 2) % TILE_FIELDS;
 }
 
@@ -27,71 +27,74 @@ __device__ inline uint8_t team_round(const Launch &launch, const Member &member)
     return (uint8_t)(member.entry->rounds + launch.round + 1);
 }
 
-/* Every seat is taken once in every round. */
-__device__ inline uint32_t team_earlier_seats(const Launch &launch, const Member &member) {
-    return (member.entry->rounds + launch.round) * (uint32_t)member.wing->seats;
+/* Every block slot is taken once in every round. */
+__device__ inline uint32_t team_earlier_block_slots(const Launch &launch, const Member &member) {
+    return (member.entry->rounds + launch.round) * (uint32_t)member.group->block_slots;
 }
 
 __device__ inline int32_t team_size(const Launch &launch, const Member &member) {
-    return (int32_t)(peek(&member.wing->joined) - team_earlier_seats(launch, member));
+    return (int32_t)(peek(&member.group->joined) - team_earlier_block_slots(launch, member));
 }
 
-/* Legs are short while more members may come, and never so long that cancelling has to wait. */
-__device__ inline int32_t team_longest_leg(const Wing *wing, int32_t members, int32_t turns) {
-    constexpr int32_t SHORT_LEG = 16, LEG_EFFORT = 4096;
-    const int32_t longest = fewer(LEG_EFFORT / turns, LONGEST_LEG);
-    return members < wing->seats || longest < SHORT_LEG ? SHORT_LEG : longest;
+/* Chunks are short while more members may come, and never so long that cancelling has to wait. */
+__device__ inline int32_t team_longest_chunk(const SubdomainGroup *group, int32_t members, int32_t turns) {
+    constexpr int32_t SHORT_CHUNK = 16, CHUNK_EFFORT = 4096;
+    const int32_t longest = fewer(CHUNK_EFFORT / turns, LONGEST_CHUNK);
+    return members < group->block_slots || longest < SHORT_CHUNK ? SHORT_CHUNK : longest;
 }
 
-/* Orders the next leg, or sends the team home. The last wing to go home ends the building's round. */
+/* Orders the next chunk, or sends the team home. The last group to go home ends the building's round. */
 __device__ inline void team_give_order(const Launch &launch, const Member &member) {
     /* A round is bounded, so that one endless building cannot hold back the rest of its batch. */
     constexpr uint32_t ROUND_EFFORT = 1 << 16;
-    Entry *entry = member.entry;
-    Wing *wing = member.wing;
+    BatchEntry *entry = member.entry;
+    SubdomainGroup *group = member.group;
     const Settings *settings = &launch.settings;
-    const bool rest = *launch.current_epoch != launch.epoch || wing->effort >= ROUND_EFFORT;
-    const int32_t members = team_size(launch, member), turns = (wing->patches + members - 1) / members;
-    const Progress progress = wing->progress;
-    const int32_t own = legs_least(&progress, settings), others = atomicMax(&entry->least, own);
+    const bool rest = *launch.current_epoch != launch.epoch || group->effort >= ROUND_EFFORT;
+    const int32_t members = team_size(launch, member), turns = (group->patches + members - 1) / members;
+    const GroupState state = group->state;
+    const int32_t own = chunks_least(&state, settings), others = atomicMax(&entry->least, own);
     const int32_t sweeps =
         rest ? 0
-             : legs_plan(&progress, settings, legs_slack(entry->shape.magnitude), own > others ? own : others,
-                         team_longest_leg(wing, members, turns));
-    const Order order = {(uint16_t)sweeps,           (uint16_t)members,
-                         team_round(launch, member), (uint8_t)(wing->order.serial + 1),
-                         (uint8_t)progress.field,    rule_is_tested(settings, progress.sweeps + sweeps)};
-    wing->effort = sweeps > 0 ? wing->effort + (uint32_t)(sweeps * turns) : 0;
-    wing->arrived = 0;
-    wing->sum = wing->measure = 0;
+             : chunks_plan(&state, settings, rounding_per_sweep(entry->shape.magnitude),
+                           own > others ? own : others, team_longest_chunk(group, members, turns));
+    const ChunkOrder order = {(uint16_t)sweeps,           (uint16_t)members,
+                              team_round(launch, member), (uint8_t)(group->order.serial + 1),
+                              (uint8_t)state.field,       stop_is_tested(settings, state.sweeps + sweeps)};
+    group->effort = sweeps > 0 ? group->effort + (uint32_t)(sweeps * turns) : 0;
+    group->arrived = 0;
+    group->sum = group->measure = 0;
     unsigned long long word;
     memcpy(&word, &order, sizeof word);
     __threadfence();
-    atomicExch(reinterpret_cast<unsigned long long *>(&wing->order), word);
+    atomicExch(reinterpret_cast<unsigned long long *>(&group->order), word);
 
-    const uint32_t last_wing = (uint32_t)entry->shape.wings - 1;
-    if (sweeps == 0 && atomicInc(&entry->wings_done, last_wing) == last_wing) {
+    const uint32_t last_group = (uint32_t)entry->shape.groups - 1;
+    if (sweeps == 0 && atomicInc(&entry->groups_done, last_group) == last_group) {
         __threadfence();
-        legs_judge(entry, entry_wings(entry), settings);
+        chunks_judge(entry, entry_groups(entry), settings);
     }
 }
 
-/* Takes the next seat in the launch's queue. With none left, the member has no wing. */
+/* Takes the next block slot in the launch's queue. With none left, the member has no group. */
 __device__ inline Member team_join(const Launch &launch) {
     /* Each block draws one ticket too many, and the very last puts the counter back to 0. */
-    const int32_t seat = (int32_t)atomicInc(launch.ticket, (uint32_t)launch.seats + gridDim.x - 1);
-    if (seat >= launch.seats)
+    const int32_t block_slot =
+        (int32_t)atomicInc(launch.ticket, (uint32_t)launch.block_slots + gridDim.x - 1);
+    if (block_slot >= launch.block_slots)
         return {};
-    Entry *entry = entry_of_seat(launch, seat);
-    const int32_t *wing_of_seat = reinterpret_cast<const int32_t *>(entry->memory + entry->shape.seats_at);
-    Member member = {entry, entry_wings(entry) + wing_of_seat[seat - entry->first_seat], 0};
-    member.rank = (int32_t)(atomicAdd(&member.wing->joined, 1U) - team_earlier_seats(launch, member));
+    BatchEntry *entry = entry_of_block_slot(launch, block_slot);
+    const int32_t *group_of_block_slot =
+        reinterpret_cast<const int32_t *>(entry->memory + entry->shape.block_slots_at);
+    Member member = {entry, entry_groups(entry) + group_of_block_slot[block_slot - entry->first_block_slot],
+                     0};
+    member.rank = (int32_t)(atomicAdd(&member.group->joined, 1U) - team_earlier_block_slots(launch, member));
     if (member.rank > 0)
         return member;
-    /* The first waits for others, but no longer than those present would take over a short leg. */
-    constexpr int MICROSECONDS_A_PATCH = 8;
-    for (int32_t waited = 0, members = 1;
-         members < member.wing->seats && waited < member.wing->patches / members * MICROSECONDS_A_PATCH;
+    /* The first waits for others, but no longer than those present would take over a short chunk. */
+    constexpr int MICROSECONDS_PER_PATCH = 8;
+    for (int32_t waited = 0, members = 1; members < member.group->block_slots &&
+                                          waited < member.group->patches / members * MICROSECONDS_PER_PATCH;
          waited++, members = team_size(launch, member))
         __nanosleep(1000);
     team_give_order(launch, member);
@@ -99,10 +102,10 @@ __device__ inline Member team_join(const Launch &launch) {
 }
 
 /* Waits for an order that includes this member and is not the one `done`, which is zeros at first. */
-__device__ inline Order team_await_order(const Launch &launch, const Member &member, Order done) {
+__device__ inline ChunkOrder team_await_order(const Launch &launch, const Member &member, ChunkOrder done) {
     const uint8_t round = team_round(launch, member);
-    for (Order order;; __nanosleep(20)) {
-        const unsigned long long word = peek(reinterpret_cast<unsigned long long *>(&member.wing->order));
+    for (ChunkOrder order;; __nanosleep(20)) {
+        const unsigned long long word = peek(reinterpret_cast<unsigned long long *>(&member.group->order));
         memcpy(&order, &word, sizeof order);
         const bool fresh = order.round == round && (done.sweeps == 0 || order.serial != done.serial);
         if (fresh && (order.sweeps == 0 || member.rank < order.members)) {
@@ -112,22 +115,23 @@ __device__ inline Order team_await_order(const Launch &launch, const Member &mem
     }
 }
 
-/* Returns once every member has stored its results of the leg's first `passes` passes. */
-__device__ inline void team_end_pass(Wing *wing, Order order, int passes) {
+/* Returns once every member has stored its results of the chunk's first `passes` passes. */
+__device__ inline void team_end_pass(SubdomainGroup *group, ChunkOrder order, int passes) {
     __threadfence();
-    for (uint32_t arrived = atomicAdd(&wing->arrived, 1U) + 1; arrived < (uint32_t)(passes * order.members);
-         arrived = peek(&wing->arrived))
+    for (uint32_t arrived = atomicAdd(&group->arrived, 1U) + 1; arrived < (uint32_t)(passes * order.members);
+         arrived = peek(&group->arrived))
         __nanosleep(20);
     __threadfence();
 }
 
-__device__ inline void team_end_leg(const Launch &launch, const Member &member, Order order, int passes) {
-    Wing *wing = member.wing;
+__device__ inline void team_end_chunk(const Launch &launch, const Member &member, ChunkOrder order,
+                                      int passes) {
+    SubdomainGroup *group = member.group;
     __threadfence();
-    if (atomicAdd(&wing->arrived, 1U) + 1 < (uint32_t)(passes * order.members))
+    if (atomicAdd(&group->arrived, 1U) + 1 < (uint32_t)(passes * order.members))
         return;
     __threadfence();
-    legs_record(&wing->progress, &launch.settings, legs_slack(member.entry->shape.magnitude),
-                peek(&member.entry->least), order, wing->measure, field_after(order, passes - 1));
+    chunks_record(&group->state, &launch.settings, rounding_per_sweep(member.entry->shape.magnitude),
+                  peek(&member.entry->least), order, group->measure, field_after(order, passes - 1));
     team_give_order(launch, member);
 }

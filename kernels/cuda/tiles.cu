@@ -1,6 +1,7 @@
-/* cuda-tiles: resident blocks take seats from a queue, and keep their rooms on the chip while they sweep.
+/* cuda-tiles: resident blocks take block slots from a queue, and keep their rooms on the chip while they
+ * sweep.
  *
- * A wing of one patch makes a whole leg in one pass. A room that is cut over several patches has a
+ * A group of one patch makes a whole chunk in one pass. A room that is cut over several patches has a
  * border of ghost tiles in each, which the sweeps spoil from the outside at a cell a sweep. So a pass is
  * as many sweeps as the border is deep, and between passes the team trades fresh copies through global
  * memory. If there are fewer blocks than patches, each loads and stores its patches in turn. */
@@ -22,43 +23,44 @@ __device__ Value broadcast(const Value &value) {
     return copy;
 }
 
-__device__ Slot slot_of(const Entry *entry, const Wing *wing, int32_t patch) {
-    const Slot *slots = reinterpret_cast<const Slot *>(entry->memory + entry->shape.slots_at);
-    return slots[(size_t)(wing->first_patch + patch) * PATCH_TILES + threadIdx.x];
+__device__ ThreadSlot slot_of(const BatchEntry *entry, const SubdomainGroup *group, int32_t patch) {
+    const ThreadSlot *slots = reinterpret_cast<const ThreadSlot *>(entry->memory + entry->shape.slots_at);
+    return slots[(size_t)(group->first_patch + patch) * PATCH_TILES + threadIdx.x];
 }
 
-/* One stay of a patch on the chip: some steps of a leg, in passes of the wing's reach. */
-struct Stay {
-    const Entry *entry;
-    Wing *wing;
-    Order order;
+/* One stay of a patch on the chip: some steps of a chunk, in passes of the group's halo depth. */
+struct Residency {
+    const BatchEntry *entry;
+    SubdomainGroup *group;
+    ChunkOrder order;
     int pass, steps; /* the first of its passes, and the steps in all */
     StopRule rule;   /* whose measure its last step takes; the fixed rule has none */
     double tol;
 };
 
-/* Stores the rim, waits for the team, and renews the ghosts. */
+/* Stores the boundary, waits for the team, and renews the ghosts. */
 template <class AnyPatch>
-__device__ __forceinline__ void trade(AnyPatch &patch, const Stay &stay, Slot slot, int pass) {
-    double *field = entry_field(stay.entry, field_after(stay.order, pass));
-    if (slot.role == ROLE_RIM)
+__device__ __forceinline__ void exchange_halos(AnyPatch &patch, const Residency &residency, ThreadSlot slot,
+                                               int pass) {
+    double *field = entry_field(residency.entry, field_after(residency.order, pass));
+    if (slot.role == ROLE_BOUNDARY)
         patch.store(field, slot.tile);
     sync_warps(PATCH_TILES);
     if (threadIdx.x == 0)
-        team_end_pass(stay.wing, stay.order, pass + 1);
+        team_end_pass(residency.group, residency.order, pass + 1);
     sync_warps(PATCH_TILES);
     if (slot.role == ROLE_GHOST)
         patch.load(field, slot.tile);
 }
 
 template <class AnyPatch>
-__device__ __forceinline__ uint64_t take_measure(AnyPatch &patch, const Stay &stay) {
-    if (stay.rule == STOP_CHANGE) {
+__device__ __forceinline__ uint64_t take_measure(AnyPatch &patch, const Residency &residency) {
+    if (residency.rule == STOP_CHANGE) {
         WatchedSweep watched = {0};
         patch.step(watched);
         return change_bits(watched.largest_change);
     }
-    ResidualSum residual = {stay.tol, 0};
+    ResidualSum residual = {residency.tol, 0};
     patch.step(residual);
     return residual.total;
 }
@@ -66,59 +68,62 @@ __device__ __forceinline__ uint64_t take_measure(AnyPatch &patch, const Stay &st
 /* The cells live only in here: if they outlive it, or it is not inlined,
  * ptxas orders the sweep so badly that it takes half as long again. Time any change to it. */
 template <class AnyPatch>
-__device__ __forceinline__ void make_stay(const Stay &stay, Slot slot) {
+__device__ __forceinline__ void run_residency(const Residency &residency, ThreadSlot slot) {
     AnyPatch patch(slot);
-    int pass = stay.pass;
-    patch.load(entry_field(stay.entry, pass > 0 ? field_after(stay.order, pass - 1) : stay.order.field),
+    int pass = residency.pass;
+    patch.load(entry_field(residency.entry,
+                           pass > 0 ? field_after(residency.order, pass - 1) : residency.order.field),
                slot.tile);
-    for (int left = stay.steps;; left -= stay.wing->reach) {
-        const bool last = left <= stay.wing->reach;
+    for (int left = residency.steps;; left -= residency.group->halo_depth) {
+        const bool last = left <= residency.group->halo_depth;
         Sweep sweep;
         patch.begin();
 #pragma unroll 1
-        for (int sweeps = last ? left - (stay.rule != STOP_FIXED) : stay.wing->reach; sweeps > 0; sweeps--)
+        for (int sweeps = last ? left - (residency.rule != STOP_FIXED) : residency.group->halo_depth;
+             sweeps > 0; sweeps--)
             patch.step(sweep);
         if (last)
             break;
-        trade(patch, stay, slot, pass++);
+        exchange_halos(patch, residency, slot, pass++);
     }
-    const uint64_t share = stay.rule == STOP_FIXED ? 0 : take_measure(patch, stay);
-    if (slot.role >= ROLE_RIM)
-        patch.store(entry_field(stay.entry, field_after(stay.order, pass)), slot.tile);
-    if (stay.rule != STOP_FIXED)
-        measure_add(stay.rule, slot.role >= ROLE_RIM ? share : 0, &stay.wing->sum, &stay.wing->measure);
+    const uint64_t share = residency.rule == STOP_FIXED ? 0 : take_measure(patch, residency);
+    if (slot.role >= ROLE_BOUNDARY)
+        patch.store(entry_field(residency.entry, field_after(residency.order, pass)), slot.tile);
+    if (residency.rule != STOP_FIXED)
+        measure_add(residency.rule, slot.role >= ROLE_BOUNDARY ? share : 0, &residency.group->sum,
+                    &residency.group->measure);
 }
 
-/* Makes this member's share of a leg, and returns the count of its passes. */
+/* Makes this member's share of a chunk, and returns the count of its passes. */
 template <bool LEAN>
-__device__ int make_leg(const Settings &settings, const Member &member, Order order) {
-    Wing *wing = member.wing;
+__device__ int make_chunk(const Settings &settings, const Member &member, ChunkOrder order) {
+    SubdomainGroup *group = member.group;
     /* Summing the residual is one more step, which changes nothing. */
     const int steps = order.sweeps + (order.measured && settings.stop == STOP_RESIDUAL);
-    const int steps_a_stay = order.members == wing->patches ? steps : wing->reach;
-    for (int pass = 0, left = steps;; left -= steps_a_stay) {
-        const bool last = left <= steps_a_stay;
-        const Stay stay = {member.entry,
-                           wing,
-                           order,
-                           pass,
-                           fewer(left, steps_a_stay),
-                           last && order.measured ? settings.stop : STOP_FIXED,
-                           settings.tol};
-        for (int32_t number = member.rank; number < wing->patches; number += order.members) {
-            const Slot slot = slot_of(member.entry, wing, number);
+    const int steps_per_residency = order.members == group->patches ? steps : group->halo_depth;
+    for (int pass = 0, left = steps;; left -= steps_per_residency) {
+        const bool last = left <= steps_per_residency;
+        const Residency residency = {member.entry,
+                                     group,
+                                     order,
+                                     pass,
+                                     fewer(left, steps_per_residency),
+                                     last && order.measured ? settings.stop : STOP_FIXED,
+                                     settings.tol};
+        for (int32_t number = member.rank; number < group->patches; number += order.members) {
+            const ThreadSlot slot = slot_of(member.entry, group, number);
             const int tiles = __syncthreads_count(slot.role != ROLE_IDLE);
             if (LEAN || (int)threadIdx.x / WARP * WARP < tiles)
-                make_stay<Patch<LEAN>>(stay, slot);
+                run_residency<Patch<LEAN>>(residency, slot);
             else
-                make_stay<IdlePatch>(stay, slot);
+                run_residency<IdlePatch>(residency, slot);
         }
         __syncthreads();
         if (last)
-            return (steps - 1) / wing->reach + 1;
+            return (steps - 1) / group->halo_depth + 1;
         pass++;
         if (threadIdx.x == 0) /* the others wait at the next count of tiles */
-            team_end_pass(wing, order, pass);
+            team_end_pass(group, order, pass);
     }
 }
 
@@ -127,38 +132,40 @@ __global__ void __launch_bounds__(PATCH_TILES, 1) sweep_tiles(const Launch launc
     const bool leader = threadIdx.x == 0;
     for (;;) {
         const Member member = broadcast(leader ? team_join(launch) : Member{});
-        if (!member.wing)
+        if (!member.group)
             return;
-        for (Order order = {};;) {
+        for (ChunkOrder order = {};;) {
             order = broadcast(leader ? team_await_order(launch, member, order) : order);
             if (order.sweeps == 0)
                 break;
-            const int passes = make_leg<LEAN>(launch.settings, member, order);
+            const int passes = make_chunk<LEAN>(launch.settings, member, order);
             if (leader)
-                team_end_leg(launch, member, order, passes);
+                team_end_chunk(launch, member, order, passes);
         }
     }
 }
 
-/* A block for each seat. */
+/* A block for each block slot. */
 __global__ void __launch_bounds__(PATCH_TILES) tally_tiles(const Launch launch) {
     __shared__ uint32_t shared_bins[HISTOGRAM_BINS];
-    Entry *entry = entry_of_seat(launch, (int32_t)blockIdx.x);
+    BatchEntry *entry = entry_of_block_slot(launch, (int32_t)blockIdx.x);
     if (!entry->finished)
         return;
-    const int32_t *wing_of_seat = reinterpret_cast<const int32_t *>(entry->memory + entry->shape.seats_at);
-    const int32_t seat = (int32_t)blockIdx.x - entry->first_seat;
-    const Wing *wing = entry_wings(entry) + wing_of_seat[seat];
-    const double *field = entry_field(entry, wing->progress.field), scale = entry->shape.scale;
-    double *kept = launch.keep_fields && wing->progress.field != 0 ? entry_field(entry, 0) : nullptr;
+    const int32_t *group_of_block_slot =
+        reinterpret_cast<const int32_t *>(entry->memory + entry->shape.block_slots_at);
+    const int32_t block_slot = (int32_t)blockIdx.x - entry->first_block_slot;
+    const SubdomainGroup *group = entry_groups(entry) + group_of_block_slot[block_slot];
+    const double *field = entry_field(entry, group->state.field), scale = entry->shape.scale;
+    double *kept = entry->keeps_field && group->state.field != 0 ? entry_field(entry, 0) : nullptr;
     BlockBins bins(shared_bins);
     TallySums sums = {};
-    /* A wing's seats are consecutive, so their remainders are all different. */
-    for (int32_t number = seat % wing->seats; number < wing->patches; number += wing->seats) {
-        const Slot slot = slot_of(entry, wing, number);
+    /* A group's block slots are consecutive, so their remainders are all different. */
+    for (int32_t number = block_slot % group->block_slots; number < group->patches;
+         number += group->block_slots) {
+        const ThreadSlot slot = slot_of(entry, group, number);
 #pragma unroll 8
         for (int cell = 0; cell < TILE * TILE; cell++) {
-            if (slot.role < ROLE_RIM || !(slot.mask >> cell & 1))
+            if (slot.role < ROLE_BOUNDARY || !(slot.mask >> cell & 1))
                 continue;
             const size_t at = tile_cell(slot.tile, cell / TILE, cell % TILE);
             const double value = field[at];
@@ -177,34 +184,34 @@ struct Variant {
     size_t shared_bytes;
 };
 
-Variant variant_for(Limits limits) {
+Variant variant_for(GpuLimits limits) {
     if (limits.shared_bytes >= 2 * sizeof(Edges))
         return {sweep_tiles<false>, 2 * sizeof(Edges)};
     return {sweep_tiles<true>, sizeof(Edges)};
 }
 
-cudaError_t prepare(Limits limits) {
+cudaError_t prepare(GpuLimits limits) {
     const Variant variant = variant_for(limits);
     TRY(preload(variant.kernel, variant.shared_bytes));
     return preload(tally_tiles);
 }
 
-/* As a rule the first round finds the sweep at which to stop, and the second brings every wing there. */
-cudaError_t solve(cudaStream_t stream, Launch launch, Limits limits, uint32_t *rounds) {
+/* As a rule the first round finds the sweep at which to stop, and the second brings every group there. */
+cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds) {
     const Variant variant = variant_for(limits);
     *rounds = launch.settings.stop == STOP_FIXED ? 1 : 2;
-    const int blocks = fewer(launch.seats, limits.blocks);
+    const int blocks = fewer(launch.block_slots, limits.blocks);
     for (; launch.round != *rounds; launch.round++)
         TRY(enqueue(stream, variant.kernel, blocks, PATCH_TILES, variant.shared_bytes, launch));
     return cudaSuccess;
 }
 
 cudaError_t reduce(cudaStream_t stream, const Launch &launch) {
-    return enqueue(stream, tally_tiles, launch.seats, PATCH_TILES, 0, launch);
+    return enqueue(stream, tally_tiles, launch.block_slots, PATCH_TILES, 0, launch);
 }
 
 } // namespace
 
-Engine tiles_engine() {
+CudaKernel tiles_kernel() {
     return {sizeof(Edges), prepare, solve, reduce};
 }

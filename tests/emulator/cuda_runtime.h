@@ -2,10 +2,10 @@
  * where there is no GPU. It checks their logic. It cannot check their speed, nor races within a block.
  *
  * Every call is done when it returns. The environment describes the machine:
- *   EMULATED_GPUS           cards (1)
+ *   EMULATED_GPUS           GPUs (1)
  *   EMULATED_GPU_BLOCKS     multiprocessors in each (3)
  *   EMULATED_GPU_MEMORY_KB  free memory, of all together
- *   EMULATED_GPU_LAUNCHES   launches after which the cards fail */
+ *   EMULATED_GPU_LAUNCHES   launches after which the GPUs fail */
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@
 #define __CUDACC_VER_MAJOR__ 0
 #define __CUDACC_VER_MINOR__ 0
 #define __CUDA_ARCH_LIST__ 900
-#define CUDA_ARCH_NAMES "an emulated card"
+#define CUDA_ARCH_NAMES "an emulated GPU"
 
 #define __global__
 #define __device__
@@ -45,7 +45,7 @@ void run_grid(unsigned blocks, unsigned threads, size_t shared_bytes, const std:
 int meet(int barrier, int threads, bool vote);
 void *shared_memory();
 
-/* Whether the cards still work after one more launch. */
+/* Whether the GPUs still work after one more launch. */
 bool count_launch();
 
 } // namespace emulator

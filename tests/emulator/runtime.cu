@@ -1,4 +1,4 @@
-/* The emulated cards, their memory and their events. */
+/* The emulated GPUs, their memory and their events. */
 #include <atomic>
 #include <cstdlib>
 #include <cstring>

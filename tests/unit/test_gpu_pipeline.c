@@ -1,11 +1,13 @@
-/* The GPU solver's batches and threads, round a made-up card that only keeps count. */
-#include <sys/stat.h>
+/* The loader pool and the GPU's feeder, round a made-up GPU that only keeps count. */
+#include <stdatomic.h>
 
 #include "common/clock.h"
-#include "plans/folder.h"
+#include "common/event.h"
+#include "kernels/cuda/host/batching.h"
+#include "kernels/cuda/host/solver.h"
+#include "kernels/pool.h"
 #include "plans/generate/generate.h"
-#include "tests/unit/scratch_folder.h"
-#include "worker/gpu_pipeline.h"
+#include "tests/unit/check.h"
 
 enum { PLANS = 40, LAUNCHES_EACH = 2 };
 
@@ -15,37 +17,41 @@ typedef struct {
     atomic_bool endless, failing, closed;
     atomic_uint epoch;
     atomic_int residents, in_flight, most_in_flight, largest_batch;
-} Fake;
+} FakeGpu;
+
+static FakeGpu fake;
 
 static bool reserve(Gpu *gpu, size_t bytes, char **memory, Error *error) {
-    (void)error;
-    Fake *fake = (Fake *)gpu;
-    *memory = ++fake->residents <= fake->room ? malloc(bytes) : NULL;
-    fake->residents -= !*memory;
+    (void)gpu, (void)error;
+    *memory = ++fake.residents <= fake.room ? malloc(bytes) : NULL;
+    fake.residents -= !*memory;
     return true;
 }
 
 static void release(Gpu *gpu, char *memory) {
+    (void)gpu;
     free(memory);
-    ((Fake *)gpu)->residents--;
+    fake.residents--;
 }
 
 static void set_epoch(Gpu *gpu, uint32_t epoch) {
-    ((Fake *)gpu)->epoch = epoch;
+    (void)gpu;
+    fake.epoch = epoch;
 }
 
-static bool send(Gpu *gpu, char *memory, const Image *image, const Plan *plan, uint32_t epoch, Error *error) {
-    (void)epoch, (void)error;
-    CHECK(!((Fake *)gpu)->closed);
-    image_write(image, plan, 0, image_sent_bytes(image), memory);
+static bool send(Gpu *gpu, char *memory, const DeviceLayout *layout, const Plan *plan,
+                 const CancelFlag *cancel, Error *error) {
+    (void)gpu, (void)cancel, (void)error;
+    CHECK(!fake.closed);
+    layout_write(layout, plan, 0, layout_sent_bytes(layout), memory);
     return true;
 }
 
-static bool fetch(Gpu *gpu, const char *memory, const Image *image, Plan *plan, uint32_t epoch,
-                  Error *error) {
-    (void)gpu, (void)epoch, (void)error;
-    image_read(image, plan, image->shape.fields_at, image->shape.field_bytes,
-               memory + image->shape.fields_at);
+static bool fetch(Gpu *gpu, const char *memory, const DeviceLayout *layout, Plan *plan,
+                  const CancelFlag *cancel, Error *error) {
+    (void)gpu, (void)cancel, (void)error;
+    layout_read(layout, plan, layout->shape.fields_at, layout->shape.field_bytes,
+                memory + layout->shape.fields_at);
     return true;
 }
 
@@ -54,82 +60,120 @@ static void raise_to(atomic_int *most, int value) {
         continue;
 }
 
-static bool advance(Gpu *gpu, int stream, Entry *const *entries, int count, uint32_t epoch, Error *error) {
-    (void)stream;
-    Fake *fake = (Fake *)gpu;
-    raise_to(&fake->most_in_flight, ++fake->in_flight);
-    raise_to(&fake->largest_batch, count);
+static bool advance(Gpu *gpu, int stream, BatchEntry *const *entries, int count, uint32_t epoch,
+                    Error *error) {
+    (void)gpu, (void)stream;
+    raise_to(&fake.most_in_flight, ++fake.in_flight);
+    raise_to(&fake.largest_batch, count);
     do
         clock_sleep(0.001);
-    while (fake->endless && fake->epoch == epoch);
-    for (int k = 0; k < count; k++) {
+    while (fake.endless && fake.epoch == epoch);
+    for (int k = 0; k < count && fake.epoch == epoch; k++) {
         entries[k]->finished = ++entries[k]->rounds == LAUNCHES_EACH;
         entries[k]->tally.counts[0] = 1;
     }
-    fake->in_flight--;
-    return !fake->failing || fail(error, "the card fell off the bus");
+    fake.in_flight--;
+    return !fake.failing || fail(error, "the GPU fell off the bus");
 }
 
-static void close_card(Gpu *gpu) {
-    Fake *fake = (Fake *)gpu;
-    CHECK(fake->residents == 0 && fake->in_flight == 0);
-    fake->closed = true;
+static void close_gpu(Gpu *gpu) {
+    (void)gpu;
+    CHECK(fake.residents == 0 && fake.in_flight == 0);
+    fake.closed = true;
 }
 
+static Gpu *open_gpu(int ordinal, const GpuOptions *options, Error *error) {
+    (void)ordinal, (void)options, (void)error;
+    fake.base = (Gpu){"fake", 2, reserve, release, set_epoch, send, fetch, advance, NULL, close_gpu};
+    return &fake.base;
+}
+
+static Solver *open_solver(const Kernel *kernel, const SolverOptions *options, const SolverListener *listener,
+                           Error *error) {
+    return cuda_solver_open_with(open_gpu, kernel, options, listener, error);
+}
+
+/* A generated plan. Loading one that is `stuck` waits until it is not. */
 typedef struct {
-    Fake card;
-    Event bell;
-    Solver *solver;
-    int solved[PLANS + 1], failed[PLANS + 1]; /* by task; task n is plan n, and plan 0 is a pipe */
-} Rig;
+    Request request;
+    int64_t declared_cells;
+    atomic_bool stuck, loading, stored;
+    atomic_int outcome, finishes;
+} TestRequest;
 
-static void rig_open(Rig *rig, Job job, int room, int loaders) {
-    *rig = (Rig){{{"fake", 2, reserve, release, set_epoch, send, fetch, advance, NULL, close_card}, room}};
-    event_init(&rig->bell);
-    job.source = folder_open("plans", PIPES_READ, &(Error){""});
-    job.settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
-    const GpuOptions options = {.tiled = true, .senders = loaders};
-    Error error;
-    rig->solver =
-        pipeline_open(&rig->card.base, &job, kernel_named("cuda-tiles"), &options, &rig->bell, &error);
-    source_release(job.source);
-    CHECK_OK(rig->solver, error);
+static TestRequest requests[PLANS];
+static atomic_int holding, most_holding; /* plans that are loaded and have not finished */
+
+static int64_t grid_cells(Request *request) {
+    return ((TestRequest *)request)->declared_cells;
 }
 
-static void submit(Rig *rig, int first, int last) {
-    for (int task = first; task <= last; task++) {
-        char id[16];
-        snprintf(id, sizeof id, "%d", task);
-        CHECK(rig->solver->submit(rig->solver, (uint32_t)task, id));
-    }
+static bool load(Request *request, Plan *plan, Error *error) {
+    TestRequest *test = (TestRequest *)request;
+    raise_to(&most_holding, ++holding);
+    test->loading = true;
+    while (test->stuck)
+        clock_sleep(0.001);
+    return generate_plan(plan, 1, (int)(test - requests), 16, error);
 }
 
-/* Waits for that many rows, relying on the bell. False if the solver breaks first. */
-static bool await_rows(Rig *rig, int rows, Error *error) {
-    while (rows > 0) {
-        CHECK(event_wait(&rig->bell, 100));
-        Outcome *list;
-        const bool sound = rig->solver->collect(rig->solver, &list, error);
-        for (const Outcome *outcome = list; outcome; outcome = outcome->next, rows--)
-            (outcome->row.status == STATUS_SOLVED ? rig->solved : rig->failed)[outcome->task]++;
-        outcomes_free(list);
-        if (!sound)
-            return false;
-    }
+static bool store(Request *request, const Plan *plan, Error *error) {
+    (void)error;
+    ((TestRequest *)request)->stored = plan->rows == 16;
     return true;
 }
 
-static void check_solves_only(Rig *rig, int first, int last) {
-    Error error;
-    CHECK_OK(await_rows(rig, last - first + 1, &error), error);
-    for (int task = 0; task <= PLANS; task++)
-        CHECK(rig->solved[task] == (task >= first && task <= last) && !rig->failed[task]);
+static void finish(Request *request, Outcome outcome, const Error *error) {
+    TestRequest *test = (TestRequest *)request;
+    if (outcome == OUTCOME_BROKEN)
+        CHECK_TEXT(error->message, "the GPU fell off the bus");
+    if (outcome == OUTCOME_FAILED)
+        CHECK(error->code == ERROR_GPU_MEMORY);
+    holding -= test->loading;
+    test->outcome = (int)outcome;
+    test->finishes++;
 }
 
-static void rig_close(Rig *rig) {
-    rig->solver->close(rig->solver);
-    CHECK(rig->card.closed);
-    event_destroy(&rig->bell);
+static Pool *open_pool(SolverOptions options, int room, bool wants_fields) {
+    static const RequestType type = {grid_cells, load, store, finish};
+    static SolverType solver_type;
+    static Kernel kernel;
+    solver_type = cuda_solver;
+    solver_type.open = open_solver;
+    kernel = *kernel_named("cuda-tiles");
+    kernel.type = &solver_type;
+    fake = (FakeGpu){.room = room};
+    holding = most_holding = 0;
+    for (int k = 0; k < PLANS; k++)
+        requests[k] = (TestRequest){.request = {.type = &type, .problem.wants_field = wants_fields}};
+    options.settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    Error error;
+    Pool *pool = pool_open(&kernel, &options, &error);
+    CHECK_OK(pool, error);
+    return pool;
+}
+
+static void close_pool(Pool *pool) {
+    pool_close(pool, 0.05);
+    CHECK(fake.closed);
+}
+
+static void submit(Pool *pool, int first, int end) {
+    Error error;
+    for (int k = first; k < end; k++)
+        CHECK_OK(pool_submit(pool, &requests[k].request, &error), error);
+}
+
+#define AWAIT(condition)                                                                                     \
+    for (const double deadline = clock_now() + 200; !(condition); clock_sleep(0.001))                        \
+    CHECK(clock_now() < deadline)
+
+static void expect(int first, int end, Outcome outcome) {
+    for (TestRequest *test = requests + first; test < requests + end; test++) {
+        AWAIT(test->finishes > 0);
+        CHECK(test->finishes == 1 && test->outcome == (int)outcome);
+        CHECK(outcome != OUTCOME_SOLVED || test->stored == test->request.problem.wants_field);
+    }
 }
 
 static void a_batch_is_due_when_full_or_alone_or_after_a_wait(void) {
@@ -143,86 +187,101 @@ static void a_batch_is_due_when_full_or_alone_or_after_a_wait(void) {
     CHECK(batching_due(&fixed, &eight, true) < 0);
     CHECK(batching_takes(&adaptive, 0, 0, 100000) && !batching_takes(&adaptive, 1, 8, 100000));
     CHECK(batching_takes(&fixed, 7, 8, 100000) && !batching_takes(&fixed, 8, 8, 1));
-    CHECK(batching_width(&fixed) == 16 && batching_appetite(&fixed, 1) > 16);
+    CHECK(batching_width(&fixed) == 16 && batching_prefetch_depth(&fixed, 1) > 16);
 }
 
 static void every_building_comes_back_once_within_the_limits(void) {
-    static const Job jobs[] = {{0}, {.batch = 1, .streams = 1}, {.batch = 7, .streams = 2, .fields = "."}};
-    for (size_t k = 0; k < COUNT_OF(jobs); k++)
+    static const SolverOptions options[] = {
+        {.threads = 3}, {.threads = 3, .batch = 1, .streams = 1}, {.threads = 3, .batch = 7, .streams = 2}};
+    for (size_t k = 0; k < COUNT_OF(options); k++)
         for (int room = 1; room <= PLANS; room += PLANS - 1) {
-            Rig rig;
-            rig_open(&rig, jobs[k], room, 3);
-            submit(&rig, 1, PLANS);
-            check_solves_only(&rig, 1, PLANS);
-            CHECK(!jobs[k].batch ||
-                  (rig.card.largest_batch <= jobs[k].batch && rig.card.most_in_flight <= jobs[k].streams));
-            rig_close(&rig);
+            Pool *pool = open_pool(options[k], room, k == 2);
+            submit(pool, 0, PLANS);
+            expect(0, PLANS, OUTCOME_SOLVED);
+            CHECK(!options[k].batch ||
+                  (fake.largest_batch <= options[k].batch && fake.most_in_flight <= options[k].streams));
+            close_pool(pool);
         }
 }
 
 static void what_can_never_fit_fails(void) {
-    Rig rig;
-    Error error;
-    rig_open(&rig, (Job){0}, 0, 3);
-    submit(&rig, 1, 9);
-    CHECK_OK(await_rows(&rig, 9, &error), error);
-    CHECK(rig.failed[1] == 1 && rig.failed[9] == 1);
-    rig_close(&rig);
+    Pool *pool = open_pool((SolverOptions){.threads = 3}, 0, false);
+    submit(pool, 0, 9);
+    expect(0, 9, OUTCOME_FAILED);
+    close_pool(pool);
 }
 
-static void start_endless_work(Rig *rig) {
-    rig->card.endless = true;
-    submit(rig, 1, 30);
-    while (rig->card.in_flight == 0)
-        clock_sleep(0.001);
+/* Two of these fit the budget, and a batch of seven never fills. */
+static void large_plans_take_turns_with_the_hosts_memory(void) {
+    Pool *pool = open_pool((SolverOptions){.threads = 4, .batch = 7}, PLANS, true);
+    for (int k = 0; k < PLANS; k++)
+        requests[k].declared_cells = PLAN_CELL_LIMIT / 2;
+    submit(pool, 0, PLANS);
+    expect(0, PLANS, OUTCOME_SOLVED);
+    CHECK(most_holding == 2);
+    close_pool(pool);
 }
 
-static void recalled_and_cancelled_buildings_never_come_back(void) {
-    Rig rig;
-    rig_open(&rig, (Job){.batch = 2, .streams = 1}, PLANS, 2);
-    start_endless_work(&rig);
-    uint32_t recalled[3];
-    CHECK(rig.solver->recall(rig.solver, recalled, 3) == 3 && recalled[0] == 30 && recalled[2] == 28);
-    rig.solver->cancel(rig.solver);
-    rig.card.endless = false;
-    submit(&rig, 31, PLANS);
-    check_solves_only(&rig, 31, PLANS);
-    start_endless_work(&rig);
-    rig_close(&rig);
+static void recalled_and_cancelled_buildings_are_never_solved(void) {
+    Pool *pool = open_pool((SolverOptions){.threads = 2, .batch = 2, .streams = 1}, PLANS, false);
+    fake.endless = true;
+    submit(pool, 0, 20);
+    AWAIT(fake.in_flight > 0);
+    CHECK(pool_recall(pool) == &requests[19].request && pool_recall(pool) == &requests[18].request);
+    pool_cancel(pool);
+    expect(0, 18, OUTCOME_CANCELLED);
+    fake.endless = false;
+    submit(pool, 20, 30);
+    expect(20, 30, OUTCOME_SOLVED);
+    fake.endless = true;
+    submit(pool, 30, PLANS);
+    AWAIT(fake.in_flight > 0);
+    pool_close(pool, INFINITY);
+    CHECK(fake.closed && requests[18].finishes == 0 && requests[19].finishes == 0);
+    expect(30, PLANS, OUTCOME_CANCELLED);
 }
 
-static void a_loader_stuck_in_a_pipe_holds_up_neither_the_others_nor_closing(void) {
-    CHECK(mkfifo("plans/0_domain.npy", 0600) == 0);
-    Rig rig;
-    rig_open(&rig, (Job){0}, PLANS, 1);
-    submit(&rig, 0, 5);
-    check_solves_only(&rig, 1, 5);
-    rig_close(&rig);
-    scratch_write("plans/0_domain.npy", "", 0); /* lets it go, to find the solver closed */
+static void a_cancelled_loader_that_is_stuck_gives_up_its_share_of_memory(void) {
+    Pool *pool = open_pool((SolverOptions){.threads = 1}, PLANS, false);
+    requests[0].declared_cells = requests[1].declared_cells = PLAN_CELL_LIMIT;
+    requests[0].stuck = true;
+    submit(pool, 0, 1);
+    AWAIT(requests[0].loading);
+    pool_cancel(pool);
+    submit(pool, 1, 2);
+    expect(1, 2, OUTCOME_SOLVED);
+    requests[0].stuck = false;
+    expect(0, 1, OUTCOME_CANCELLED);
+    close_pool(pool);
+}
+
+static void a_failing_gpu_breaks_every_request(void) {
+    Pool *pool = open_pool((SolverOptions){.threads = 2}, PLANS, false);
+    fake.failing = true;
+    submit(pool, 0, PLANS);
+    expect(0, PLANS, OUTCOME_BROKEN);
+    close_pool(pool);
+}
+
+static void a_stuck_loader_holds_up_neither_the_others_nor_closing(void) {
+    Pool *pool = open_pool((SolverOptions){.threads = 1}, PLANS, false);
+    requests[0].stuck = true;
+    submit(pool, 0, 6);
+    expect(1, 6, OUTCOME_SOLVED);
+    close_pool(pool);
+    requests[0].stuck = false; /* it wakes to find the pool closed */
+    expect(0, 1, OUTCOME_CANCELLED);
     clock_sleep(0.05);
 }
 
-static void a_failing_card_breaks_the_solver(void) {
-    Rig rig;
-    Error error;
-    rig_open(&rig, (Job){0}, PLANS, 2);
-    rig.card.failing = true;
-    submit(&rig, 1, PLANS);
-    CHECK(!await_rows(&rig, 1, &error));
-    CHECK_TEXT(error.message, "the card fell off the bus");
-    rig_close(&rig);
-}
-
 int main(void) {
-    const Path folder = scratch_enter();
-    Error error;
-    CHECK_OK(generate_folder("plans", &(GenerateOptions){PLANS, 16}, &error), error);
     RUN(a_batch_is_due_when_full_or_alone_or_after_a_wait);
     RUN(every_building_comes_back_once_within_the_limits);
     RUN(what_can_never_fit_fails);
-    RUN(recalled_and_cancelled_buildings_never_come_back);
-    RUN(a_loader_stuck_in_a_pipe_holds_up_neither_the_others_nor_closing);
-    RUN(a_failing_card_breaks_the_solver);
-    scratch_leave(&folder);
+    RUN(large_plans_take_turns_with_the_hosts_memory);
+    RUN(recalled_and_cancelled_buildings_are_never_solved);
+    RUN(a_cancelled_loader_that_is_stuck_gives_up_its_share_of_memory);
+    RUN(a_failing_gpu_breaks_every_request);
+    RUN(a_stuck_loader_holds_up_neither_the_others_nor_closing);
     return 0;
 }

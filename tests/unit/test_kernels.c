@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/random.h"
+#include "kernels/cpu/solver.h"
 #include "kernels/kernel.h"
 #include "tests/unit/check.h"
 
@@ -28,7 +29,7 @@ static void store_lanes(double *at, const Vector *vector, unsigned lanes) {
 #include "kernels/cpu/stencil.h"
 
 static const CpuKernel eight_lanes = STENCIL_KERNEL;
-static const Kernel eight_lane_kernel = {"eight lanes", DEVICE_CPU, NULL, &eight_lanes};
+static const Kernel eight_lane_kernel = {.name = "eight lanes", .type = &cpu_solver, .variant = &eight_lanes};
 
 static int plan_count = 100;
 
@@ -72,7 +73,7 @@ static Answer solve(const Kernel *kernel, Plan *plan, uint64_t seed, Method meth
     Answer answer;
     Error error;
     make_plan(plan, seed);
-    CHECK_OK(kernel_solve(kernel, plan, &settings, NULL, &answer, &error), error);
+    CHECK_OK(kernel_solve(kernel, 0, &settings, plan, &answer, &error), error);
     return answer;
 }
 
@@ -103,7 +104,8 @@ static void tuned_kernels_agree_with_the_reference(void) {
         for (Method method = METHOD_JACOBI; method <= METHOD_LEAP; method++) {
             CHECK(agrees(&eight_lane_kernel, method, seed, &right, expected));
             for (int k = 0; kernel_at(k); k++)
-                if (kernel_at(k)->cpu && kernel_at(k)->usable(&error))
+                if (kernel_at(k)->device == DEVICE_CPU && kernel_offers(kernel_at(k), METHOD_LEAP) &&
+                    kernel_at(k)->usable(&error))
                     CHECK(agrees(kernel_at(k), method, seed, &right, expected));
         }
     }
@@ -112,8 +114,16 @@ static void tuned_kernels_agree_with_the_reference(void) {
 
 static void *cancel_soon(void *flag) {
     clock_sleep(0.01);
-    atomic_store((atomic_bool *)flag, true);
+    cancel_set(flag);
     return NULL;
+}
+
+static Solver *open_solver(const Kernel *kernel, Settings settings) {
+    Error error;
+    Solver *solver = kernel_open(kernel, &(SolverOptions){.settings = settings, .threads = 1},
+                                 &(SolverListener){0}, &error);
+    CHECK_OK(solver, error);
+    return solver;
 }
 
 /* Uncancelled, this would take minutes at the least. */
@@ -130,13 +140,13 @@ static void check_cancelling(const Kernel *kernel, Method method) {
     Settings settings = settings_default(method, STOP_FIXED);
     settings.max_sweeps = INT32_MAX;
 
-    atomic_bool cancel = false;
+    Solver *solver = open_solver(kernel, settings);
+    Problem problem = {.plan = &plan};
     pthread_t thread;
-    Answer answer;
-    CHECK(pthread_create(&thread, NULL, cancel_soon, &cancel) == 0);
-    CHECK(!kernel_solve(kernel, &plan, &settings, &cancel, &answer, &error));
-    CHECK_TEXT(error.message, "cancelled");
+    CHECK(pthread_create(&thread, NULL, cancel_soon, &problem.cancel) == 0);
+    CHECK(solver_submit(solver, &problem, &error) == OUTCOME_CANCELLED);
     pthread_join(thread, NULL);
+    solver_close(solver);
     plan_free(&plan);
 }
 
@@ -150,7 +160,10 @@ static void an_endless_solve_can_be_cancelled(void) {
 /* A probe that the compiler had optimised away would give far more. */
 static void ceilings_are_those_of_a_real_core(void) {
     Error error;
-    const Ceilings ceilings = kernel_ceilings(kernel_best(DEVICE_CPU, &error));
+    Solver *solver =
+        open_solver(kernel_best(DEVICE_CPU, &error), settings_default(METHOD_JACOBI, STOP_CHANGE));
+    const Ceilings ceilings = solver_measure(solver);
+    solver_close(solver);
     CHECK(ceilings.flops > 1e6 && ceilings.flops < 1e12);
     CHECK(ceilings.cache_bandwidth > 1e6 && ceilings.cache_bandwidth < 2e12);
     CHECK(ceilings.bandwidth > 1e6 && ceilings.bandwidth < 1e12);

@@ -1,7 +1,7 @@
 /* Finding rooms, dealing them to zones, and summing their temperatures. */
 #include "common/random.h"
-#include "kernels/cpu/zone.h"
-#include "kernels/tally.h"
+#include "kernels/cpu/zones.h"
+#include "kernels/math/tally.h"
 #include "tests/unit/check.h"
 
 /* Interior cells are the letters; everything is at 0. */

@@ -3,7 +3,7 @@
 
 #include "common/clock.h"
 #include "common/random.h"
-#include "kernels/cpu/steady.h"
+#include "kernels/cpu/steady/steady.h"
 #include "tests/unit/check.h"
 
 /* 4 times this is the sum of its neighbours, and float64 holds it exactly. */
@@ -63,14 +63,14 @@ static void the_bits_are_the_same_everywhere(void) {
 }
 
 typedef struct {
-    atomic_bool cancel;
+    CancelFlag cancel;
     double delay;
-} Fuse;
+} Timer;
 
-static void *burn(void *argument) {
-    Fuse *fuse = argument;
-    clock_sleep(fuse->delay);
-    atomic_store(&fuse->cancel, true);
+static void *cancel_later(void *argument) {
+    Timer *timer = argument;
+    clock_sleep(timer->delay);
+    cancel_set(&timer->cancel);
     return NULL;
 }
 
@@ -81,12 +81,12 @@ static void cancelling_at_any_moment_is_safe(void) {
     int cancelled = 0;
     for (int trial = 0; trial < 12; trial++) {
         Plan plan = saddle_plan(300, 300, 0.01, &random);
-        Fuse fuse = {.cancel = trial == 0, .delay = 1e-5 * (1 << trial)};
+        Timer timer = {.cancel.set = trial == 0, .delay = 1e-5 * (1 << trial)};
         pthread_t thread;
-        CHECK(pthread_create(&thread, NULL, burn, &fuse) == 0);
+        CHECK(pthread_create(&thread, NULL, cancel_later, &timer) == 0);
         Answer answer;
         Error error;
-        if (!steady_solve(&(Task){&plan, &settings, &fuse.cancel, &answer, &error})) {
+        if (!steady_solve(&(Task){&plan, &settings, &timer.cancel, &answer, &error})) {
             CHECK_TEXT(error.message, "cancelled");
             cancelled++;
         } else {

@@ -1,0 +1,206 @@
+#include "cli/driver.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/build.h"
+#include "cli/signals.h"
+#include "common/clock.h"
+#include "common/text.h"
+#include "common/version.h"
+#include "farm/launcher.h"
+#include "plans/fields.h"
+#include "plans/folder.h"
+
+/* MPI_Finalize() waits for every rank, and for ever if one has stopped. All is published by then. */
+enum { FAREWELL_SECONDS = 30 };
+enum { SAMPLE_TRIES = 64 };
+
+bool driver_wanted(const Driver *driver, Results *wanted, Error *error) {
+    const FarmOptions *options = &driver->options;
+    const IdList *list = &driver->ids;
+    const Shard shard = options->list.shard;
+    *wanted = (Results){.settings = options->job.settings,
+                        .listing = {shard.index, shard.count, (int64_t)list->count,
+                                    ids_checksum(list, list->count), (int64_t)driver->listed}};
+    for (size_t k = 0; k < shard_size(shard, list->count); k++) {
+        const size_t place = shard_place(shard, k);
+        const Row row = row_pending(list->ids[place], (int64_t)place);
+        if (!results_add_row(wanted, &row, error)) {
+            results_free(wanted);
+            return false;
+        }
+    }
+    return true;
+}
+
+Output *driver_claim(const Driver *driver, const char *path, OutputMode mode, Error *error) {
+    Results wanted;
+    return driver_wanted(driver, &wanted, error)
+               ? output_claim(path, mode, &wanted, driver->options.job.source, message, error)
+               : NULL;
+}
+
+/* A building whose files are there, by which other nodes can tell whether they see the plans; or "". */
+static const char *find_sample(const Driver *driver) {
+    for (size_t k = 0; k < driver->ids.count && k < SAMPLE_TRIES; k++)
+        if (source_stamp(driver->options.job.source, driver->ids.ids[k]) != 0)
+            return driver->ids.ids[k];
+    return "";
+}
+
+static bool same_kind(const WorkerInfo *one, const WorkerInfo *other) {
+    return strcmp(one->kernel, other->kernel) == 0 && strcmp(one->model, other->model) == 0;
+}
+
+static void say_workers(const Driver *driver) {
+    int count;
+    const WorkerInfo *workers = farm_workers(driver->farm, &count);
+    Buffer kinds = {0};
+    for (int k = 0; k < count; k++) {
+        int first = 0, alike = 0;
+        while (!same_kind(&workers[first], &workers[k]))
+            first++;
+        for (int other = k; first == k && other < count; other++)
+            alike += same_kind(&workers[other], &workers[k]);
+        if (alike > 0)
+            buffer_printf(&kinds, "%s%d %s%s (%s, kernel %s)", k ? ", " : "", alike,
+                          workers[k].device == DEVICE_CUDA ? "GPU" : "CPU thread", text_plural((size_t)alike),
+                          workers[k].model, workers[k].kernel);
+    }
+    const int ranks = farm_ranks(driver->farm);
+    message("solving on %s in %d rank%s", buffer_text(&kinds), ranks, text_plural((size_t)ranks));
+    buffer_free(&kinds);
+}
+
+static bool prepare(Driver *driver, Error *error) {
+    const FarmOptions *options = &driver->options;
+    if (options->resources.dedicated_master && farm_ranks(driver->farm) == 1)
+        return fail(error, "with --dedicated-master, one rank leaves nobody to solve. Launch two or more, or "
+                           "leave the option out.");
+    return list_options_load(&options->list, options->job.source, &driver->ids, &driver->listed, error) &&
+           driver->prepare(driver, error);
+}
+
+/* Collective. Returns the exit code on rank 0. */
+static ExitCode work(Driver *driver) {
+    const bool is_master = farm_rank(driver->farm) == 0;
+    Error error;
+    const Source *source = driver->options.job.source = folder_open(driver->options.data, PIPES_READ, &error);
+    if (!farm_agree(driver->farm, source && (!is_master || prepare(driver, &error)), &error) ||
+        !farm_start(driver->farm, &driver->options.job, &driver->options.resources, find_sample(driver)))
+        return EXIT_CANNOT_RUN;
+    signals_started();
+    if (!is_master) {
+        farm_serve(driver->farm);
+        return EXIT_DONE;
+    }
+    say_workers(driver);
+    driver->startup = clock_now() - driver->began;
+    return driver->run_rounds(driver);
+}
+
+ExitCode driver_run(Driver *driver) {
+    driver->began = clock_now();
+    Error error;
+    driver->farm = farm_open(signals_catch(launcher_rank() == 0), &error);
+    if (!driver->farm)
+        return launcher_rank() == 0 ? command_failed(&error) : EXIT_DONE;
+    const ExitCode worked = work(driver);
+    /* A launcher ends the job as soon as one rank fails, so only the rank that ends last may. */
+    const ExitCode code = farm_rank(driver->farm) == 0 ? worked : EXIT_DONE;
+    if (driver->finish && farm_rank(driver->farm) == 0)
+        driver->finish(driver);
+    fflush(stdout);
+    signals_exit_within(FAREWELL_SECONDS, code);
+    farm_close(driver->farm, (int)code);
+    ids_free(&driver->ids);
+    source_release(driver->options.job.source);
+    return code;
+}
+
+static const char *job_id(void) {
+    const char *slurm = getenv("SLURM_JOB_ID"), *lsf = getenv("LSB_JOBID");
+    return slurm ? slurm : lsf ? lsf : "";
+}
+
+static Master *open_master(const Driver *driver, Output *output, const Policy *policy, int workers,
+                           double since, Error *error) {
+    Buffer command = {0}, build = {0};
+    for (char **word = driver->argv; *word; word++) {
+        buffer_printf(&command, "%s", word == driver->argv ? "" : " ");
+        buffer_shell_word(&command, *word);
+    }
+    build_describe(&build);
+    const Run run = {
+        .start_time = clock_unix(),
+        .startup_seconds = driver->startup + clock_now() - since,
+        .process_seconds = NAN,
+        .ranks = farm_ranks(driver->farm),
+        .command = buffer_text(&command),
+        .version = HEATFARM_VERSION,
+        .build = buffer_text(&build),
+        .data = driver->options.data,
+        .schedule = schedule_names[policy->schedule],
+        .job_id = job_id(),
+    };
+    int all;
+    Master *master = master_open(policy, driver->options.job.source, output, &run,
+                                 farm_workers(driver->farm, &all), workers, error);
+    buffer_free(&command);
+    buffer_free(&build);
+    return master;
+}
+
+RoundEnd driver_failed(const Error *error) {
+    command_failed(error);
+    return ROUND_FAILED;
+}
+
+/* Those of this run's cancelled threads, and of earlier runs that were killed. */
+static void remove_field_drafts(const char *folder, const Results *results) {
+    IdIndex buildings = {0};
+    Error only_litter;
+    if (results_index(results, &buildings, &only_litter))
+        fields_remove_drafts(folder, &buildings);
+    id_index_free(&buildings);
+}
+
+RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int workers) {
+    const double since = clock_now();
+    Error error, fault;
+    Master *master = open_master(driver, output, policy, workers, since, &error);
+    if (!master)
+        return driver_failed(&error);
+    driver->begun = true;
+    const RoundEnd end = farm_run_round(driver->farm, master, &fault);
+    const bool recorded = master_close(master, &error);
+    if (end == ROUND_FAILED)
+        command_failed(&fault);
+    const double process_seconds = driver->startup + clock_now() - since;
+    if (!recorded || !output_publish(output, process_seconds, farm_peak_memory(driver->farm), &error))
+        return driver_failed(&error);
+    if (policy->fields)
+        remove_field_drafts(policy->fields, output_results(output));
+    return end;
+}
+
+void driver_say_resume(const Driver *driver, const char *lead_in) {
+    if (!driver->begun)
+        return;
+    Buffer line = {0};
+    if (farm_ranks(driver->farm) > 1)
+        buffer_printf(&line, " %s %d", launcher_command(), farm_ranks(driver->farm));
+    bool flagged = false; /* after "--" a flag would be an operand */
+    for (char **word = driver->argv; *word; word++) {
+        if (!flagged && (strcmp(*word, "--overwrite") == 0 || strcmp(*word, "--resume") == 0))
+            continue;
+        buffer_printf(&line, "%s", !flagged && strcmp(*word, "--") == 0 ? " --resume " : " ");
+        flagged |= strcmp(*word, "--") == 0;
+        buffer_shell_word(&line, *word);
+    }
+    message("%s\n %s%s", lead_in, buffer_text(&line), flagged ? "" : " --resume");
+    buffer_free(&line);
+}

@@ -1,0 +1,174 @@
+#include "farm/master_loop.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/message.h"
+
+/* How long the ranks get to answer. After a signal there is a second in all, for END and QUIT; a rank
+ * that answers late costs only its last rows, its memory figure and a tidy end of MPI. */
+static const double HURRIED_SECONDS = 0.4, PATIENT_SECONDS = 3;
+
+static double round_time(const MasterLoop *loop) {
+    return clock_now() - loop->own->zero;
+}
+
+static void send_order(void *context, const Order *order) {
+    MasterLoop *loop = context;
+    const int rank = loop->workers[order->worker].rank;
+    const MessageHeader header = {.round = loop->round,
+                                  .worker = order->worker - loop->peers[rank].first_worker};
+    if (order->kind == ORDER_RECALL) {
+        protocol_send(loop->own->comm, rank, MESSAGE_RECALL, header, &order->count, sizeof order->count);
+    } else if (order->kind == ORDER_CANCEL) {
+        protocol_send(loop->own->comm, rank, MESSAGE_CANCEL, header, NULL, 0);
+    } else {
+        Buffer body = protocol_begin(header);
+        for (size_t k = 0; k < order->count; k++) {
+            const char *id = master_id(loop->master, order->tasks[k]);
+            buffer_append(&body, &order->tasks[k], sizeof *order->tasks);
+            buffer_append(&body, id, strlen(id) + 1);
+        }
+        comm_send(loop->own->comm, rank, MESSAGE_SOLVE, &body);
+    }
+}
+
+static void handle_rows(MasterLoop *loop, int worker, const char *at, size_t size) {
+    for (const char *end = at + size; at < end;) {
+        uint32_t task;
+        Row row;
+        at = row_unpack(at, &task, &row);
+        master_row(loop->master, worker, task, &row);
+    }
+}
+
+static void handle_halt(MasterLoop *loop, const char *reason) {
+    loop->halted = true;
+    if (*reason && !loop->faulted) {
+        loop->faulted = true;
+        error_set(&loop->fault, "%s", reason);
+    }
+}
+
+static void handle_reply(MasterLoop *loop, int rank) {
+    loop->awaited -= loop->peers[rank].awaited;
+    loop->peers[rank].awaited = false;
+}
+
+static void handle_end(MasterLoop *loop, int rank, int64_t peak_memory) {
+    for (int k = loop->peers[rank].first_worker; k < loop->worker_count && loop->workers[k].rank == rank; k++)
+        loop->peak_memory[k] = peak_memory;
+    handle_reply(loop, rank);
+}
+
+static void handle_message(void *context, const Message *message) {
+    MasterLoop *loop = context;
+    const MessageHeader header = protocol_header(message);
+    const int worker = loop->peers[message->from].first_worker + header.worker;
+    const void *payload = protocol_payload(message);
+    const size_t size = protocol_payload_size(message);
+    if (message->tag == MESSAGE_HALT)
+        handle_halt(loop, payload);
+    else if (message->tag == MESSAGE_GONE)
+        handle_reply(loop, message->from);
+    else if (!loop->master || header.round != loop->round)
+        return;
+    else if (message->tag == MESSAGE_ROWS)
+        handle_rows(loop, worker, payload, size);
+    else if (message->tag == MESSAGE_RETURNED)
+        master_returned(loop->master, worker, payload, size / sizeof(uint32_t));
+    else if (message->tag == MESSAGE_CANCELLED)
+        master_cancelled(loop->master, worker, round_time(loop));
+    else
+        handle_end(loop, message->from, *(const int64_t *)payload);
+}
+
+static void poll_messages(MasterLoop *loop) {
+    worker_loop_poll(loop->own, handle_message, loop);
+}
+
+static void send_to_all(MasterLoop *loop, MessageKind kind) {
+    for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
+        protocol_send(loop->own->comm, rank, kind, (MessageHeader){.round = loop->round}, NULL, 0);
+    loop->own->last_activity = clock_now();
+}
+
+static double patience(const MasterLoop *loop) {
+    return loop->halted ? HURRIED_SECONDS : PATIENT_SECONDS;
+}
+
+/* Returns a rank that has not answered in time, or -1. */
+static int ask_all(MasterLoop *loop, MessageKind kind) {
+    loop->awaited = comm_ranks(loop->own->comm);
+    for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
+        loop->peers[rank].awaited = true;
+    send_to_all(loop, kind);
+    const double asked = clock_now();
+    for (poll_messages(loop); loop->awaited > 0 && clock_now() - asked < patience(loop); poll_messages(loop))
+        worker_loop_sleep(loop->own, loop->awaited > 0);
+    loop->awaited = 0;
+    for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
+        if (loop->peers[rank].awaited)
+            return rank;
+    return -1;
+}
+
+static MasterState direct(MasterLoop *loop) {
+    for (;; worker_loop_sleep(loop->own, loop->awaited > 0)) {
+        poll_messages(loop);
+        if (loop->halted || comm_broken(loop->own->comm))
+            return MASTER_WORKING;
+        const MasterState state = master_direct(loop->master, round_time(loop), send_order, loop);
+        if (state != MASTER_WORKING)
+            return state;
+    }
+}
+
+bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *error) {
+    const size_t count = infos->size / sizeof(WorkerInfo);
+    *loop = (MasterLoop){.own = own,
+                         .infos = *infos,
+                         .workers = (const WorkerInfo *)infos->data,
+                         .worker_count = (int)count,
+                         .peak_memory = calloc(count + 1, sizeof(int64_t)),
+                         .peers = calloc((size_t)comm_ranks(own->comm), sizeof(Peer))};
+    *infos = (Buffer){0};
+    if (!loop->peak_memory || !loop->peers)
+        return fail_memory(error);
+    for (int k = loop->worker_count; k-- > 0;)
+        loop->peers[loop->workers[k].rank].first_worker = k;
+    return true;
+}
+
+RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
+    loop->master = master;
+    loop->round++;
+    memset(loop->peak_memory, 0, (size_t)loop->worker_count * sizeof *loop->peak_memory);
+    loop->own->zero = clock_now();
+    send_to_all(loop, MESSAGE_BEGIN);
+    const MasterState state = direct(loop);
+    ask_all(loop, MESSAGE_END);
+    loop->master = NULL;
+
+    if (state == MASTER_DESERTED)
+        message("no worker answers any more.");
+    if (comm_broken(loop->own->comm)) {
+        (void)fail_memory(error);
+        return ROUND_FAILED;
+    }
+    if (loop->faulted) {
+        *error = loop->fault;
+        return ROUND_FAILED;
+    }
+    return state == MASTER_FINISHED ? ROUND_FINISHED : ROUND_STOPPED;
+}
+
+int master_loop_quit(MasterLoop *loop) {
+    return ask_all(loop, MESSAGE_QUIT);
+}
+
+void master_loop_close(MasterLoop *loop) {
+    buffer_free(&loop->infos);
+    free(loop->peak_memory);
+    free(loop->peers);
+}

@@ -1,0 +1,40 @@
+/* Rank 0's loop: turns the master's orders into messages, and messages into calls of the master. It drives
+ * the rank's own worker loop meanwhile. */
+#pragma once
+
+#include "farm/worker_loop.h"
+#include "master/master.h"
+
+typedef enum { ROUND_FINISHED, ROUND_STOPPED, ROUND_FAILED } RoundEnd;
+
+/* A rank, as rank 0 knows it. */
+typedef struct {
+    int first_worker; /* its place among all workers */
+    bool awaited;     /* it owes a reply to END or QUIT */
+} Peer;
+
+/* Zeroed is closed. */
+typedef struct {
+    WorkerLoop *own;
+    Buffer infos; /* holds `workers` */
+    const WorkerInfo *workers;
+    int worker_count;
+    int64_t *peak_memory; /* by worker */
+    Peer *peers;          /* by rank */
+    int awaited;          /* peers */
+    Master *master;       /* during a round */
+    int32_t round;
+    bool halted, faulted;
+    Error fault;
+} MasterLoop;
+
+/* Takes over `infos`: every rank's WorkerInfos, in rank order. Closing is due even if this fails. */
+bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *error);
+
+/* See farm_run_round(). */
+RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error);
+
+/* Tells every rank to quit. Returns a rank that does not reply, or -1. */
+int master_loop_quit(MasterLoop *loop);
+
+void master_loop_close(MasterLoop *loop);

@@ -1,0 +1,76 @@
+/* What the master and the ranks send each other. A round is one run; `scale` has many.
+ *
+ *     master                          each rank, rank 0 too
+ *     BEGIN                 ------>   notes the time: the zero of its rows' timeline
+ *     SOLVE task, ID, ...   ------>
+ *                           <------   ROWS, as they finish
+ *     RECALL count          ------>
+ *                           <------   RETURNED task, ...
+ *     CANCEL                ------>
+ *                           <------   CANCELLED
+ *                           <------   HALT reason, after a signal (no reason) or a fault
+ *     END                   ------>   drops its work, and sends what is finished
+ *                           <------   ENDED peak memory
+ *     QUIT                  ------>
+ *                           <------   GONE, its last message
+ *
+ * Every rank runs the same build, so structures travel as their bytes. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+#include "farm/comm.h"
+
+typedef enum {
+    MESSAGE_BEGIN,
+    MESSAGE_SOLVE,
+    MESSAGE_RECALL,
+    MESSAGE_CANCEL,
+    MESSAGE_END,
+    MESSAGE_QUIT,
+    MESSAGE_ROWS,
+    MESSAGE_RETURNED,
+    MESSAGE_CANCELLED,
+    MESSAGE_HALT,
+    MESSAGE_ENDED,
+    MESSAGE_GONE,
+} MessageKind;
+
+/* Every message starts so. What follows is aligned for any integer. */
+typedef struct {
+    int32_t round;  /* a late message of an earlier round is void */
+    int32_t worker; /* its place among its rank's, if the message concerns one */
+} MessageHeader;
+
+static inline bool protocol_is_for_master(const Message *message) {
+    return message->tag >= MESSAGE_ROWS;
+}
+
+static inline Buffer protocol_begin(MessageHeader header) {
+    Buffer body = {0};
+    buffer_append(&body, &header, sizeof header);
+    return body;
+}
+
+static inline void protocol_send(Comm *comm, int to, MessageKind kind, MessageHeader header,
+                                 const void *bytes, size_t size) {
+    Buffer body = protocol_begin(header);
+    buffer_append(&body, bytes, size);
+    comm_send(comm, to, (int)kind, &body);
+}
+
+static inline MessageHeader protocol_header(const Message *message) {
+    MessageHeader header;
+    memcpy(&header, message->body.data, sizeof header);
+    return header;
+}
+
+/* What follows the header. A NUL comes after its end. */
+static inline const void *protocol_payload(const Message *message) {
+    return message->body.data + sizeof(MessageHeader);
+}
+
+static inline size_t protocol_payload_size(const Message *message) {
+    return message->body.size - sizeof(MessageHeader);
+}

@@ -1,0 +1,81 @@
+/* The start of a job, where a rank that left alone on an error would hang the others: every step ends
+ * with all ranks agreeing on it. */
+#include <stdlib.h>
+
+#include "common/message.h"
+#include "common/model/ids.h"
+#include "farm/state.h"
+
+/* Collective. Rank 0 prints each distinct one of all ranks' `texts`, which are each ended by NUL, and
+ * learns whether there were any. */
+static bool say_once(Farm *farm, const Buffer *texts, const char *prefix) {
+    Buffer all = {0};
+    comm_gather(farm->comm, texts, &all);
+    IdIndex said = {0};
+    for (const char *text = all.data; text < all.data + all.size; text += strlen(text) + 1) {
+        if (id_index_find(&said, text) >= 0)
+            continue;
+        message("%s%s", prefix, text);
+        Error only_repeats;
+        (void)id_index_add(&said, text, 0, &only_repeats);
+    }
+    const bool any = all.size > 0;
+    id_index_free(&said);
+    buffer_free(&all);
+    return any;
+}
+
+bool farm_agree(Farm *farm, bool ok, const Error *error) {
+    Buffer complaint = {0}, verdict = {0};
+    if (!ok)
+        buffer_append(&complaint, error->message, strlen(error->message) + 1);
+    if (!say_once(farm, &complaint, "") && ok)
+        buffer_printf(&verdict, "go");
+    comm_broadcast(farm->comm, &verdict);
+    const bool agreed = verdict.size > 0;
+    buffer_free(&complaint);
+    buffer_free(&verdict);
+    return agreed;
+}
+
+/* Collective. */
+static bool open_workers(Farm *farm, const char *sample, Error *error) {
+    Buffer id = {0}, all = {0};
+    if (farm_rank(farm) == 0)
+        buffer_printf(&id, "%s", sample);
+    comm_broadcast(farm->comm, &id);
+    Inventory mine;
+    worker_set_take_inventory(&farm->set, buffer_text(&id), &mine);
+    const int place = comm_share_on_node(farm->comm, &mine, sizeof mine, &all);
+    const bool ok =
+        worker_set_open(&farm->set, (const Inventory *)all.data, (int)(all.size / sizeof mine), place, error);
+    buffer_free(&id);
+    buffer_free(&all);
+    return ok;
+}
+
+/* Collective. */
+static bool list_workers(Farm *farm, Error *error) {
+    Buffer mine = {0}, all = {0};
+    worker_set_describe(&farm->set, &mine);
+    comm_gather(farm->comm, &mine, &all);
+    bool ok = !mine.failed || fail_memory(error);
+    if (ok && farm_rank(farm) == 0)
+        ok = master_loop_open(&farm->master_loop, &farm->worker_loop, &all, error) &&
+             (farm->master_loop.worker_count > 0 ||
+              fail(error, "no rank is left to solve. Put the plans where the other nodes can read them, or "
+                          "leave out --dedicated-master."));
+    buffer_free(&mine);
+    buffer_free(&all);
+    return ok;
+}
+
+bool farm_start(Farm *farm, const Job *job, const ResourceRequest *request, const char *sample) {
+    farm->set.job = job;
+    farm->set.request = request;
+    Error error;
+    const bool opened = open_workers(farm, sample, &error);
+    say_once(farm, &farm->set.warnings, "warning: ");
+    farm->started = farm_agree(farm, opened, &error) && farm_agree(farm, list_workers(farm, &error), &error);
+    return farm->started;
+}

@@ -1,0 +1,137 @@
+#include "farm/worker_loop.h"
+
+#include "common/clock.h"
+#include "common/machine.h"
+#include "master/schedule.h"
+
+/* With no other rank, the workers' event brings all news but signals and time-outs. */
+static const double LONE_PAUSE = 0.02;
+
+static MessageHeader header_for(const WorkerLoop *loop, int place) {
+    return (MessageHeader){.round = loop->round, .worker = place};
+}
+
+static void reply(WorkerLoop *loop, MessageKind kind, int place, const void *bytes, size_t size) {
+    protocol_send(loop->comm, 0, kind, header_for(loop, place), bytes, size);
+}
+
+/* Asks the master to stop the run, once only. `reason` is "" for a signal. */
+static void halt(WorkerLoop *loop, const char *reason) {
+    if (!loop->halted)
+        reply(loop, MESSAGE_HALT, 0, reason, strlen(reason));
+    loop->halted = true;
+}
+
+static void halt_on_fault(WorkerLoop *loop, Error *error) {
+    if (loop->set->ranks > 1)
+        error_set(error, "rank %d on %s: %s", loop->set->rank, loop->set->host, error->message);
+    halt(loop, error->message);
+}
+
+/* Returns whether there were any. */
+static bool send_rows(WorkerLoop *loop, int place) {
+    Buffer body = protocol_begin(header_for(loop, place));
+    Error error;
+    const bool sound = worker_collect(loop->set->workers[place], &body, &error);
+    const bool any = body.size > sizeof(MessageHeader) || body.failed;
+    if (any)
+        comm_send(loop->comm, 0, MESSAGE_ROWS, &body);
+    buffer_free(&body);
+    if (!sound)
+        halt_on_fault(loop, &error);
+    return any;
+}
+
+static void submit(WorkerLoop *loop, int place, const char *at, size_t size) {
+    for (const char *end = at + size; at < end; at += strlen(at) + 1) {
+        uint32_t task;
+        memcpy(&task, at, sizeof task);
+        at += sizeof task;
+        Error error;
+        if (!worker_submit(loop->set->workers[place], task, at, loop->zero, &error))
+            halt_on_fault(loop, &error);
+    }
+}
+
+static void recall(WorkerLoop *loop, int place, size_t most) {
+    uint32_t tasks[PIECE_LIMIT];
+    const size_t count = worker_recall(loop->set->workers[place], tasks, most);
+    reply(loop, MESSAGE_RETURNED, place, tasks, count * sizeof *tasks);
+}
+
+static void cancel(WorkerLoop *loop, int place) {
+    worker_cancel(loop->set->workers[place]);
+    send_rows(loop, place);
+}
+
+static void end_round(WorkerLoop *loop) {
+    for (int place = 0; place < loop->set->count; place++)
+        cancel(loop, place);
+    const int64_t peak_memory = machine_peak_memory();
+    reply(loop, MESSAGE_ENDED, 0, &peak_memory, sizeof peak_memory);
+}
+
+static void handle_order(WorkerLoop *loop, const Message *message) {
+    const MessageHeader header = protocol_header(message);
+    switch (message->tag) {
+    case MESSAGE_BEGIN:
+        loop->round = header.round;
+        loop->zero = clock_now();
+        break;
+    case MESSAGE_SOLVE:
+        submit(loop, header.worker, protocol_payload(message), protocol_payload_size(message));
+        break;
+    case MESSAGE_RECALL:
+        recall(loop, header.worker, *(const size_t *)protocol_payload(message));
+        break;
+    case MESSAGE_CANCEL:
+        cancel(loop, header.worker);
+        reply(loop, MESSAGE_CANCELLED, header.worker, NULL, 0);
+        break;
+    case MESSAGE_END:
+        end_round(loop);
+        break;
+    default:
+        reply(loop, MESSAGE_GONE, 0, NULL, 0);
+        loop->halted = loop->finished = true;
+    }
+}
+
+void worker_loop_poll(WorkerLoop *loop, MessageHandler *handler, void *context) {
+    bool active = false;
+    for (int place = 0; place < loop->set->count; place++)
+        active |= send_rows(loop, place);
+    if (*loop->stop)
+        halt(loop, "");
+    for (Message message; comm_receive(loop->comm, &message); active = true) {
+        if (!protocol_is_for_master(&message))
+            handle_order(loop, &message);
+        else if (handler)
+            handler(context, &message);
+        buffer_free(&message.body);
+    }
+    if (active)
+        loop->last_activity = clock_now();
+}
+
+static bool any_worker_idle(const WorkerSet *set) {
+    for (int place = 0; place < set->count; place++)
+        if (worker_is_idle(set->workers[place]))
+            return true;
+    return false;
+}
+
+void worker_loop_sleep(WorkerLoop *loop, bool eager) {
+    if (comm_has_own_message(loop->comm))
+        return;
+    /* A busy worker already holds its next building, so haste would only take time from it. */
+    eager = eager || comm_busy(loop->comm) || any_worker_idle(loop->set);
+    const double pause = eager ? comm_pause(clock_now() - loop->last_activity) : COMM_LONGEST_PAUSE;
+    event_wait(&loop->set->news, comm_ranks(loop->comm) == 1 ? LONE_PAUSE : pause);
+}
+
+void worker_loop_run(WorkerLoop *loop) {
+    for (worker_loop_poll(loop, NULL, NULL); !loop->finished && !comm_broken(loop->comm);
+         worker_loop_poll(loop, NULL, NULL))
+        worker_loop_sleep(loop, false);
+}

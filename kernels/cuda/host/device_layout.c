@@ -1,0 +1,156 @@
+#include "kernels/cuda/host/device_layout.h"
+
+#include <string.h>
+
+#include "common/headroom.h"
+
+/* Groups apart need a launch for each test of the residual once no group can fail it alone. Where tests
+ * are closer than this, it is quicker to keep the building together. */
+enum { FEWEST_SWEEPS_APART = 64 };
+
+static size_t round_up(size_t size, size_t unit) {
+    return (size + unit - 1) / unit * unit;
+}
+
+static size_t grid_cells(const Plan *plan) {
+    return (size_t)plan->rows * (size_t)plan->cols;
+}
+
+static size_t tile_count(const DeviceLayout *layout) {
+    return layout->tiling.tiles.size / sizeof(DeviceTile);
+}
+
+static void shape_rows(Shape *shape, const Plan *plan) {
+    shape->block_slots = (int32_t)((grid_cells(plan) - 1) / (PATCH_TILES * TILE * TILE) + 1);
+    shape->fields_at = round_up(grid_cells(plan), STRIPE_BYTES);
+    shape->field_bytes = round_up(grid_cells(plan) * sizeof(double), STRIPE_BYTES);
+    shape->bytes = shape->fields_at + 2 * shape->field_bytes;
+}
+
+static bool shape_tiles(DeviceLayout *layout, Error *error) {
+    Shape *shape = &layout->shape;
+    const Tiling *tiling = &layout->tiling;
+    shape->groups = (int32_t)(tiling->groups.size / sizeof(SubdomainGroup));
+    buffer_clear(&layout->block_slots);
+    for (int32_t group = 0; group < shape->groups; group++)
+        for (int32_t k = 0; k < ((const SubdomainGroup *)tiling->groups.data)[group].block_slots;
+             k++, shape->block_slots++)
+            buffer_append(&layout->block_slots, &group, sizeof group);
+    if (layout->block_slots.failed) {
+        layout_free(layout);
+        return fail_memory(error);
+    }
+    shape->largest_room = tiling->largest_room;
+    shape->block_slots_at = tiling->groups.size;
+    shape->slots_at = round_up(shape->block_slots_at + layout->block_slots.size, STRIPE_BYTES);
+    shape->fields_at = round_up(shape->slots_at + tiling->slots.size, STRIPE_BYTES);
+    shape->field_bytes = round_up(tile_count(layout), STRIPE_TILES) / STRIPE_TILES * STRIPE_BYTES;
+    shape->bytes = shape->fields_at + TILE_FIELDS * shape->field_bytes;
+    return true;
+}
+
+bool layout_make(DeviceLayout *layout, const Plan *plan, const Settings *settings, Storage storage,
+                 int blocks, Error *error) {
+    layout->storage = storage;
+    layout->shape = (Shape){.rows = plan->rows,
+                            .cols = plan->cols,
+                            .cells = plan->cells,
+                            .magnitude = plan->magnitude,
+                            .scale = tally_scale(plan->magnitude)};
+    if (storage == STORAGE_ROWS) {
+        shape_rows(&layout->shape, plan);
+        return true;
+    }
+    if (!headroom_allows((size_t)tile_map_area(plan->rows, plan->cols) * TILE * TILE * TILING_BYTES_PER_CELL))
+        return fail_memory(error);
+    const bool one_group = settings->stop == STOP_RESIDUAL && settings->check_every < FEWEST_SWEEPS_APART;
+    return tiling_make(&layout->tiling, plan, blocks, one_group, error) && shape_tiles(layout, error);
+}
+
+typedef struct {
+    size_t from, to;
+} IndexRange;
+
+static IndexRange overlap(IndexRange window, size_t at, size_t size) {
+    const size_t from = window.from > at ? window.from : at,
+                 to = window.to < at + size ? window.to : at + size;
+    return (IndexRange){from, to > from ? to : from};
+}
+
+/* Copies into the window what it shows of the part that lies at `at`. */
+static void write_part(char *window, IndexRange shown, size_t at, const void *part, size_t size) {
+    const IndexRange common = overlap(shown, at, size);
+    if (common.to > common.from)
+        memcpy(window + (common.from - shown.from), (const char *)part + (common.from - at),
+               common.to - common.from);
+}
+
+static double cell_or_zero(const Plan *plan, int32_t row, int32_t col) {
+    const bool inside = row >= 0 && row < plan->rows && col >= 0 && col < plan->cols;
+    return inside ? plan->field[(ptrdiff_t)row * plan->cols + col] : 0;
+}
+
+static void write_tile(double *field, size_t number, const DeviceTile *tile, const Plan *plan) {
+    double *first = field + tile_cell(number, 0, 0);
+    if (tile->top < 0 || tile->left < 0 || tile->top + TILE > plan->rows || tile->left + TILE > plan->cols) {
+        for (int row = 0; row < TILE; row++)
+            for (int col = 0; col < TILE; col++)
+                first[tile_cell(0, row, col)] = cell_or_zero(plan, tile->top + row, tile->left + col);
+        return;
+    }
+    const double *source = plan->field + (ptrdiff_t)tile->top * plan->cols + tile->left;
+    for (int row = 0; row < TILE; row++, source += plan->cols)
+        for (int col = 0; col < TILE; col += 2)
+            memcpy(first + tile_cell(0, row, col), source + col, 2 * sizeof *source);
+}
+
+/* The numbers of the tiles in that part of field 0. */
+static IndexRange tiles_within(const DeviceLayout *layout, IndexRange bytes) {
+    const IndexRange stripes = {(bytes.from - layout->shape.fields_at) / STRIPE_BYTES,
+                                (bytes.to - layout->shape.fields_at) / STRIPE_BYTES};
+    return overlap((IndexRange){stripes.from * STRIPE_TILES, stripes.to * STRIPE_TILES}, 0,
+                   tile_count(layout));
+}
+
+void layout_write(const DeviceLayout *layout, const Plan *plan, size_t from, size_t size, void *window) {
+    const Shape *shape = &layout->shape;
+    const Tiling *tiling = &layout->tiling;
+    const IndexRange shown = {from, from + size};
+    if (layout->storage == STORAGE_ROWS) {
+        write_part(window, shown, 0, plan->interior, grid_cells(plan));
+        write_part(window, shown, shape->fields_at, plan->field, grid_cells(plan) * sizeof(double));
+        return;
+    }
+    write_part(window, shown, 0, tiling->groups.data, tiling->groups.size);
+    write_part(window, shown, shape->block_slots_at, layout->block_slots.data, layout->block_slots.size);
+    write_part(window, shown, shape->slots_at, tiling->slots.data, tiling->slots.size);
+    const IndexRange field = overlap(shown, shape->fields_at, shape->field_bytes),
+                     numbers = tiles_within(layout, field);
+    for (size_t k = numbers.from; k < numbers.to; k++)
+        write_tile((double *)((char *)window + (field.from - from)), k - numbers.from,
+                   (const DeviceTile *)tiling->tiles.data + k, plan);
+}
+
+void layout_read(const DeviceLayout *layout, Plan *plan, size_t from, size_t size, const void *window) {
+    const IndexRange shown = {from, from + size};
+    if (layout->storage == STORAGE_ROWS) {
+        const IndexRange field = overlap(shown, layout->shape.fields_at, grid_cells(plan) * sizeof(double));
+        memcpy((char *)plan->field + (from - layout->shape.fields_at), window, field.to - field.from);
+        return;
+    }
+    const IndexRange numbers = tiles_within(layout, shown);
+    for (size_t k = numbers.from; k < numbers.to; k++) {
+        const DeviceTile *tile = (const DeviceTile *)layout->tiling.tiles.data + k;
+        for (uint64_t left = tile->mask; left; left &= left - 1) {
+            const int row = __builtin_ctzll(left) / TILE, col = __builtin_ctzll(left) % TILE;
+            plan->field[(ptrdiff_t)(tile->top + row) * plan->cols + tile->left + col] =
+                ((const double *)window)[tile_cell(k - numbers.from, row, col)];
+        }
+    }
+}
+
+void layout_free(DeviceLayout *layout) {
+    tiling_free(&layout->tiling);
+    buffer_free(&layout->block_slots);
+    *layout = (DeviceLayout){0};
+}

@@ -1,0 +1,505 @@
+/* Feeds a GPU.
+ *
+ *     submit --> backlog --launch--> finished --> listener
+ *                   ^-------'  unfinished
+ *
+ * The thread that submits a plan tiles it, copies it to the GPU and appends it to the backlog. Each stream
+ * has a thread that waits until the backlog is due, launches a batch from its front, hands back what has
+ * finished, and puts the rest back at the front. Cancelling cuts the running launches short, which loses
+ * no sweeps, and the streams then hand back the cancelled problems. */
+#include "kernels/cuda/host/solver.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/event.h"
+#include "common/list.h"
+#include "common/text.h"
+#include "kernels/cuda/host/batching.h"
+#include "kernels/math/stop_rule.h"
+#include "kernels/thread.h"
+#include "kernels/trace.h"
+
+enum { MOST_SUBMITTERS = 32 }; /* more would only wait for the GPU */
+
+/* A layout that outlives its plan, to save allocating the next. */
+typedef struct {
+    Link link;
+    DeviceLayout layout;
+} LayoutBuffer;
+
+/* A problem that is on the GPU. */
+typedef struct {
+    Link link;
+    Problem *problem;
+    LayoutBuffer *buffer; /* after submitting, only if the field is wanted */
+    BatchEntry entry;
+} Resident;
+
+typedef struct {
+    struct CudaSolver *solver;
+    int number;
+    BatchEntry **entries; /* room for a batch */
+    pthread_t thread;
+} StreamThread;
+
+typedef struct CudaSolver {
+    Solver base;
+    Settings settings;
+    SolverListener listener;
+    Batching batching;
+    Gpu *gpu;
+    StreamThread *streams;
+    int stream_count; /* whose threads run */
+
+    pthread_mutex_t lock;    /* guards all below */
+    pthread_cond_t launch;   /* for the streams: the backlog may be due */
+    pthread_cond_t released; /* for submitters that wait for the GPU's memory */
+    List waiting;            /* of Resident */
+    Backlog backlog;         /* describes `waiting` */
+    List spare_layouts;
+    uint32_t epoch;
+    bool flushed; /* since the last submission */
+    bool purging; /* `waiting` may hold problems that are not wanted */
+    bool closing, broken;
+    Error fault;
+    int holders;       /* problems that have, or are asking for, memory on the GPU */
+    uint64_t releases; /* of that memory, so far */
+    int starved;       /* submitters that wait for it */
+} CudaSolver;
+
+static void lock(CudaSolver *solver) {
+    pthread_mutex_lock(&solver->lock);
+}
+
+static void unlock(CudaSolver *solver) {
+    pthread_mutex_unlock(&solver->lock);
+}
+
+static Resident *resident_of(Link *link) {
+    return link ? CONTAINER_OF(link, Resident, link) : NULL;
+}
+
+/* ---- With the lock ---- */
+
+static bool is_wanted(const CudaSolver *solver, const Problem *problem) {
+    return !solver->broken && !cancel_is_set(&problem->cancel);
+}
+
+static void start_purge(CudaSolver *solver) {
+    solver->purging = true;
+    pthread_cond_signal(&solver->launch);
+    pthread_cond_broadcast(&solver->released);
+}
+
+static void break_down(CudaSolver *solver, const Error *error) {
+    if (!solver->broken)
+        solver->fault = *error;
+    solver->broken = true;
+    start_purge(solver);
+}
+
+/* A problem that has been launched before goes on before others start. */
+static void join_backlog(CudaSolver *solver, Resident *resident) {
+    Backlog *backlog = &solver->backlog;
+    const Problem *problem = resident->problem;
+    if (problem->began > 0) {
+        list_prepend(&solver->waiting, &resident->link);
+    } else {
+        list_append(&solver->waiting, &resident->link);
+        backlog->newest = problem->accepted;
+    }
+    backlog->count++;
+    backlog->block_slots += (size_t)resident->entry.shape.block_slots;
+}
+
+static void leave_backlog(CudaSolver *solver, Resident *resident, List *batch) {
+    list_remove(&solver->waiting, &resident->link);
+    list_append(batch, &resident->link);
+    solver->backlog.count--;
+    solver->backlog.block_slots -= (size_t)resident->entry.shape.block_slots;
+}
+
+static double launch_time(CudaSolver *solver) {
+    const Resident *first = resident_of(solver->waiting.first);
+    solver->backlog.oldest = first ? first->problem->accepted : 0;
+    return batching_due(&solver->batching, &solver->backlog, !solver->flushed && !solver->starved);
+}
+
+/* Takes memory on the GPU, waiting for others to release theirs; every batch is due meanwhile. Fails if
+ * the problem does not fit even alone, or is no longer wanted. Lets go of the lock in between. */
+static bool reserve_memory(CudaSolver *solver, Resident *resident, Error *error) {
+    BatchEntry *entry = &resident->entry;
+    for (bool worth_trying = true; worth_trying && is_wanted(solver, resident->problem);) {
+        const uint64_t releases = solver->releases;
+        solver->holders++;
+        unlock(solver);
+        const bool sound = solver->gpu->reserve(solver->gpu, entry->shape.bytes, &entry->memory, error);
+        lock(solver);
+        if (entry->memory)
+            return true;
+        solver->holders--;
+        pthread_cond_broadcast(&solver->released);
+        if (!sound)
+            break_down(solver, error);
+        solver->starved++;
+        pthread_cond_signal(&solver->launch);
+        while (is_wanted(solver, resident->problem) && solver->releases == releases && solver->holders > 0)
+            pthread_cond_wait(&solver->released, &solver->lock);
+        solver->starved--;
+        worth_trying = solver->releases != releases;
+    }
+    return fail_with(
+        error, ERROR_GPU_MEMORY,
+        "out of memory on the GPU, where the plan needs %.0f MB. Use a GPU with more free memory.",
+        ceil((double)entry->shape.bytes / 1e6));
+}
+
+/* ---- Without the lock ---- */
+
+static LayoutBuffer *borrow_layout(CudaSolver *solver) {
+    lock(solver);
+    Link *spare = list_pop(&solver->spare_layouts);
+    unlock(solver);
+    return spare ? CONTAINER_OF(spare, LayoutBuffer, link) : calloc(1, sizeof(LayoutBuffer));
+}
+
+static void free_layout(LayoutBuffer *buffer) {
+    if (buffer)
+        layout_free(&buffer->layout);
+    free(buffer);
+}
+
+/* Only that of a usual plan is kept. */
+static void return_layout(CudaSolver *solver, LayoutBuffer *buffer) {
+    enum { KEPT_BYTES = 16 << 20 }; /* on the GPU */
+    if (buffer->layout.shape.bytes > KEPT_BYTES) {
+        free_layout(buffer);
+        return;
+    }
+    lock(solver);
+    list_prepend(&solver->spare_layouts, &buffer->link);
+    unlock(solver);
+}
+
+/* Frees the resident. Returns what became of its problem, if that was `otherwise` while it was wanted. */
+static Outcome evict(CudaSolver *solver, Resident *resident, Outcome otherwise) {
+    const bool held_memory = resident->entry.memory != NULL;
+    if (held_memory)
+        solver->gpu->release(solver->gpu, resident->entry.memory);
+    lock(solver);
+    if (held_memory) {
+        solver->holders--;
+        solver->releases++;
+        pthread_cond_broadcast(&solver->released);
+    }
+    const Outcome outcome = cancel_is_set(&resident->problem->cancel)       ? OUTCOME_CANCELLED
+                            : otherwise != OUTCOME_SOLVED && solver->broken ? OUTCOME_BROKEN
+                                                                            : otherwise;
+    unlock(solver);
+    free_layout(resident->buffer);
+    free(resident);
+    return outcome;
+}
+
+/* Passes on whether a call to the GPU succeeded. */
+static bool check_gpu(CudaSolver *solver, bool sound, const Error *error) {
+    if (!sound) {
+        lock(solver);
+        break_down(solver, error);
+        unlock(solver);
+    }
+    return sound;
+}
+
+static bool upload(CudaSolver *solver, Resident *resident, Error *error) {
+    const Problem *problem = resident->problem;
+    resident->buffer = borrow_layout(solver);
+    if (!resident->buffer)
+        return fail_memory(error);
+    DeviceLayout *layout = &resident->buffer->layout;
+    const Storage *storage = solver->base.kernel->variant;
+    if (!layout_make(layout, problem->plan, &solver->settings, *storage, solver->batching.blocks, error))
+        return false;
+    resident->entry = (BatchEntry){.shape = layout->shape, .keeps_field = problem->wants_field};
+    lock(solver);
+    const bool reserved = reserve_memory(solver, resident, error);
+    unlock(solver);
+    Gpu *gpu = solver->gpu;
+    return reserved &&
+           check_gpu(solver,
+                     gpu->send(gpu, resident->entry.memory, layout, problem->plan, &problem->cancel, error),
+                     error);
+}
+
+static Outcome cuda_submit(Solver *base, Problem *problem, Error *error) {
+    CudaSolver *solver = (CudaSolver *)base;
+    Resident *resident = calloc(1, sizeof *resident);
+    if (!resident) {
+        (void)fail_memory(error);
+        return OUTCOME_FAILED;
+    }
+    resident->problem = problem;
+    trace_begin("pack");
+    const bool uploaded = upload(solver, resident, error);
+    trace_end();
+    if (uploaded && !problem->wants_field) {
+        return_layout(solver, resident->buffer);
+        resident->buffer = NULL;
+    }
+    lock(solver);
+    const bool accepted = uploaded && is_wanted(solver, problem);
+    if (accepted) {
+        const double due = launch_time(solver);
+        problem->accepted = clock_now();
+        solver->flushed = false;
+        join_backlog(solver, resident);
+        if (launch_time(solver) < due || due == -INFINITY)
+            pthread_cond_signal(&solver->launch);
+    }
+    unlock(solver);
+    const Outcome outcome = accepted ? OUTCOME_PENDING : evict(solver, resident, OUTCOME_FAILED);
+    if (outcome == OUTCOME_BROKEN)
+        *error = solver->fault;
+    return outcome;
+}
+
+/* Takes a finished problem's answer, and its field if that is wanted. */
+static bool download(CudaSolver *solver, const Resident *resident) {
+    const BatchEntry *entry = &resident->entry;
+    Problem *problem = resident->problem;
+    problem->answer = (Answer){.sweeps = entry->sweeps,
+                               .updates = entry->updates,
+                               .stopped_by = stop_reason(&solver->settings, entry->held)};
+    tally_finish(&entry->tally, entry->shape.scale, &problem->answer);
+    if (!problem->wants_field)
+        return true;
+    Error error;
+    Gpu *gpu = solver->gpu;
+    return check_gpu(
+        solver,
+        gpu->fetch(gpu, entry->memory, &resident->buffer->layout, problem->plan, &problem->cancel, &error),
+        &error);
+}
+
+/* Each of these is finished, cancelled, or lost to a GPU error. */
+static void hand_back(CudaSolver *solver, List *residents) {
+    for (Resident *resident; (resident = resident_of(list_pop(residents)));) {
+        Problem *problem = resident->problem;
+        const bool solved = resident->entry.finished && download(solver, resident);
+        const Outcome outcome = evict(solver, resident, solved ? OUTCOME_SOLVED : OUTCOME_BROKEN);
+        solver->listener.ended(solver->listener.context, problem, outcome, &solver->fault);
+    }
+}
+
+static void say_room(const CudaSolver *solver) {
+    if (solver->listener.made_room)
+        solver->listener.made_room(solver->listener.context);
+}
+
+/* ---- The streams' threads, which hold the lock except where they say ---- */
+
+/* The larger a building's largest room, the more sweeps it is likely to need. */
+static int longest_first(const void *one, const void *other) {
+    const int64_t left = (*(BatchEntry *const *)one)->shape.largest_room,
+                  right = (*(BatchEntry *const *)other)->shape.largest_room;
+    return (left < right) - (left > right);
+}
+
+/* Moves the front of the backlog to the batch, and lists its entries. Returns their count. */
+static int take_batch(CudaSolver *solver, List *batch, BatchEntry **entries) {
+    const double now = clock_now();
+    size_t count = 0, block_slots = 0;
+    for (Resident *next;
+         (next = resident_of(solver->waiting.first)) &&
+         batching_takes(&solver->batching, count, block_slots, (size_t)next->entry.shape.block_slots);) {
+        leave_backlog(solver, next, batch);
+        if (next->problem->began == 0)
+            next->problem->began = now;
+        entries[count++] = &next->entry;
+        block_slots += (size_t)next->entry.shape.block_slots;
+    }
+    return (int)count;
+}
+
+/* Leaves in `batch` the problems that have ended. */
+static void launch_batch(const StreamThread *stream, List *batch) {
+    CudaSolver *solver = stream->solver;
+    const int count = take_batch(solver, batch, stream->entries);
+    const uint32_t epoch = solver->epoch;
+    if (solver->waiting.first) /* another stream must watch over the rest */
+        pthread_cond_signal(&solver->launch);
+    unlock(solver);
+    say_room(solver);
+    qsort(stream->entries, (size_t)count, sizeof(BatchEntry *), longest_first);
+    Error error;
+    const bool sound =
+        solver->gpu->advance(solver->gpu, stream->number, stream->entries, count, epoch, &error);
+    lock(solver);
+    if (!sound)
+        break_down(solver, &error);
+    for (Link *link = batch->last, *previous; link; link = previous) {
+        Resident *resident = resident_of(link);
+        previous = link->previous;
+        resident->entry.finished &= sound;
+        if (!resident->entry.finished && is_wanted(solver, resident->problem)) {
+            list_remove(batch, link);
+            join_backlog(solver, resident);
+            pthread_cond_signal(&solver->launch);
+        }
+    }
+}
+
+static void purge_backlog(CudaSolver *solver, List *unwanted) {
+    solver->purging = false;
+    for (Link *link = solver->waiting.first, *next; link; link = next) {
+        next = link->next;
+        if (!is_wanted(solver, resident_of(link)->problem))
+            leave_backlog(solver, resident_of(link), unwanted);
+    }
+}
+
+static void *drive_stream(void *argument) {
+    const StreamThread *stream = argument;
+    CudaSolver *solver = stream->solver;
+    lock(solver);
+    while (!solver->closing) {
+        const double due = launch_time(solver);
+        if (!solver->purging && due > clock_now()) {
+            condition_wait_until(&solver->launch, &solver->lock, due);
+            continue;
+        }
+        List ended = {0};
+        if (solver->purging)
+            purge_backlog(solver, &ended);
+        else
+            launch_batch(stream, &ended);
+        unlock(solver);
+        hand_back(solver, &ended);
+        say_room(solver);
+        lock(solver);
+    }
+    unlock(solver);
+    return NULL;
+}
+
+/* ---- The other operations ---- */
+
+static bool cuda_has_room(Solver *base) {
+    CudaSolver *solver = (CudaSolver *)base;
+    lock(solver);
+    const bool room = !solver->starved && batching_wants_more(&solver->batching, &solver->backlog);
+    unlock(solver);
+    return room;
+}
+
+static void cuda_flush(Solver *base) {
+    CudaSolver *solver = (CudaSolver *)base;
+    lock(solver);
+    if (!solver->flushed)
+        pthread_cond_signal(&solver->launch);
+    solver->flushed = true;
+    unlock(solver);
+}
+
+static void cuda_cancel(Solver *base) {
+    CudaSolver *solver = (CudaSolver *)base;
+    lock(solver);
+    solver->gpu->set_epoch(solver->gpu, ++solver->epoch);
+    start_purge(solver);
+    unlock(solver);
+}
+
+static Ceilings cuda_measure(Solver *base) {
+    Gpu *gpu = ((CudaSolver *)base)->gpu;
+    return gpu->ceilings(gpu);
+}
+
+/* Takes a solver whose streams are only partly started, too. */
+static void cuda_close(Solver *base) {
+    CudaSolver *solver = (CudaSolver *)base;
+    lock(solver);
+    solver->closing = true;
+    pthread_cond_broadcast(&solver->launch);
+    unlock(solver);
+    for (int k = 0; k < solver->stream_count; k++) {
+        pthread_join(solver->streams[k].thread, NULL);
+        free(solver->streams[k].entries);
+    }
+    for (Link *spare; (spare = list_pop(&solver->spare_layouts));)
+        free_layout(CONTAINER_OF(spare, LayoutBuffer, link));
+    solver->gpu->close(solver->gpu);
+    pthread_cond_destroy(&solver->launch);
+    pthread_cond_destroy(&solver->released);
+    pthread_mutex_destroy(&solver->lock);
+    free(solver->streams);
+    free(solver);
+}
+
+static bool start_streams(CudaSolver *solver, Error *error) {
+    solver->streams = calloc((size_t)solver->batching.streams, sizeof *solver->streams);
+    if (!solver->streams)
+        return fail_memory(error);
+    for (; solver->stream_count < solver->batching.streams; solver->stream_count++) {
+        StreamThread *stream = &solver->streams[solver->stream_count];
+        *stream = (StreamThread){.solver = solver,
+                                 .number = solver->stream_count,
+                                 .entries = malloc((size_t)solver->batching.most * sizeof(BatchEntry *))};
+        if (!(stream->entries ? thread_start(&stream->thread, drive_stream, stream, error)
+                              : fail_memory(error))) {
+            free(stream->entries);
+            return false;
+        }
+    }
+    return true;
+}
+
+Solver *cuda_solver_open_with(Gpu *(*open_gpu)(int ordinal, const GpuOptions *options, Error *error),
+                              const Kernel *kernel, const SolverOptions *options,
+                              const SolverListener *listener, Error *error) {
+    const int threads = options->threads < MOST_SUBMITTERS ? options->threads : MOST_SUBMITTERS;
+    Batching batching = batching_choose(options->batch, options->streams, 1);
+    const GpuOptions gpu_options = {.settings = options->settings,
+                                    .storage = *(const Storage *)kernel->variant,
+                                    .streams = batching.streams,
+                                    .batch = batching.most,
+                                    .senders = threads};
+    CudaSolver *solver = malloc(sizeof *solver);
+    Gpu *gpu = solver || fail_memory(error) ? open_gpu(options->gpu, &gpu_options, error) : NULL;
+    if (!gpu) {
+        free(solver);
+        return NULL;
+    }
+    batching.blocks = gpu->blocks;
+    *solver = (CudaSolver){.base = {.kernel = kernel,
+                                    .threads = threads,
+                                    .width = batching_width(&batching),
+                                    .prefetch_depth = batching_prefetch_depth(&batching, threads),
+                                    .asynchronous = true,
+                                    .bytes_per_cell = TILING_BYTES_PER_CELL},
+                           .settings = options->settings,
+                           .listener = *listener,
+                           .batching = batching,
+                           .gpu = gpu};
+    text_copy(solver->base.model, sizeof solver->base.model, gpu->model);
+    pthread_mutex_init(&solver->lock, NULL);
+    condition_init(&solver->launch);
+    condition_init(&solver->released);
+    if (start_streams(solver, error))
+        return &solver->base;
+    cuda_close(&solver->base);
+    return NULL;
+}
+
+static Solver *cuda_open(const Kernel *kernel, const SolverOptions *options, const SolverListener *listener,
+                         Error *error) {
+    return cuda_solver_open_with(gpu_open, kernel, options, listener, error);
+}
+
+const SolverType cuda_solver = {.open = cuda_open,
+                                .has_room = cuda_has_room,
+                                .submit = cuda_submit,
+                                .flush = cuda_flush,
+                                .cancel = cuda_cancel,
+                                .measure = cuda_measure,
+                                .close = cuda_close};

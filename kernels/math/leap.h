@@ -1,0 +1,98 @@
+/* The leap: n sweeps in about 7.5 √n steps, to within a known error.
+ *
+ * A sweep is an affine map J. Let v(0) = u, v(1) = J(u) and v(k+1) = 2 J(v(k)) - v(k-1). Then J(v(k)) is
+ * the mean of v(k-1) and v(k+1): a sweep moves k as a random walk does. So n sweeps give the mean of
+ * v(k), weighted by the chance that an n-step walk ends at distance k. Walks rarely stray beyond a few
+ * times √n, so the other terms are left out. docs/kernels.md derives the error bound.
+ *
+ * `magnitude` is always the largest temperature that the cells in question hold or read. */
+#pragma once
+
+#include <math.h>
+
+#include "common/model/row.h"
+#include "common/model/settings.h"
+#include "kernels/math/rounding.h"
+
+/* These two are fractions of the magnitude. */
+#define LEAP_CUT_PER_SWEEP 0x1p-52 /* the error that cutting the series may add */
+#define LEAP_SETTLED 0x1p-40       /* this near to the steady state, further sweeps are left out */
+
+/* The method's promise: this many °C, and in proportion if the magnitude exceeds a warm wall's. */
+#define LEAP_TOLERANCE 1e-8
+
+/* The spectral radius of a sweep on a full box, which bounds that of any room inside it. A sweep shrinks
+ * the L2 distance from the steady state by at least this factor. */
+HOST_DEVICE double box_decay(int32_t rows, int32_t cols) {
+    return (cos(M_PI / (rows + 1)) + cos(M_PI / (cols + 1))) / 2;
+}
+
+/* Bounds the L2 distance from the steady state after that many sweeps, as a fraction of the magnitude. */
+HOST_DEVICE double leap_distance(int64_t cells, double decay, int64_t sweeps) {
+    return 2 * sqrt((double)cells) * pow(decay, (double)sweeps);
+}
+
+HOST_DEVICE int64_t leap_sweeps_to_settle(int64_t cells, double decay) {
+    const double sweeps = log(LEAP_SETTLED / leap_distance(cells, decay, 0)) / log(decay);
+    return decay < 1 && sweeps < INT32_MAX ? (int64_t)sweeps + 1 : INT32_MAX;
+}
+
+/* The weight that a leap may cut from its series, if it starts at that leap_distance(). No term is further
+ * from the steady state than v(0). A third of the error may come from the terms that are cut, as much from
+ * the others' weights growing in their place, and a third may stray (see leap_plain_sweeps()). */
+HOST_DEVICE double leap_tail(int64_t sweeps, double distance) {
+    return LEAP_CUT_PER_SWEEP * (double)sweeps / distance / 3;
+}
+
+/* Room enough for leap_weights(). By Hoeffding's inequality, walks that end beyond 12 √n weigh under
+ * 1e-31, which is less than any tail. */
+HOST_DEVICE int64_t leap_most_weights(int64_t sweeps) {
+    return (int64_t)fmin((double)sweeps / 4, 3 * sqrt((double)sweeps)) + 1;
+}
+
+/* The weights of v(0), v(4), v(8), ... for a count of sweeps that 4 divides, summing to 1, without the
+ * last ones, which together weigh at most `tail`. Returns how many there are. */
+HOST_DEVICE int64_t leap_weights(int64_t sweeps, double tail, double *weight) {
+    const double half = (double)sweeps / 2;
+    int64_t count = leap_most_weights(sweeps);
+    double chance = 1, total = weight[0] = 1;
+    for (int64_t k = 1; k < count; k++) {
+        const double lead = 2 * (double)k; /* steps to the right, beyond half of them */
+        chance *= (half - lead + 2) / (half + lead - 1) * (half - lead + 1) / (half + lead);
+        weight[k] = 2 * chance; /* or to the left */
+        total += weight[k];
+    }
+    double cut = 0;
+    while (count > 2 && cut + weight[count - 1] <= tail * total)
+        cut += weight[--count];
+    for (int64_t k = 0; k < count; k++)
+        weight[k] /= total - cut;
+    return count;
+}
+
+/* With every other even term left out, an eigenvalue x gives x^n + (1 - x²)^(n/2) in place of x^n. The
+ * stray part is large only where x is near 0, so p plain sweeps shrink it below (p / en)^(p/2). Returns
+ * a p that makes it at most `stray`, and leaves of `sweeps` an n that 4 divides. */
+HOST_DEVICE int64_t leap_plain_sweeps(int64_t sweeps, double stray) {
+    int64_t plain = 4 + sweeps % 4;
+    while (2 * plain < sweeps &&
+           pow((double)plain / (M_E * (double)(sweeps - plain)), (double)plain / 2) > stray)
+        plain += 4;
+    return plain;
+}
+
+/* The most that a cell can differ from plain sweeps' value, after that many sweeps of which any were
+ * leapt. `settled` says that all later ones are left out. */
+HOST_DEVICE double leap_error(int64_t sweeps, double magnitude, bool settled) {
+    return (double)sweeps * (rounding_per_sweep(magnitude) + LEAP_CUT_PER_SWEEP * magnitude) +
+           (settled ? 2 * LEAP_SETTLED * magnitude : 0);
+}
+
+HOST_DEVICE bool leap_error_is_allowed(double error, double magnitude) {
+    return error <= LEAP_TOLERANCE * fmax(1, magnitude / WARM_WALL);
+}
+
+/* Whether the error leaves it in doubt on which side of 15 or 18 °C a cell lies. */
+HOST_DEVICE bool leap_is_near_tie(double cell, double error) {
+    return (fabs(cell - WARM_ABOVE) <= error) | (fabs(cell - COLD_BELOW) <= error);
+}

@@ -1,0 +1,47 @@
+/* The proof of a steady state's error, which rests on the final residual alone.
+ *
+ * A room's equations are A u = b: four times a cell, less its neighbours, is 0. A's inverse has no negative
+ * entry. In a room whose box is m cells across, the parabola p(i) = i (m + 1 - i) / 2 has A p >= 1 in every
+ * cell. So a residual of at most r leaves an error of at most r max(p) = r (m + 1)² / 8. That factor is the
+ * room's *gain*.
+ *
+ * Merely rounding u to float64 leaves a residual that the gain would magnify a millionfold. So a solver may
+ * hold the solution as field + correction, to twice the precision, and sums the residual without loss. The
+ * field's error is then at most gain × residual + the largest correction. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/math/rounding.h"
+
+HOST_DEVICE double steady_gain(int32_t rows, int32_t cols) {
+    const double across = (rows < cols ? rows : cols) + 1.0;
+    return across * across / 8;
+}
+
+/* The rounded sum; what rounding lost is added to `lost` (Knuth's two-sum). */
+HOST_DEVICE double add_exactly(double one, double other, double *lost) {
+    const double sum = one + other, part = sum - one;
+    *lost += (one - (sum - part)) + (other - part);
+    return sum;
+}
+
+/* A cell's residual without loss. `small` is the correction's own residual, or 0. */
+HOST_DEVICE double steady_residual(double cell, double left, double right, double up, double down,
+                                   double small) {
+    double sum = add_exactly(-4 * cell, left, &small);
+    sum = add_exactly(sum, right, &small);
+    sum = add_exactly(sum, up, &small);
+    sum = add_exactly(sum, down, &small);
+    return sum + small;
+}
+
+/* Whether the field is within `tol` of the exact solution, given the largest steady_residual() and the
+ * largest correction. */
+HOST_DEVICE bool steady_is_proven(double gain, double residual, double correction, double magnitude,
+                                  double tol) {
+    /* The residual's small part is under 40 roundings of the magnitude, and is rounded a dozen times. */
+    const double doubt = 512 * UNIT_ROUNDOFF * (UNIT_ROUNDOFF * magnitude);
+    return (gain * (residual + doubt) + correction) * (1 + 8 * UNIT_ROUNDOFF) < tol;
+}

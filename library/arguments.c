@@ -1,0 +1,153 @@
+#include "library/arguments.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "common/machine.h"
+#include "kernels/gpus.h"
+
+_Static_assert(HEATFARM_LEAP == (int)METHOD_LEAP && HEATFARM_STEADY == (int)METHOD_STEADY &&
+                   HEATFARM_STOP_RESIDUAL == (int)STOP_RESIDUAL && HEATFARM_STOP_FIXED == (int)STOP_FIXED &&
+                   HEATFARM_STOPPED_TOLERANCE == (int)STOPPED_TOLERANCE &&
+                   HEATFARM_STOPPED_CAP == (int)STOPPED_CAP && HEATFARM_STOPPED_COUNT == (int)STOPPED_COUNT,
+               "the public constants are the core's");
+
+enum {
+    LARGEST_STRUCTURE = 4096, /* a size beyond this was never set */
+    MOST_THREADS = 4096,
+};
+
+static size_t size_of(const void *structure) {
+    return *(const size_t *)structure;
+}
+
+bool arguments_check_size(const void *given, size_t least, const char *name, Error *error) {
+    if (!given)
+        return fail(error, "the %s is NULL.", name);
+    return (size_of(given) >= least && size_of(given) <= LARGEST_STRUCTURE) ||
+           fail(error, "the %s gives its size as %zu. Set its member `size` to its sizeof.", name,
+                size_of(given));
+}
+
+void arguments_write(void *given, const void *ours, size_t our_size) {
+    const size_t size = size_of(given);
+    memset(given, 0, size);
+    memcpy(given, ours, size < our_size ? size : our_size);
+    memcpy(given, &size, sizeof size);
+}
+
+/* Lays the caller's structure over `ours`, which holds the defaults. Members that this version does not know
+ * must be zero, since ignoring one could give a wrong answer. */
+static bool read_structure(const void *given, void *ours, size_t least, size_t our_size, const char *name,
+                           Error *error) {
+    if (!arguments_check_size(given, least, name, error))
+        return false;
+    const size_t size = size_of(given);
+    for (size_t at = our_size; at < size; at++)
+        if (((const char *)given)[at] != 0)
+            return fail(error, "the %s sets a member that this libheatfarm does not know. Use a newer one.",
+                        name);
+    memcpy(ours, given, size < our_size ? size : our_size);
+    return true;
+}
+
+void heatfarm_options_init(heatfarm_options *options, size_t size) {
+    const Settings usual = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    const heatfarm_options defaults = {.max_sweeps = usual.max_sweeps,
+                                       .check_every = usual.check_every,
+                                       .warm_wall = usual.warm_wall,
+                                       .cold_wall = usual.cold_wall};
+    if (!options || size < sizeof size)
+        return;
+    options->size = size;
+    arguments_write(options, &defaults, sizeof defaults);
+}
+
+static bool check_range(const char *name, double value, double least, double most, Error *error) {
+    return (value >= least && value <= most) ||
+           fail(error, "the option %s is %.10g, but must be from %.10g to %.10g.", name, value, least, most);
+}
+
+static bool check_options(const heatfarm_options *options, Error *error) {
+    return check_range("method", options->method, HEATFARM_JACOBI, HEATFARM_STEADY, error) &&
+           check_range("stop", options->stop, HEATFARM_STOP_CHANGE, HEATFARM_STOP_FIXED, error) &&
+           check_range("tol", options->tol, 0, DBL_MAX, error) &&
+           check_range("max_sweeps", options->max_sweeps, 0, INT32_MAX, error) &&
+           check_range("check_every", options->check_every, 1, INT32_MAX, error) &&
+           check_range("warm_wall", options->warm_wall, -TEMPERATURE_LIMIT, TEMPERATURE_LIMIT, error) &&
+           check_range("cold_wall", options->cold_wall, -TEMPERATURE_LIMIT, TEMPERATURE_LIMIT, error) &&
+           check_range("device", options->device, HEATFARM_DEVICE_AUTO, HEATFARM_DEVICE_CUDA, error) &&
+           check_range("gpu", options->gpu, 0, GPU_LIMIT - 1, error) &&
+           check_range("threads", (double)options->threads, 0, MOST_THREADS, error) &&
+           (options->method != HEATFARM_STEADY || options->stop == HEATFARM_STOP_CHANGE ||
+            fail(error, "the method steady has no stop rule: it ends once its error is below tol. Leave stop "
+                        "as it is."));
+}
+
+/* The kernel that the options ask for, whether or not it can be used; NULL if they contradict each other. */
+static const Kernel *asked_kernel(const heatfarm_options *options, Error *error) {
+    const Method method = (Method)options->method;
+    const Device device = options->device == HEATFARM_DEVICE_CUDA ? DEVICE_CUDA : DEVICE_CPU;
+    const Kernel *kernel = kernel_fastest(DEVICE_CUDA);
+    if (options->kernel)
+        kernel = kernel_named(options->kernel);
+    else if (options->device == HEATFARM_DEVICE_CPU ||
+             (options->device == HEATFARM_DEVICE_AUTO &&
+              !(kernel_offers(kernel, method) && kernel->usable(error))))
+        kernel = kernel_best(DEVICE_CPU, error);
+
+    if (!kernel)
+        error_set(error, "there is no kernel called '%s'. Leave the option NULL for the fastest.",
+                  options->kernel);
+    else if (options->device != HEATFARM_DEVICE_AUTO && kernel->device != device)
+        error_set(error, "the kernel %s does not run on that device. Set only one of the two options.",
+                  kernel->name);
+    else if (!kernel_offers(kernel, method))
+        error_set(error,
+                  "the kernel %s does not offer the method %s. Leave the kernel and the device as they are.",
+                  kernel->name, method_names[method]);
+    else
+        return kernel;
+    return NULL;
+}
+
+static bool is_available(const Kernel *kernel, int gpu, Error *error) {
+    if (kernel->device == DEVICE_CPU)
+        return kernel->usable(error);
+    GpuInfo gpus[GPU_LIMIT];
+    bool present;
+    const int count = gpus_find(gpus, &present, error);
+    return count > 0 &&
+           (gpu < count ||
+            fail(error, "there is no GPU %d: this process sees %d, numbered from 0.", gpu, count));
+}
+
+heatfarm_status arguments_read_options(const heatfarm_options *given, const Kernel **kernel,
+                                       SolverOptions *options, Error *error) {
+    heatfarm_options asked;
+    heatfarm_options_init(&asked, sizeof asked);
+    if (given && !read_structure(given, &asked, FIRST_SIZE(heatfarm_options, threads), sizeof asked,
+                                 "heatfarm_options", error))
+        return HEATFARM_BAD_ARGUMENT;
+    *kernel = check_options(&asked, error) ? asked_kernel(&asked, error) : NULL;
+    if (!*kernel)
+        return HEATFARM_BAD_ARGUMENT;
+    Settings settings = settings_default((Method)asked.method, (StopRule)asked.stop);
+    settings.tol = asked.tol > 0 ? asked.tol : settings.tol;
+    settings.max_sweeps = asked.max_sweeps;
+    settings.check_every = asked.check_every;
+    settings.warm_wall = asked.warm_wall;
+    settings.cold_wall = asked.cold_wall;
+    *options = (SolverOptions){.settings = settings,
+                               .threads = asked.threads > 0 ? (int)asked.threads : machine_cpus(),
+                               .gpu = asked.gpu};
+    return is_available(*kernel, asked.gpu, error) ? HEATFARM_OK : HEATFARM_UNAVAILABLE;
+}
+
+bool arguments_read_plan(const heatfarm_plan *given, heatfarm_plan *plan, Error *error) {
+    *plan = (heatfarm_plan){0};
+    return read_structure(given, plan, FIRST_SIZE(heatfarm_plan, tag), sizeof *plan, "heatfarm_plan",
+                          error) &&
+           ((plan->domain && plan->interior) ||
+            fail(error, "the heatfarm_plan needs both a domain and an interior."));
+}

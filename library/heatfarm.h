@@ -1,0 +1,136 @@
+/* libheatfarm: solves floorplans that are in the caller's memory, on the CPU's cores or on a GPU.
+ *
+ * Any threads may call any of these functions at once, on one solver or on several, except that closing is a
+ * solver's last call. The library never prints, exits or installs a signal handler.
+ *
+ * Every structure but the error begins with its own size, and grows only at its end. A program that sets
+ * `size` to the structure's sizeof keeps working with every later libheatfarm.so.0. */
+#ifndef HEATFARM_H
+#define HEATFARM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+/* A later version may add causes of failure. */
+typedef enum {
+    HEATFARM_OK,
+    HEATFARM_BAD_ARGUMENT, /* the call itself was wrong, and did nothing */
+    HEATFARM_BAD_PLAN,     /* it has no interior, say, or NaN beside a room */
+    HEATFARM_NO_MEMORY,    /* on the host or on the GPU */
+    HEATFARM_UNAVAILABLE,  /* this machine or build lacks the device or kernel, or a thread cannot start */
+    HEATFARM_DEVICE_ERROR, /* the GPU has failed, and so will every further plan on this solver */
+    HEATFARM_CANCELLED,
+    HEATFARM_NOT_READY, /* heatfarm_collect() timed out */
+    HEATFARM_EMPTY      /* heatfarm_collect() found no plan in flight */
+} heatfarm_status;
+
+/* A function that does not return HEATFARM_OK leaves the cause and the remedy here, unless it is given NULL.
+ */
+typedef struct {
+    char message[512];
+} heatfarm_error;
+
+enum { HEATFARM_JACOBI, HEATFARM_LEAP, HEATFARM_STEADY };
+enum { HEATFARM_STOP_CHANGE, HEATFARM_STOP_RESIDUAL, HEATFARM_STOP_FIXED };
+enum { HEATFARM_DEVICE_AUTO, HEATFARM_DEVICE_CPU, HEATFARM_DEVICE_CUDA };
+enum { HEATFARM_STOPPED_TOLERANCE = 1, HEATFARM_STOPPED_CAP, HEATFARM_STOPPED_COUNT };
+
+/* Start from heatfarm_options_init(). The members mean what the options of `heatfarm run` do. */
+typedef struct {
+    size_t size;
+    int32_t method;      /* HEATFARM_JACOBI */
+    int32_t stop;        /* HEATFARM_STOP_CHANGE, which HEATFARM_STEADY must keep */
+    double tol;          /* 0, which picks the default for the method and the rule */
+    int32_t max_sweeps;  /* 20000 */
+    int32_t check_every; /* 500 */
+    double warm_wall;    /* 25: what the fixed cells that hold exactly 25 are to hold instead */
+    double cold_wall;    /* 5, likewise */
+    int32_t device;      /* HEATFARM_DEVICE_AUTO: a GPU if there is one that offers the method */
+    int32_t gpu;         /* 0: what CUDA calls that GPU in this process */
+    const char *kernel;  /* NULL for the fastest; or a name such as "avx2", which also settles the device */
+    int64_t threads; /* 0 for all CPUs that the process may use: they solve, or prepare plans for the GPU */
+} heatfarm_options;
+
+/* All three arrays have rows × cols items, by rows. Beyond the grid, everything reads as 0 °C. */
+typedef struct {
+    size_t size;
+    int32_t rows, cols;
+    const double *domain;    /* the starting temperatures, in °C */
+    const uint8_t *interior; /* not 0 for the cells to solve; the others are fixed */
+    double *field;           /* gets the final temperatures. It may be `domain` itself, or NULL */
+    void *tag;               /* the caller's own, which comes back in the answer */
+} heatfarm_plan;
+
+/* The caller sets `size`. If the plan was not solved, the statistics are NaN. */
+typedef struct {
+    size_t size;
+    void *tag;
+    double mean_temp, std_temp, pct_above_18, pct_below_15; /* over the interior */
+    int64_t sweeps;
+    int64_t cells;      /* in the interior */
+    int64_t updates;    /* of cells, really computed */
+    int64_t fallbacks;  /* rooms that a method had to redo in a slower way */
+    int64_t stopped_by; /* a HEATFARM_STOPPED_ value, or 0 */
+} heatfarm_answer;
+
+/* The caller sets `size`. The strings last as long as the solver. */
+typedef struct {
+    size_t size;
+    const char *kernel;
+    const char *model; /* of the processor or the GPU */
+    int32_t device;    /* HEATFARM_DEVICE_CPU or HEATFARM_DEVICE_CUDA */
+    int32_t depth;     /* so many plans in flight keep the solver busy */
+} heatfarm_info;
+
+typedef struct heatfarm_solver heatfarm_solver;
+
+/* As in "0.1.0". */
+const char *heatfarm_version(void);
+
+/* Sets every option to its default: heatfarm_options_init(&options, sizeof options). */
+void heatfarm_options_init(heatfarm_options *options, size_t size);
+
+/* Sets `*solver` to a new solver, or to NULL. `options` may be NULL, and is not needed afterwards. */
+heatfarm_status heatfarm_open(const heatfarm_options *options, heatfarm_solver **solver,
+                              heatfarm_error *error);
+
+heatfarm_status heatfarm_describe(const heatfarm_solver *solver, heatfarm_info *info, heatfarm_error *error);
+
+/* Solves one plan, and waits for it. */
+heatfarm_status heatfarm_solve(heatfarm_solver *solver, const heatfarm_plan *plan, heatfarm_answer *answer,
+                               heatfarm_error *error);
+
+/* Queues a plan, and returns at once. The structure is copied, but its arrays are the library's until the
+ * plan has been collected or the solver closed. */
+heatfarm_status heatfarm_submit(heatfarm_solver *solver, const heatfarm_plan *plan, heatfarm_error *error);
+
+/* Takes the next submitted plan to end, waiting `seconds` at most, or without limit if that is negative.
+ * HEATFARM_NOT_READY, HEATFARM_EMPTY and HEATFARM_BAD_ARGUMENT mean that no plan was taken. Any other status
+ * is that of the plan whose tag is in the answer. */
+heatfarm_status heatfarm_collect(heatfarm_solver *solver, double seconds, heatfarm_answer *answer,
+                                 heatfarm_error *error);
+
+/* Every plan that has not ended yet ends as HEATFARM_CANCELLED within a fraction of a second; submitted ones
+ * are still to be collected. The solver takes new plans afterwards. Not for use in a signal handler. */
+void heatfarm_cancel(heatfarm_solver *solver);
+
+/* Cancels, waits until no array is in use, and frees the solver. NULL is fine. */
+void heatfarm_close(heatfarm_solver *solver);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,29 @@
+/* Assigns a node's GPUs to its ranks. Pure: every rank is given the same inventories, and so comes to the
+ * same assignment without a further message. */
+#pragma once
+
+#include <sched.h>
+
+#include "kernels/gpus.h"
+
+/* What one rank can use. A rank that is not to solve sees no GPUs. */
+typedef struct {
+    bool solves;
+    int32_t threads; /* that it would solve with on the CPU */
+    cpu_set_t cpus;
+    int32_t gpu_count;
+    GpuInfo gpus[GPU_LIMIT];
+} Inventory;
+
+typedef struct {
+    int node_gpus;  /* distinct GPUs on the node */
+    int idle_ranks; /* that would solve, but got no GPU on a node that has some */
+    int node_cpus;  /* that the solving ranks may use between them */
+    int node_threads;
+    int gpu_count; /* this rank's own */
+    int ordinals[GPU_LIMIT];
+} GpuAssignment;
+
+/* The share of inventories[rank]. Each GPU goes to exactly one rank that sees it, as evenly as can be.
+ * Fails only for lack of memory. */
+bool assign_gpus(GpuAssignment *assignment, const Inventory *inventories, int ranks, int rank, Error *error);

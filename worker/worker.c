@@ -1,0 +1,212 @@
+#include "worker/worker.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "kernels/pool.h"
+#include "plans/fields.h"
+#include "worker/advice.h"
+
+/* How long closing waits for threads that are in a file. */
+static const double CLOSING_SECONDS = 0.05;
+
+struct Worker {
+    Job job;
+    Pool *pool;
+    Event *news;
+    size_t held; /* buildings that are neither collected, recalled nor cancelled */
+
+    pthread_mutex_t lock; /* guards all below */
+    Buffer rows;          /* packed, and waiting to be collected */
+    size_t row_count;
+    bool broken;
+    Error fault;
+};
+
+/* A building. Once it is cancelled its thread may outlive the worker, so it has its own copy of the job. */
+typedef struct {
+    Request request;
+    Worker *worker;
+    Job job;
+    uint32_t task;
+    double zero;
+    uint64_t stamp;
+    char id[];
+} BuildingRequest;
+
+static BuildingRequest *building_of(Request *request) {
+    return CONTAINER_OF(request, BuildingRequest, request);
+}
+
+static void free_building(BuildingRequest *building) {
+    source_release(building->job.source);
+    free(building);
+}
+
+static int64_t grid_cells(Request *request) {
+    const BuildingRequest *building = building_of(request);
+    return source_size(building->job.source, building->id, SIZE_GRID);
+}
+
+static bool load(Request *request, Plan *plan, Error *error) {
+    BuildingRequest *building = building_of(request);
+    const Job *job = &building->job;
+    building->stamp = source_stamp(job->source, building->id);
+    return source_load(job->source, building->id, &job->settings, plan, error);
+}
+
+static bool store(Request *request, const Plan *plan, Error *error) {
+    const BuildingRequest *building = building_of(request);
+    return field_save(plan, building->job.fields, building->id, error);
+}
+
+static Row make_row(const BuildingRequest *building, Outcome outcome) {
+    const Request *request = &building->request;
+    const Problem *problem = &request->problem;
+    const double now = clock_now();
+    Row row = row_pending(building->id, 0);
+    row.status = outcome == OUTCOME_SOLVED ? STATUS_SOLVED : STATUS_FAILED;
+    if (outcome == OUTCOME_SOLVED)
+        row.answer = problem->answer;
+    row.input_stamp = building->stamp;
+    row.started = request->started - building->zero;
+    row.load_seconds = (problem->accepted > 0 ? problem->accepted : now) - request->started;
+    row.solve_seconds = problem->began > 0 ? now - problem->began : 0;
+    row.finished = now - building->zero;
+    return row;
+}
+
+static void deliver(const BuildingRequest *building, Outcome outcome, const Error *error) {
+    Worker *worker = building->worker;
+    Row row = make_row(building, outcome);
+    Error reason;
+    if (outcome == OUTCOME_FAILED) {
+        reason = *error;
+        advise(&reason);
+        if (error->code == ERROR_GPU_MEMORY)
+            error_set(&reason, "%s: %s", source_locate(building->job.source, building->id).text,
+                      reason.message);
+        row.error = reason.message;
+    }
+    pthread_mutex_lock(&worker->lock);
+    if (outcome != OUTCOME_BROKEN) {
+        row_pack(&worker->rows, building->task, &row);
+        worker->row_count++;
+    } else if (!worker->broken) {
+        worker->broken = true;
+        worker->fault = *error;
+    }
+    pthread_mutex_unlock(&worker->lock);
+    event_signal(worker->news);
+}
+
+static void finish(Request *request, Outcome outcome, const Error *error) {
+    if (outcome != OUTCOME_CANCELLED)
+        deliver(building_of(request), outcome, error);
+    free_building(building_of(request));
+}
+
+static const RequestType building_type = {
+    .grid_cells = grid_cells, .load = load, .store = store, .finish = finish};
+
+Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, Event *news, Error *error) {
+    const SolverOptions options = {.settings = job->settings,
+                                   .threads = threads,
+                                   .gpu = gpu,
+                                   .batch = job->batch,
+                                   .streams = job->streams};
+    Worker *worker = malloc(sizeof *worker);
+    Pool *pool = worker || fail_memory(error) ? pool_open(kernel, &options, error) : NULL;
+    if (!pool) {
+        free(worker);
+        advise(error);
+        return NULL;
+    }
+    *worker = (Worker){.job = *job, .pool = pool, .news = news};
+    source_retain(job->source);
+    pthread_mutex_init(&worker->lock, NULL);
+    return worker;
+}
+
+WorkerInfo worker_describe(const Worker *worker) {
+    const Solver *solver = pool_solver(worker->pool);
+    WorkerInfo info = {.device = solver->kernel->device,
+                       .ceilings = {NAN, NAN, NAN},
+                       .width = solver->width,
+                       .prefetch_depth = solver->prefetch_depth};
+    text_copy(info.kernel, sizeof info.kernel, solver->kernel->name);
+    text_copy(info.model, sizeof info.model, solver->model);
+    return info;
+}
+
+Ceilings worker_measure(Worker *worker) {
+    return solver_measure(pool_solver(worker->pool));
+}
+
+bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, Error *error) {
+    const size_t id_bytes = strlen(id) + 1;
+    BuildingRequest *building = malloc(sizeof *building + id_bytes);
+    if (!building)
+        return fail_memory(error);
+    *building = (BuildingRequest){
+        .request = {.type = &building_type, .problem.wants_field = worker->job.fields != NULL},
+        .worker = worker,
+        .job = worker->job,
+        .task = task,
+        .zero = zero};
+    memcpy(building->id, id, id_bytes);
+    source_retain(building->job.source);
+    if (!pool_submit(worker->pool, &building->request, error)) {
+        free_building(building);
+        return advise(error);
+    }
+    worker->held++;
+    return true;
+}
+
+bool worker_collect(Worker *worker, Buffer *rows, Error *error) {
+    pthread_mutex_lock(&worker->lock);
+    const bool whole = !worker->rows.failed || fail_memory(error), broken = worker->broken;
+    if (whole && worker->row_count > 0) {
+        buffer_append(rows, worker->rows.data, worker->rows.size);
+        buffer_clear(&worker->rows);
+        worker->held -= worker->row_count;
+        worker->row_count = 0;
+    }
+    if (broken)
+        *error = worker->fault;
+    pthread_mutex_unlock(&worker->lock);
+    return whole && !broken;
+}
+
+bool worker_is_idle(const Worker *worker) {
+    return worker->held == 0;
+}
+
+size_t worker_recall(Worker *worker, uint32_t *tasks, size_t most) {
+    size_t count = 0;
+    for (Request *request; count < most && (request = pool_recall(worker->pool));) {
+        tasks[count++] = building_of(request)->task;
+        free_building(building_of(request));
+    }
+    worker->held -= count;
+    return count;
+}
+
+void worker_cancel(Worker *worker) {
+    pool_cancel(worker->pool);
+    pthread_mutex_lock(&worker->lock);
+    worker->held = worker->row_count;
+    pthread_mutex_unlock(&worker->lock);
+}
+
+void worker_close(Worker *worker) {
+    pool_close(worker->pool, CLOSING_SECONDS);
+    source_release(worker->job.source);
+    buffer_free(&worker->rows);
+    pthread_mutex_destroy(&worker->lock);
+    free(worker);
+}

@@ -1,0 +1,51 @@
+/* A worker is one solver, a CPU thread or a GPU, with a loader pool between it and a source of plans. IDs go
+ * in and rows come out. One thread, the rank's main one, makes all of these calls, and none but opening and
+ * closing waits for a file or a device. */
+#pragma once
+
+#include "common/event.h"
+#include "common/model/source.h"
+#include "kernels/kernel.h"
+
+/* What every building of a run shares. */
+typedef struct {
+    Source *source;
+    const char *fields; /* the folder for saved fields, or NULL; the string lasts as long as the process */
+    Settings settings;
+    bool measure_ceilings;
+    int batch, streams; /* on a GPU; 0 is adaptive */
+} Job;
+
+typedef struct Worker Worker;
+
+/* `gpu` and `threads` are as in SolverOptions. The worker signals `news` when there is something to collect.
+ */
+Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, Event *news, Error *error);
+
+/* All but its rank and host. Its ceilings are NaN. */
+WorkerInfo worker_describe(const Worker *worker);
+
+/* For an idle worker. */
+Ceilings worker_measure(Worker *worker);
+
+/* Queues a building under the master's number for it, copying its ID. Buildings start in this order. The
+ * row's times will count from `zero`, on clock_now(). */
+bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, Error *error);
+
+/* Appends the finished buildings to `rows`, oldest first, as row_pack() does. A bad plan is a failed row.
+ * This itself fails only once the worker is broken (a GPU error, a field that cannot be saved), and even
+ * then hands over what finished. */
+bool worker_collect(Worker *worker, Buffer *rows, Error *error);
+
+/* Whether every building has been collected, recalled or cancelled. */
+bool worker_is_idle(const Worker *worker);
+
+/* Takes back the last-queued buildings that have not started, `most` at most. Returns how many. */
+size_t worker_recall(Worker *worker, uint32_t *tasks, size_t most);
+
+/* Drops every building that has not finished; none of them is collected later. The worker takes new work
+ * afterwards, even if one of its threads is stuck in a file that never answers. */
+void worker_cancel(Worker *worker);
+
+/* Cancels, and frees the worker within a fraction of a second. Stuck threads are left behind. */
+void worker_close(Worker *worker);

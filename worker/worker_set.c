@@ -1,0 +1,161 @@
+#include "worker/worker_set.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/machine.h"
+#include "common/text.h"
+#include "worker/advice.h"
+
+const char *const device_choice_names[] = {"auto", "cpu", "cuda", NULL};
+
+#define WARN(set, ...) (buffer_printf(&(set)->warnings, __VA_ARGS__), buffer_append(&(set)->warnings, "", 1))
+
+void worker_set_init(WorkerSet *set) {
+    machine_host(set->host, sizeof set->host);
+    event_init(&set->news);
+}
+
+/* Looks for a plan, not for the folder: an unmounted file system often leaves an empty one. */
+static bool sees_data(WorkerSet *set, const char *sample) {
+    if (*sample ? source_stamp(set->job->source, sample) != 0 : access(set->job->source->name, X_OK) == 0)
+        return true;
+    WARN(set,
+         "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put "
+         "the plans on a file system that every node mounts.",
+         set->host, set->job->source->name);
+    return false;
+}
+
+static int cpu_threads(const WorkerSet *set) {
+    if (set->request->threads > 0)
+        return set->request->threads;
+    return set->ranks == 1 || machine_setting("SLURM_CPUS_PER_TASK", 0) > 0 ? machine_cpus() : 1;
+}
+
+void worker_set_take_inventory(WorkerSet *set, const char *sample, Inventory *inventory) {
+    const ResourceRequest *request = set->request;
+    *inventory = (Inventory){.threads = cpu_threads(set), .cpus = machine_affinity()};
+    inventory->solves = !(request->dedicated_master && set->rank == 0) && sees_data(set, sample);
+    if (!inventory->solves || request->device == CHOICE_CPU)
+        return;
+    bool present = false;
+    inventory->gpu_count = gpus_find(inventory->gpus, &present, &set->no_gpu);
+    if (inventory->gpu_count == 0)
+        advise(&set->no_gpu);
+    if (inventory->gpu_count == 0 && present && request->device == CHOICE_AUTO)
+        WARN(set, "%s has a GPU that cannot be used: %s", set->host, set->no_gpu.message);
+}
+
+static bool add_worker(WorkerSet *set, const Kernel *kernel, int gpu, int threads, Error *error) {
+    Worker **grown = realloc(set->workers, ((size_t)set->count + 1) * sizeof(Worker *));
+    if (!grown)
+        return fail_memory(error);
+    set->workers = grown;
+    grown[set->count] = worker_open(set->job, kernel, gpu, threads, &set->news, error);
+    if (!grown[set->count])
+        return false;
+    set->count++;
+    return true;
+}
+
+static const Kernel *choose_kernel(const WorkerSet *set, Device device, Error *error) {
+    const Kernel *named = set->request->kernel;
+    const Kernel *kernel = !named ? kernel_best(device, error) : named->usable(error) ? named : NULL;
+    if (!kernel)
+        advise(error);
+    return kernel;
+}
+
+/* Open MPI binds each of one or two ranks to a single core, unless it is told otherwise. */
+static bool starved_by_binding(const Inventory *inventory) {
+    return CPU_COUNT(&inventory->cpus) <= machine_core_cpus() &&
+           CPU_COUNT(&inventory->cpus) < sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+static void warn_of_binding(WorkerSet *set) {
+    WARN(set, "a rank that wants several threads is bound to one core. Give mpirun '--bind-to none' or "
+              "'--map-by slot:PE=N', or srun '--cpus-per-task N'; or start a lone process.");
+}
+
+static bool open_threads(WorkerSet *set, const Inventory *inventory, const GpuAssignment *assignment,
+                         Error *error) {
+    const Kernel *kernel = choose_kernel(set, DEVICE_CPU, error);
+    if (!kernel)
+        return false;
+    const bool wants_more =
+        set->request->threads > 0 ? inventory->threads > CPU_COUNT(&inventory->cpus) : set->ranks == 1;
+    if (set->launched && wants_more && starved_by_binding(inventory))
+        warn_of_binding(set);
+    else if (assignment->node_threads > assignment->node_cpus)
+        WARN(set, "%d workers share %d CPU%s on a node, so they slow each other. Use fewer ranks or threads.",
+             assignment->node_threads, assignment->node_cpus, text_plural((size_t)assignment->node_cpus));
+    for (int k = 0; k < inventory->threads; k++)
+        if (!add_worker(set, kernel, 0, 1, error))
+            return false;
+    return true;
+}
+
+static bool open_gpus(WorkerSet *set, const Inventory *inventory, const GpuAssignment *assignment,
+                      Error *error) {
+    if (assignment->idle_ranks > 0)
+        WARN(set,
+             "%d rank%s idle on a node with %d GPU%s. Launch one rank for each GPU, with the node's cores "
+             "as its loaders; or use --device cpu.",
+             assignment->idle_ranks, assignment->idle_ranks == 1 ? " is" : "s are", assignment->node_gpus,
+             text_plural((size_t)assignment->node_gpus));
+    if (assignment->gpu_count == 0)
+        return true;
+    const Kernel *kernel = choose_kernel(set, DEVICE_CUDA, error);
+    if (!kernel)
+        return false;
+    if (set->launched && set->request->threads != 1 && starved_by_binding(inventory))
+        warn_of_binding(set);
+    const int threads = set->request->threads > 0 ? set->request->threads : machine_cpus();
+    for (int k = 0; k < assignment->gpu_count; k++) {
+        const int share = (threads + assignment->gpu_count - 1 - k) / assignment->gpu_count;
+        if (!add_worker(set, kernel, assignment->ordinals[k], share > 0 ? share : 1, error))
+            return false;
+    }
+    return true;
+}
+
+bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, int place, Error *error) {
+    const Inventory *inventory = &inventories[place];
+    GpuAssignment assignment;
+    if (!inventory->solves)
+        return true;
+    if (!assign_gpus(&assignment, inventories, count, place, error))
+        return false;
+    if (assignment.node_gpus == 0 && set->request->device == CHOICE_CUDA)
+        return fail(error, "%s has no GPU to solve on: %s", set->host, set->no_gpu.message);
+    if (set->job->fields && !files_make_folder(set->job->fields, error))
+        return false;
+    if (assignment.node_gpus > 0 ? open_gpus(set, inventory, &assignment, error)
+                                 : open_threads(set, inventory, &assignment, error))
+        return true;
+    return set->ranks > 1 ? fail(error, "on %s: %s", set->host, error->message) : false;
+}
+
+void worker_set_describe(WorkerSet *set, Buffer *infos) {
+    Ceilings ceilings = {0};
+    for (int k = 0; k < set->count; k++) {
+        WorkerInfo info = worker_describe(set->workers[k]);
+        info.rank = set->rank;
+        text_copy(info.host, sizeof info.host, set->host);
+        if (set->job->measure_ceilings) {
+            if (k == 0 || info.device != DEVICE_CPU) /* one core stands for the rank's others */
+                ceilings = worker_measure(set->workers[k]);
+            info.ceilings = ceilings;
+        }
+        buffer_append(infos, &info, sizeof info);
+    }
+}
+
+void worker_set_close(WorkerSet *set) {
+    for (int k = 0; k < set->count; k++)
+        worker_close(set->workers[k]);
+    free(set->workers);
+    buffer_free(&set->warnings);
+    event_destroy(&set->news);
+}

@@ -1,0 +1,48 @@
+/* A rank's workers. Opening them has two steps, between which the ranks of a node exchange inventories. */
+#pragma once
+
+#include "common/buffer.h"
+#include "worker/assignment.h"
+#include "worker/worker.h"
+
+typedef enum { CHOICE_AUTO, CHOICE_CPU, CHOICE_CUDA } DeviceChoice;
+
+/* NULL-terminated, in the order of the enumeration. */
+extern const char *const device_choice_names[];
+
+/* What the user asked to solve with. */
+typedef struct {
+    DeviceChoice device;
+    const Kernel *kernel; /* on that device; NULL for the best */
+    int threads;          /* 0 for the default */
+    bool dedicated_master;
+} ResourceRequest;
+
+typedef struct {
+    /* The caller sets these, and zeroes the rest. */
+    const Job *job;
+    const ResourceRequest *request;
+    int rank, ranks;
+    bool launched; /* by mpirun or its kin */
+
+    char host[sizeof(WorkerInfo){0}.host];
+    Buffer warnings; /* each ended by NUL; ranks that find the same say it in the same words */
+    Error no_gpu;    /* why this rank sees none */
+    Event news;      /* signalled by any of the workers */
+    Worker **workers;
+    int count;
+} WorkerSet;
+
+void worker_set_init(WorkerSet *set);
+
+/* Looks at what this rank has. `sample` is a building whose files rank 0 can see, or "": a rank that
+ * cannot see them retires, with a warning. */
+void worker_set_take_inventory(WorkerSet *set, const char *sample, Inventory *inventory);
+
+/* Opens this rank's share of its node, which may be nothing. Its own inventory is inventories[place]. */
+bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, int place, Error *error);
+
+/* Appends a WorkerInfo for each worker, with its ceilings measured if the job asks for them. */
+void worker_set_describe(WorkerSet *set, Buffer *infos);
+
+void worker_set_close(WorkerSet *set);
