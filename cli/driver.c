@@ -12,7 +12,7 @@
 #include "common/version.h"
 #include "farm/launcher.h"
 #include "plans/fields.h"
-#include "plans/folder.h"
+#include "plans/source.h"
 
 /* MPI_Finalize() waits for every rank, and for ever if one has stopped. All is published by then. */
 enum { FAREWELL_SECONDS = 30 };
@@ -88,7 +88,7 @@ static bool prepare(Driver *driver, Error *error) {
 static ExitCode work(Driver *driver) {
     const bool is_master = farm_rank(driver->farm) == 0;
     Error error;
-    const Source *source = driver->options.job.source = folder_open(driver->options.data, PIPES_READ, &error);
+    const Source *source = driver->options.job.source = source_open(driver->options.data, PIPES_READ, &error);
     if (!farm_agree(driver->farm, source && (!is_master || prepare(driver, &error)), &error) ||
         !farm_start(driver->farm, &driver->options.job, &driver->options.resources, find_sample(driver)))
         return EXIT_CANNOT_RUN;

@@ -174,7 +174,7 @@ static void end_blocking(PoolThread *thread) {
 /* The thread keeps the plan's memory for its next, unless that would be waste. */
 static void recycle_plan(PoolThread *thread, Request *request) {
     Pool *pool = thread->pool;
-    if (thread->spare.field || is_cancelled(request) ||
+    if (thread->spare.rows > 0 || is_cancelled(request) ||
         (request->charged && request->plan.capacity > KEPT_CELLS)) {
         pthread_mutex_unlock(&pool->lock);
         plan_free(&request->plan);

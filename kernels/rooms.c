@@ -1,7 +1,5 @@
 #include "kernels/rooms.h"
 
-#include <string.h>
-
 #include "common/headroom.h"
 
 /* A span in a union-find forest. A parent always precedes its child, so a root is its room's first. */
@@ -25,11 +23,6 @@ static void join(Node *nodes, int32_t one, int32_t other) {
         nodes[one].parent = other;
 }
 
-static int32_t next_column(const uint8_t *line, int32_t from, int32_t cols, int value) {
-    const uint8_t *found = memchr(line + from, value, (size_t)(cols - from));
-    return found ? (int32_t)(found - line) : cols;
-}
-
 /* Asks now and then, in a loop that has come to `turn`. */
 static bool abandoned(const Rooms *rooms, int32_t turn) {
     return turn % 4096 == 0 && cancel_is_set(rooms->cancel);
@@ -39,22 +32,21 @@ static bool abandoned(const Rooms *rooms, int32_t turn) {
  * or 0 on failure. */
 static int32_t link_spans(Rooms *rooms, const Plan *plan) {
     Buffer *scratch = &rooms->scratch;
-    int32_t count = 0, above = 0;
-    for (int32_t row = 0; row < plan->rows; row++) {
-        const uint8_t *line = plan->interior + (size_t)row * (size_t)plan->cols;
-        const int32_t first = count;
-        for (int32_t begin, end = 0; (begin = next_column(line, end, plan->cols, 1)) < plan->cols; count++) {
-            end = next_column(line, begin, plan->cols, 0);
-            if (abandoned(rooms, count) || !buffer_extend(scratch, sizeof(Node)))
-                return 0;
-            Node *nodes = (Node *)scratch->data;
-            nodes[count] = (Node){{row, begin, end}, count};
-            while (above < first && nodes[above].span.end <= begin)
-                above++;
-            for (int32_t k = above; k < first && nodes[k].span.begin < end; k++)
-                join(nodes, k, count);
+    int32_t count = 0, above = 0, first = 0; /* the spans from `above` up to `first` are in earlier rows */
+    SpanReader reader = {.plan = plan};
+    for (Span span; span_read(&reader, &span); count++) {
+        if (abandoned(rooms, count) || !buffer_extend(scratch, sizeof(Node)))
+            return 0;
+        Node *nodes = (Node *)scratch->data;
+        nodes[count] = (Node){span, count};
+        if (nodes[first].span.row < span.row) {
+            above = nodes[first].span.row == span.row - 1 ? first : count;
+            first = count;
         }
-        above = first;
+        while (above < first && nodes[above].span.end <= span.begin)
+            above++;
+        for (int32_t k = above; k < first && nodes[k].span.begin < span.end; k++)
+            join(nodes, k, count);
     }
     return count;
 }

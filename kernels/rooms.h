@@ -3,13 +3,8 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "common/model/plan.h"
 #include "kernels/cancel.h"
-
-/* Interior cells side by side: columns `begin` up to but not including `end`. */
-typedef struct {
-    int32_t row, begin, end;
-} Span;
+#include "kernels/spans.h"
 
 typedef struct {
     const Span *spans; /* top to bottom, then left to right */

@@ -140,9 +140,8 @@ static bool folder_load(const Source *source, const char *id, const Settings *se
     if (!read_file(plan, &paths.domain, read_domain, error) ||
         !read_file(plan, &paths.interior, read_interior, error))
         return false;
-    plan_set_walls(plan, settings->warm_wall, settings->cold_wall);
-    return plan_count_cells(plan, paths.interior.text, error) &&
-           plan_find_magnitude(plan, paths.domain.text, error);
+    plan_find_runs(plan);
+    return plan_prepare(plan, settings, paths.domain.text, paths.interior.text, error);
 }
 
 static int64_t count_mask(NpyFile *file) {

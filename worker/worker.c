@@ -33,7 +33,8 @@ typedef struct {
     Job job;
     uint32_t task;
     double zero;
-    uint64_t stamp;
+    uint64_t stamp, hash;
+    unsigned walls_replaced;
     char id[];
 } BuildingRequest;
 
@@ -55,7 +56,11 @@ static bool load(Request *request, Plan *plan, Error *error) {
     BuildingRequest *building = building_of(request);
     const Job *job = &building->job;
     building->stamp = source_stamp(job->source, building->id);
-    return source_load(job->source, building->id, &job->settings, plan, error);
+    if (!source_load(job->source, building->id, &job->settings, plan, error))
+        return false;
+    building->hash = plan->hash;
+    building->walls_replaced = plan->walls_replaced;
+    return true;
 }
 
 static bool store(Request *request, const Plan *plan, Error *error) {
@@ -72,6 +77,8 @@ static Row make_row(const BuildingRequest *building, Outcome outcome) {
     if (outcome == OUTCOME_SOLVED)
         row.answer = problem->answer;
     row.input_stamp = building->stamp;
+    row.plan_hash = building->hash;
+    row.walls_replaced = building->walls_replaced;
     row.started = request->started - building->zero;
     row.load_seconds = (problem->accepted > 0 ? problem->accepted : now) - request->started;
     row.solve_seconds = problem->began > 0 ? now - problem->began : 0;

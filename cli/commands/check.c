@@ -9,7 +9,7 @@
 #include "common/machine.h"
 #include "common/text.h"
 #include "farm/launcher.h"
-#include "plans/folder.h"
+#include "plans/source.h"
 
 enum {
     CHUNK_PLANS = 1024,       /* plans read between printings, which keeps the faults in list order */
@@ -97,7 +97,7 @@ static ExitCode check_main(int argc, char **argv) {
     IdList list = {0};
     CheckChunk *chunk = calloc(1, sizeof *chunk);
     const bool ready = (chunk || fail_memory(&error)) &&
-                       (chunk->source = folder_open(folder, PIPES_REFUSED, &error)) &&
+                       (chunk->source = source_open(folder, PIPES_REFUSED, &error)) &&
                        list_options_load(&options.list, chunk->source, &list, NULL, &error);
     const ExitCode code = ready ? check_plans(chunk, &list, &options) : command_failed(&error);
     ids_free(&list);

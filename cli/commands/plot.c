@@ -6,7 +6,7 @@
 #include "cli/convergence.h"
 #include "cli/options/settings_options.h"
 #include "common/text.h"
-#include "plans/folder.h"
+#include "plans/source.h"
 #include "report/gnuplot.h"
 #include "report/study_print.h"
 
@@ -30,7 +30,7 @@ static bool draw_plan(const Source *source, const char *id, const Options *optio
                       Error *error) {
     /* Walls are told apart by the temperatures in the file. */
     const Settings as_filed = settings_default(METHOD_JACOBI, STOP_CHANGE);
-    return source_load(source, id, &as_filed, plan, error) &&
+    return source_load(source, id, &as_filed, plan, error) && plan_expand(plan, error) &&
            plot_plan(plan, id, &options->settings, options->output, error);
 }
 
@@ -45,13 +45,13 @@ static bool draw_solve(Kind kind, const Source *source, const char *id, const Op
     if (kind == KIND_FIELD)
         return plot_field(plan, id, &answer, settings->method, options->output, error);
     Convergence convergence;
-    return source_load(source, id, settings, plan, error) &&
+    return source_load(source, id, settings, plan, error) && plan_expand(plan, error) &&
            convergence_measure(&convergence, kernel, plan, &answer, error) &&
            plot_convergence(&convergence, id, settings, options->output, error);
 }
 
 static bool draw_building(Kind kind, const char *data, const char *id, const Options *options, Error *error) {
-    Source *source = folder_open(data, PIPES_READ, error);
+    Source *source = source_open(data, PIPES_READ, error);
     if (!source)
         return false;
     Plan plan = {0};

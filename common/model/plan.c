@@ -12,40 +12,41 @@ enum {
     KEPT_CELLS = 1 << 22, /* memory beyond this is given back once a much smaller plan follows */
 };
 
-static bool allocate(Plan *plan, int rows, int cols, Error *error) {
-    const size_t capacity = ((size_t)rows * (size_t)cols + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    const size_t bytes = capacity * PLAN_BYTES_PER_CELL;
-    double *field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *field) : NULL;
-    uint8_t *interior = field ? aligned_alloc(CACHE_LINE, capacity) : NULL;
-    if (!interior) {
-        free(field);
-        return fail_with(
-            error, ERROR_MEMORY,
-            "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.", rows,
-            cols, ceil((double)bytes / 1e6));
-    }
-    *plan = (Plan){.field = field, .interior = interior, .capacity = capacity};
-    return true;
+bool plan_allocate_grid(Plan *plan, Error *error) {
+    const size_t cells = (size_t)plan->rows * (size_t)plan->cols;
+    if (cells <= plan->capacity && (plan->capacity <= KEPT_CELLS || cells >= plan->capacity / 4))
+        return true;
+    free(plan->field);
+    free(plan->interior);
+    const size_t capacity = (cells + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE,
+                 bytes = capacity * PLAN_BYTES_PER_CELL;
+    plan->field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *plan->field) : NULL;
+    plan->interior = plan->field ? aligned_alloc(CACHE_LINE, capacity) : NULL;
+    plan->capacity = plan->interior ? capacity : 0;
+    if (plan->interior)
+        return true;
+    free(plan->field);
+    plan->field = NULL;
+    return fail_with(error, ERROR_MEMORY,
+                     "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.",
+                     plan->rows, plan->cols, ceil((double)bytes / 1e6));
 }
 
 bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
     if (rows < 1 || cols < 1 || (int64_t)rows * cols > PLAN_CELL_LIMIT)
         return fail(error, "a plan cannot be %d x %d: it has from 1 to %lld cells.", rows, cols,
                     (long long)PLAN_CELL_LIMIT);
-    const size_t cells = (size_t)rows * (size_t)cols;
-    if (cells > plan->capacity || (plan->capacity > KEPT_CELLS && cells < plan->capacity / 4)) {
-        plan_free(plan);
-        if (!allocate(plan, rows, cols, error))
-            return false;
-    }
     plan->rows = rows;
     plan->cols = cols;
-    return true;
+    plan->runs_only = false;
+    buffer_clear(&plan->runs);
+    return plan_allocate_grid(plan, error);
 }
 
 void plan_free(Plan *plan) {
     free(plan->field);
     free(plan->interior);
+    buffer_free(&plan->runs);
     *plan = (Plan){0};
 }
 
@@ -95,6 +96,7 @@ static bool block_exceeds(const double *values, double magnitude) {
 }
 
 void plan_set_walls(Plan *plan, double warm, double cold) {
+    plan->walls_replaced = 0;
     if (warm == WARM_WALL && cold == COLD_WALL)
         return;
     const size_t size = (size_t)plan->rows * (size_t)plan->cols;
@@ -104,8 +106,10 @@ void plan_set_walls(Plan *plan, double warm, double cold) {
             continue;
         for (size_t cell = at; cell < end; cell++) {
             const double value = plan->field[cell];
-            if ((value == WARM_WALL || value == COLD_WALL) && !plan->interior[cell])
+            if ((value == WARM_WALL || value == COLD_WALL) && !plan->interior[cell]) {
                 plan->field[cell] = value == WARM_WALL ? warm : cold;
+                plan->walls_replaced |= value == WARM_WALL ? WALLS_WARM : WALLS_COLD;
+            }
         }
     }
 }

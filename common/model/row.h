@@ -17,9 +17,11 @@ typedef struct {
     const char *error;  /* why it failed, or "" */
     int64_t list_index; /* its place in the whole list, from 0 */
     Status status;
-    Answer answer;        /* its statistics are NaN unless solved */
-    uint64_t input_stamp; /* see source_stamp() */
-    int32_t run, worker;  /* places in the result's runs and workers, or -1 */
+    Answer answer;           /* its statistics are NaN unless solved */
+    uint64_t input_stamp;    /* see source_stamp() */
+    uint64_t plan_hash;      /* see Plan; 0 if the plan was never loaded */
+    uint32_t walls_replaced; /* see Plan; no file records it */
+    int32_t run, worker;     /* places in the result's runs and workers, or -1 */
     /* In seconds; `started` and `finished` count from that run's first assignment. */
     double started, load_seconds, solve_seconds, finished;
 } Row;

@@ -31,5 +31,9 @@ typedef struct {
 /* The defaults, of which the tolerance depends on the method and the rule. */
 Settings settings_default(Method method, StopRule stop);
 
+static inline bool settings_change_walls(const Settings *settings) {
+    return settings->warm_wall != WARM_WALL || settings->cold_wall != COLD_WALL;
+}
+
 /* If the two can give different numbers, fails with each difference as "--tol 0.001, not 0.0001". */
 bool settings_agree(const Settings *these, const Settings *those, Error *error);

@@ -6,7 +6,7 @@
 
 #include "common/files.h"
 #include "common/model/ids.h"
-#include "common/model/plan.h"
+#include "common/model/runs.h"
 
 typedef enum {
     SIZE_GRID,     /* at least rows × cols, from a glance */
@@ -39,7 +39,8 @@ static inline bool source_list(const Source *source, const char *file, IdList *l
 }
 
 /* Checks the ID, reads and inspects the plan, and gives its walls the temperatures in `settings`. The error
- * names the file, the cause and the remedy. Blocks for as long as the files do. */
+ * names the file, the cause and the remedy. Blocks for as long as the files do. The plan has its hash, but
+ * may be runs alone: see plan_expand(). */
 static inline bool source_load(const Source *source, const char *id, const Settings *settings, Plan *plan,
                                Error *error) {
     return source->type->load(source, id, settings, plan, error);

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/machine.h"
+#include "common/model/runs.h"
 #include "kernels/cpu/ceilings.h"
 #include "kernels/cpu/reference.h"
 #include "kernels/cpu/steady/steady.h"
@@ -64,7 +65,8 @@ static Outcome cpu_submit(Solver *solver, Problem *problem, Error *error) {
                        .answer = &problem->answer,
                        .error = error};
     problem->accepted = problem->began = clock_now();
-    if (solve_field(solver->kernel->variant, &task) && take_statistics(&task))
+    if (plan_expand(problem->plan, error) && solve_field(solver->kernel->variant, &task) &&
+        take_statistics(&task))
         return OUTCOME_SOLVED;
     return cancel_is_set(&problem->cancel) ? OUTCOME_CANCELLED : OUTCOME_FAILED;
 }

@@ -66,7 +66,7 @@ static bool take_rooms(Zone *zone, const Room *rooms, int32_t count, const Task 
     return task_wanted(task);
 }
 
-static bool deal_rooms(Zones *zones, Rooms *rooms, const Task *task) {
+static bool assign_rooms(Zones *zones, Rooms *rooms, const Task *task) {
     const int32_t lone = choose_lone_rooms(rooms, task->plan), count = lone + (lone < rooms->count);
     zones->zone = calloc((size_t)count + 1, sizeof *zones->zone);
     if (!zones->zone)
@@ -113,7 +113,7 @@ static int slowest_first(const void *one, const void *other) {
 bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task) {
     *zones = (Zones){0};
     Rooms rooms = {.cancel = task->cancel};
-    bool ok = rooms_find(&rooms, task->plan, task->error) && deal_rooms(zones, &rooms, task);
+    bool ok = rooms_find(&rooms, task->plan, task->error) && assign_rooms(zones, &rooms, task);
     rooms_free(&rooms);
     for (int32_t k = 0; ok && k < zones->count; k++)
         ok = open_zone(&zones->zone[k], kernel, task);

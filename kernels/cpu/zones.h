@@ -1,4 +1,4 @@
-/* Deals a plan's rooms to zones. */
+/* Assigns a plan's rooms to zones. */
 #pragma once
 
 #include "kernels/cpu/zone.h"

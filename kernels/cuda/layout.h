@@ -1,15 +1,14 @@
 /* What the host writes and the GPU reads. C and CUDA both compile this header.
  *
- *   tile    8 x 8 cells of one room, or of the walls that it reads: one thread's registers
- *   patch   up to 256 tiles: one block. It holds several whole rooms, or a part of a large one
- *   group    the patches that advance together: one, or all those over which a large room is cut
- *   block slot    a place for one block in the team that works on a group; the GPU's queue holds block slots
+ *   tile        8 x 8 cells of one room, or of the walls that it reads: one thread's registers
+ *   patch       up to 256 tiles: one block. It holds several whole rooms, or a part of a large one
+ *   group       the patches that advance together: one, or all the subdomains of a large room
+ *   block slot  a place for one block in the team that works on a group; the GPU's queue holds these
  *
- * A building's memory on the GPU, for cuda-tiles and for cuda-simple:
+ * A building's memory on the GPU, with its fields by tiles for cuda-tiles and by rows for cuda-simple:
  *
- *   | SubdomainGroup... | each block slot's group | ThreadSlot, 256 a patch... | field 0 | field 1 | field 2
- * |   fields by tiles | interior, a byte a cell                           | field 0 | field 1 | fields by
- * rows */
+ *   | groups | each block slot's group | 256 thread slots per patch | field 0 | field 1 | field 2 |
+ *   | interior, one byte per cell                                   | field 0 | field 1 | */
 #pragma once
 
 #include <stddef.h>
@@ -48,7 +47,7 @@ typedef struct __attribute__((aligned(16))) {
 
 /* What a group's team is to do next. It is one word, so that a newcomer never reads half of one. */
 typedef struct __attribute__((aligned(8))) {
-    uint16_t sweeps;  /* 0 sends the team home */
+    uint16_t sweeps;  /* 0 ends the team's round */
     uint16_t members; /* those who joined later wait for the next order */
     uint8_t round;    /* counts launches, and `serial` orders, both modulo 256 */
     uint8_t serial;
@@ -62,7 +61,7 @@ typedef struct {
     int32_t field;    /* the one that holds the state after those sweeps */
     bool measured;    /* whether `measure` is known for that state */
     uint64_t measure; /* the bits of the last sweep's largest change, or the residual's sum */
-    double decay;     /* of the logarithm of the change, a sweep; 0 if not known */
+    double decay;     /* of the logarithm of the change, per sweep; 0 if not known */
     int32_t caution;  /* the longest chunk to risk; 0 at the start */
     int64_t computed; /* sweeps, with those that were thrown away */
 } GroupState;

@@ -2,7 +2,7 @@
  *
  *             the bottom row of slot `up`
  *           +-----------------+                Each sweep reads 32 cells of the neighbours' edges from
- *    right  | 0 1 2 3 4 5 6 7 |  left          shared memory, and posts the tile's own 32 as their rows
+ *    right  | 0 1 2 3 4 5 6 7 |  left          shared memory, and writes the tile's own 32 as their rows
  *    column | 1               |  column        are finished, so that this traffic hides behind the
  *    of the | :   registers   |  of the        arithmetic. With two sets of edges, one read and one
  *    slot   | 7               |  slot          written, a sweep has a single barrier. A lean GPU has
@@ -50,7 +50,8 @@ struct ResidualSum {
 /* One thread's view of the patch. All of its loops unroll, so that `cells` stays in registers. */
 template <bool LEAN>
 struct Patch {
-    /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is posted. */
+    /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is written.
+     */
     static constexpr int LEAD = LEAN ? TILE : 2;
 
     double cells[TILE][TILE];
@@ -84,13 +85,13 @@ struct Patch {
                 double2{cells[at / TILE][at % TILE], cells[at / TILE][at % TILE + 1]};
     }
 
-    __device__ __forceinline__ void post(Edges &posted, int row) const {
-        posted.left[row][threadIdx.x] = cells[row][0];
-        posted.right[row][threadIdx.x] = cells[row][TILE - 1];
+    __device__ __forceinline__ void write_edges(Edges &shared, int row) const {
+        shared.left[row][threadIdx.x] = cells[row][0];
+        shared.right[row][threadIdx.x] = cells[row][TILE - 1];
 #pragma unroll
         for (int col = 0; col < TILE; col++)
             if (row == 0 || row == TILE - 1)
-                (row == 0 ? posted.top : posted.bottom)[col][threadIdx.x] = cells[row][col];
+                (row == 0 ? shared.top : shared.bottom)[col][threadIdx.x] = cells[row][col];
     }
 
     /* Comes between loading and the first step. */
@@ -98,7 +99,7 @@ struct Patch {
         set = 0;
 #pragma unroll
         for (int row = 0; row < TILE; row++)
-            post(edges(set), row);
+            write_edges(edges(set), row);
         sync_warps(PATCH_TILES);
     }
 
@@ -107,15 +108,15 @@ struct Patch {
         double above[TILE], below[TILE], left[TILE], right[TILE];
     };
 
-    __device__ __forceinline__ void read(const Edges &posted, int row, Surround &around) const {
-        around.left[row] = posted.right[row][(threadIdx.x + PATCH_TILES - 1) % PATCH_TILES];
-        around.right[row] = posted.left[row][(threadIdx.x + 1) % PATCH_TILES];
+    __device__ __forceinline__ void read(const Edges &shared, int row, Surround &around) const {
+        around.left[row] = shared.right[row][(threadIdx.x + PATCH_TILES - 1) % PATCH_TILES];
+        around.right[row] = shared.left[row][(threadIdx.x + 1) % PATCH_TILES];
 #pragma unroll
         for (int col = 0; col < TILE; col++)
             if (row == 0)
-                around.above[col] = posted.bottom[col][up];
+                around.above[col] = shared.bottom[col][up];
             else if (row == TILE - 1)
-                around.below[col] = posted.top[col][down];
+                around.below[col] = shared.top[col][down];
     }
 
     /* (left + right) + up, for each cell of a row. */
@@ -152,7 +153,7 @@ struct Patch {
                 const double below = row + 1 < TILE ? cells[row + 1][col] : around.below[col];
                 action(mask[bit / 32] & 1U << bit % 32, sums[row % 2][col] + below, cells[row][col]);
             }
-            post(edges(set ^ 1), row);
+            write_edges(edges(set ^ 1), row);
         }
         set ^= 1;
         sync_warps(PATCH_TILES);

@@ -1,4 +1,4 @@
-/* cuda-simple, the baseline: a launch a sweep, over whole grids in global memory. The stop rule is kept
+/* cuda-simple, the baseline: one launch per sweep, over whole grids in global memory. The stop rule is kept
  * on the GPU, so the host enqueues many sweeps at once; those that a building does not need do nothing. */
 #include "kernels/cuda/bins.cuh"
 

@@ -43,7 +43,7 @@ __device__ inline int32_t team_longest_chunk(const SubdomainGroup *group, int32_
     return members < group->block_slots || longest < SHORT_CHUNK ? SHORT_CHUNK : longest;
 }
 
-/* Orders the next chunk, or sends the team home. The last group to go home ends the building's round. */
+/* Orders the next chunk, or ends the team's round. The last group to do so ends the building's round. */
 __device__ inline void team_give_order(const Launch &launch, const Member &member) {
     /* A round is bounded, so that one endless building cannot hold back the rest of its batch. */
     constexpr uint32_t ROUND_EFFORT = 1 << 16;

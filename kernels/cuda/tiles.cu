@@ -2,8 +2,8 @@
  * sweep.
  *
  * A group of one patch makes a whole chunk in one pass. A room that is cut over several patches has a
- * border of ghost tiles in each, which the sweeps spoil from the outside at a cell a sweep. So a pass is
- * as many sweeps as the border is deep, and between passes the team trades fresh copies through global
+ * border of ghost tiles in each, which the sweeps spoil from the outside at one cell per sweep. So a pass is
+ * as many sweeps as the border is deep, and between passes the team exchanges fresh copies through global
  * memory. If there are fewer blocks than patches, each loads and stores its patches in turn. */
 #include "kernels/cuda/bins.cuh"
 #include "kernels/cuda/patch.cuh"
@@ -28,7 +28,7 @@ __device__ ThreadSlot slot_of(const BatchEntry *entry, const SubdomainGroup *gro
     return slots[(size_t)(group->first_patch + patch) * PATCH_TILES + threadIdx.x];
 }
 
-/* One stay of a patch on the chip: some steps of a chunk, in passes of the group's halo depth. */
+/* One residency of a patch on the chip: some steps of a chunk, in passes of the group's halo depth. */
 struct Residency {
     const BatchEntry *entry;
     SubdomainGroup *group;

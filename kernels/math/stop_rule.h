@@ -8,7 +8,7 @@
  * The sweeps end at the first test that holds, or else after max_sweeps.
  *
  * Either quantity is kept as an integer, a *measure*. Measures of parts combine into that of the whole
- * in any order, so every kernel decides alike however it deals cells to lanes, threads and blocks. */
+ * in any order, so every kernel decides alike however it assigns cells to lanes, threads and blocks. */
 #pragma once
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Sums that do not depend on order, so that every kernel reports the same bits however it deals
+/* Sums that do not depend on order, so that every kernel reports the same bits however it assigns
  * cells to lanes, threads and blocks.
  *
  * A temperature is rounded once, to a 61-bit integer scaled by the plan's magnitude. Sums of those

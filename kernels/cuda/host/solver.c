@@ -14,6 +14,7 @@
 #include "common/clock.h"
 #include "common/event.h"
 #include "common/list.h"
+#include "common/model/runs.h"
 #include "common/text.h"
 #include "kernels/cuda/host/batching.h"
 #include "kernels/math/stop_rule.h"
@@ -219,7 +220,8 @@ static bool upload(CudaSolver *solver, Resident *resident, Error *error) {
         return fail_memory(error);
     DeviceLayout *layout = &resident->buffer->layout;
     const Storage *storage = solver->base.kernel->variant;
-    if (!layout_make(layout, problem->plan, &solver->settings, *storage, solver->batching.blocks, error))
+    if (!plan_expand(problem->plan, error) ||
+        !layout_make(layout, problem->plan, &solver->settings, *storage, solver->batching.blocks, error))
         return false;
     resident->entry = (BatchEntry){.shape = layout->shape, .keeps_field = problem->wants_field};
     lock(solver);

@@ -74,15 +74,9 @@ bool tile_map_lay_room(TileMap *map, const Room *room) {
 bool tile_map_lay_plan(TileMap *map, const Plan *plan) {
     if (!begin(map, 0, 0, plan->rows, plan->cols))
         return false;
-    for (int32_t row = 0; row < plan->rows; row++) {
-        const uint8_t *line = plan->interior + (size_t)row * (size_t)plan->cols;
-        for (int32_t first = 0, end; first < plan->cols; first = end + 1) {
-            for (end = first; end < plan->cols && line[end];)
-                end++;
-            if (end > first)
-                mark(map, (Span){row, first, end});
-        }
-    }
+    SpanReader reader = {.plan = plan};
+    for (Span span; span_read(&reader, &span);)
+        mark(map, span);
     number_tiles(map);
     return true;
 }
