@@ -37,6 +37,7 @@ typedef enum {
 typedef struct {
     Settings settings;
     int threads;        /* that may submit at once; 1 or more */
+    int team;           /* on a CPU: the threads that share each plan; 0 or 1 for none */
     int gpu;            /* what CUDA calls the device in this process */
     int batch, streams; /* on a GPU: the most plans per launch, and launches in flight; 0 is adaptive */
 } SolverOptions;
