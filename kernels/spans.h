@@ -21,7 +21,8 @@ typedef struct {
 static inline void span_seek(SpanReader *reader, uint32_t interior, uint32_t limit) {
     const Plan *plan = reader->plan;
     if (plan_run_count(plan) == 0) {
-        const uint8_t *found = memchr(plan->interior + reader->cell, (int)interior, limit - reader->cell);
+        const uint8_t *found =
+            (const uint8_t *)memchr(plan->interior + reader->cell, (int)interior, limit - reader->cell);
         reader->cell = found ? (uint32_t)(found - plan->interior) : limit;
         return;
     }
