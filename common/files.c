@@ -86,3 +86,20 @@ bool files_write_all(int descriptor, const void *bytes, size_t size) {
     }
     return true;
 }
+
+bool files_read_at(int descriptor, void *bytes, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        errno = 0;
+        const ssize_t got = pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (got <= 0 && errno != EINTR)
+            return false;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}
+
+bool files_are_same(const char *one, const char *other) {
+    struct stat first, second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "common/buffer.h"
 #include "common/error.h"
@@ -25,3 +26,9 @@ bool files_read(const char *path, size_t limit, Buffer *contents, Error *error);
 
 /* Writes all of `bytes`, through short writes and signals. On failure errno says why. */
 bool files_write_all(int descriptor, const void *bytes, size_t size);
+
+/* Reads all of `size` bytes at `offset`. On failure errno says why, or is 0 if the file ends before. */
+bool files_read_at(int descriptor, void *bytes, size_t size, uint64_t offset);
+
+/* Whether both paths lead to one file or folder. */
+bool files_are_same(const char *one, const char *other);

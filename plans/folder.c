@@ -9,6 +9,7 @@
 
 #include "common/random.h"
 #include "common/text.h"
+#include "plans/base.h"
 #include "plans/ids/draft.h"
 #include "plans/ids/list.h"
 #include "plans/npy/npy.h"
@@ -16,7 +17,6 @@
 typedef struct {
     Source base;
     PipePolicy pipes;
-    char path[];
 } Folder;
 
 bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *error) {
@@ -80,9 +80,10 @@ static bool folder_list(const Source *source, const char *file, IdList *list, No
     struct stat about;
     if (!file && (lstat(usual.text, &about) == 0 || errno != ENOENT))
         file = usual.text;
+    if (file)
+        return ids_read_file(list, file, source, notify, error);
     Buffer warnings = {0};
-    const bool ok = file ? ids_read_file(list, file, source, &warnings, error)
-                         : load_names(list, folder, &warnings, error);
+    const bool ok = load_names(list, folder, &warnings, error);
     if (ok)
         ids_notify(&warnings, notify);
     buffer_free(&warnings);
@@ -217,13 +218,8 @@ Source *folder_open(const char *path, PipePolicy pipes, Error *error) {
                                     .stamp = folder_stamp,
                                     .locate = folder_locate,
                                     .destroy = folder_destroy};
-    const size_t path_bytes = strlen(path) + 1;
-    Folder *folder = malloc(sizeof *folder + path_bytes);
-    if (!folder) {
-        (void)fail_memory(error);
-        return NULL;
-    }
-    *folder = (Folder){.base = {.type = &type, .name = folder->path, .references = 1}, .pipes = pipes};
-    memcpy(folder->path, path, path_bytes);
-    return &folder->base;
+    Source *source = source_create(&type, sizeof(Folder), path, error);
+    if (source)
+        ((Folder *)source)->pipes = pipes;
+    return source;
 }

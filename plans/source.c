@@ -1,5 +1,57 @@
 #include "plans/source.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/formats/signature.h"
+#include "h5/h5.h"
+#include "plans/pack/pack.h"
+
+#define FORMS "a folder, a zip or a pack of plans"
+
+typedef struct {
+    char bytes[64];
+    size_t size;
+} FileStart;
+
+static bool read_start(const char *path, const struct stat *about, FileStart *start, Error *error) {
+    if (!S_ISREG(about->st_mode))
+        return fail(error, "%s is a pipe or a device, not " FORMS ". Save it as a file first.", path);
+    if (about->st_size == 0)
+        return fail(error, "%s is empty (0 bytes), not " FORMS ". Copy it again.", path);
+    start->size = (size_t)about->st_size < sizeof start->bytes ? (size_t)about->st_size : sizeof start->bytes;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    const bool ok = (descriptor >= 0 && files_read_at(descriptor, start->bytes, start->size, 0)) ||
+                    fail_errno(error, "cannot read %s", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
+static bool starts_with(const FileStart *start, const char *magic) {
+    return start->size >= strlen(magic) && memcmp(start->bytes, magic, strlen(magic)) == 0;
+}
+
+static void explain_foreign(const char *path, const FileStart *start, Error *error) {
+    const char *what = signature_describe(start->bytes, start->size),
+               *remedy = signature_remedy(start->bytes, start->size, "Name the folder that holds the plans.");
+    if (what)
+        error_set(error, "%s is %s, not " FORMS ". %s", path, what, remedy);
+    else
+        error_set(error, "%s is not " FORMS ". %s", path, remedy);
+}
+
 Source *source_open(const char *path, PipePolicy pipes, Error *error) {
-    return folder_open(path, pipes, error);
+    struct stat about;
+    if (stat(path, &about) != 0 || S_ISDIR(about.st_mode))
+        return folder_open(path, pipes, error);
+    FileStart start;
+    if (!read_start(path, &about, &start, error))
+        return NULL;
+    if (starts_with(&start, HDF5_MAGIC))
+        return pack_open(path, error);
+    explain_foreign(path, &start, error);
+    return NULL;
 }

@@ -3,11 +3,18 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "cli/command_table.h"
-#include "common/model/ids.h"
+#include "cli/plan_copy.h"
 #include "common/text.h"
 #include "farm/launcher.h"
+
+typedef struct {
+    PlanSeries series;
+    CopyOptions copy;
+} GenerateOptions;
 
 static bool option_seed(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
@@ -23,40 +30,56 @@ static const Option generate_options[] = {
      .value = "N",
      .help = "How many plans to write; their IDs are 1 to N",
      .parse = option_count,
-     .offset = offsetof(GenerateOptions, count)},
+     .offset = offsetof(GenerateOptions, series.count)},
     {.name = "seed",
      .value = "S",
      .help = "Which series of plans (default 1)",
      .parse = option_seed,
-     .offset = offsetof(GenerateOptions, seed)},
+     .offset = offsetof(GenerateOptions, series.seed)},
     {.name = "size",
      .value = "N",
      .help = "Cells per side, from 1 to 16384 (default 512, as in the real plans)",
      .parse = option_count,
-     .offset = offsetof(GenerateOptions, size)},
+     .offset = offsetof(GenerateOptions, series.size)},
     {.name = "overwrite",
-     .help = "Write into a folder that already holds plans, replacing those with the same IDs",
+     .help = "Replace the pack, or in a folder that already holds plans, those with the same IDs",
      .parse = option_switch,
-     .offset = offsetof(GenerateOptions, overwrite)},
+     .offset = offsetof(GenerateOptions, copy.overwrite)},
     {0},
 };
 
+static bool names_pack(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    struct stat about;
+    return suffix && (strcmp(suffix, ".h5") == 0 || strcmp(suffix, ".hdf5") == 0) &&
+           !(stat(path, &about) == 0 && S_ISDIR(about.st_mode));
+}
+
 static ExitCode generate_main(int argc, char **argv) {
-    GenerateOptions options = {.size = GENERATE_USUAL_SIZE, .seed = 1};
-    const char *folder = command_parse(&command_generate, argc, argv, &options).word[0];
-    if (options.count == 0)
+    GenerateOptions options = {.series = {.size = GENERATE_USUAL_SIZE, .seed = 1},
+                               .copy.scan = scan_options_default()};
+    options.copy.target = command_parse(&command_generate, argc, argv, &options).word[0];
+    options.copy.to_pack = names_pack(options.copy.target);
+    const PlanSeries series = options.series;
+    if (series.count == 0)
         command_misused(&command_generate, "say how many plans to write, as in --count 24.");
-    if (options.count > ID_LIMIT)
+    if (series.count > ID_LIMIT)
         command_misused(&command_generate, "--count can be %d at most.", ID_LIMIT);
-    if (options.size > GENERATE_SIZE_LIMIT)
+    if (series.size > GENERATE_SIZE_LIMIT)
         command_misused(&command_generate, "--size can be %d at most.", GENERATE_SIZE_LIMIT);
     if (launcher_rank() > 0) /* under mpirun by habit: the ranks would only fight over the files */
         return EXIT_DONE;
     Error error;
-    if (!generate_folder(folder, &options, &error))
+    Source *source = generate_open(series, &error);
+    if (!source)
         return command_failed(&error);
-    message("wrote %d plan%s of %d x %d cells to %s", options.count, text_plural((size_t)options.count),
-            options.size, options.size, folder);
+    size_t copied;
+    const ExitCode code = plan_copy(source, &options.copy, &copied);
+    source_release(source);
+    if (code != EXIT_DONE)
+        return EXIT_CANNOT_RUN;
+    message("wrote %zu plan%s of %d x %d cells to %s", copied, text_plural(copied), series.size, series.size,
+            options.copy.target);
     return EXIT_DONE;
 }
 
@@ -67,12 +90,15 @@ const Command command_generate = {
     .description =
         "Writes made-up floorplans and their building_ids.txt into the folder DATA, in the format of "
         "the real ones. At the default size they need about as much work as the real ones, and "
-        "2.4 MB of disk each.\n\n"
+        "2.4 MB of disk each. If DATA ends in .h5 or .hdf5, and is no folder yet, it is written as a pack "
+        "instead.\n\n"
         "A plan depends only on the seed, the size and its ID: it is the same on every machine, "
         "whatever the count.",
     .example = "heatfarm generate plans --count 100\n"
-               "heatfarm generate tiny --count 10000 --size 16 --seed 7",
-    .groups = {{.options = generate_options}},
+               "heatfarm generate tiny.h5 --count 10000 --size 16 --seed 7",
+    .groups = {{.options = generate_options},
+               {.options = scan_options, .offset = offsetof(GenerateOptions, copy.scan)},
+               {.options = copy_options, .offset = offsetof(GenerateOptions, copy)}},
     .least_operands = 1,
     .most_operands = 1,
     .main = generate_main,

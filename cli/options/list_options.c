@@ -56,6 +56,12 @@ bool list_options_load(const ListOptions *options, const Source *source, IdList 
                 source->name);
 }
 
+void shard_select(Shard shard, IdList *list) {
+    list->count = shard_size(shard, list->count);
+    for (size_t k = 0; k < list->count; k++)
+        list->ids[k] = list->ids[shard_place(shard, k)];
+}
+
 size_t shard_size(Shard shard, size_t length) {
     return (length + (size_t)(shard.count - shard.index)) / (size_t)shard.count;
 }

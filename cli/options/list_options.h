@@ -23,6 +23,9 @@ extern const Option list_options[];
 bool list_options_load(const ListOptions *options, const Source *source, IdList *list, size_t *listed,
                        Error *error);
 
+/* Drops the IDs that are not in the shard. */
+void shard_select(Shard shard, IdList *list);
+
 /* How many of a list's `length` IDs are in the shard, and the place in the list of its k-th, from 0. */
 size_t shard_size(Shard shard, size_t length);
 size_t shard_place(Shard shard, size_t k);

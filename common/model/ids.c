@@ -101,6 +101,18 @@ uint32_t ids_checksum(const IdList *list, size_t count) {
     return (uint32_t)checksum;
 }
 
+bool ids_adopt(IdList *list, Buffer *text, size_t count, Error *error) {
+    *list = (IdList){.ids = calloc(count + 1, sizeof *list->ids), .count = count, .text = text->data};
+    const bool ok = (list->ids && !text->failed) || fail_memory(error);
+    *text = (Buffer){0};
+    const char *id = list->text;
+    for (size_t k = 0; ok && k < count; k++, id += strlen(id) + 1)
+        list->ids[k] = id;
+    if (!ok)
+        ids_free(list);
+    return ok;
+}
+
 void ids_free(IdList *list) {
     free(list->ids);
     free(list->text);

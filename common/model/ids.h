@@ -32,6 +32,9 @@ void id_store(Buffer *text, Slice id);
 /* A checksum of the first `count` IDs, in order. Result files record it, so it never changes. */
 uint32_t ids_checksum(const IdList *list, size_t count);
 
+/* Makes a list of the `count` strings that lie one after another in `text`, and takes over its memory. */
+bool ids_adopt(IdList *list, Buffer *text, size_t count, Error *error);
+
 void ids_free(IdList *list);
 
 /* Finds a string's place among many in constant time. It borrows the strings. Zeroed is empty. */

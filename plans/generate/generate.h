@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/model/plan.h"
+#include "common/model/source.h"
 
 enum {
     GENERATE_USUAL_SIZE = 512, /* that of the real plans */
@@ -17,8 +17,7 @@ bool generate_plan(Plan *plan, uint64_t seed, int number, int size, Error *error
 typedef struct {
     int count, size;
     uint64_t seed;
-    bool overwrite; /* without it, a folder that holds any plan or an ID list is refused */
-} GenerateOptions;
+} PlanSeries;
 
-/* Writes the plans numbered 1 to `count`, with their ID list, into `folder`, which it makes if need be. */
-bool generate_folder(const char *folder, const GenerateOptions *options, Error *error);
+/* A source whose IDs are 1 to `count`, and which makes each plan as it is loaded. */
+Source *generate_open(PlanSeries series, Error *error);

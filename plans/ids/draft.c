@@ -20,9 +20,11 @@ bool id_draft_add(IdDraft *draft, Slice id, Error *error) {
 
 static bool keep_distinct(IdList *list, const IdDraft *draft, Error *error) {
     IdIndex seen = {0};
-    const char *first_repeat = NULL, *id = list->text;
+    const char *first_repeat = NULL;
     bool ok = true;
-    for (size_t k = 0; ok && k < draft->count; k++, id += strlen(id) + 1) {
+    list->count = 0;
+    for (size_t k = 0; ok && k < draft->count; k++) {
+        const char *id = list->ids[k];
         if (id_index_find(&seen, id) < 0) {
             ok = id_index_add(&seen, id, list->count, error);
             list->ids[list->count++] = id;
@@ -39,12 +41,11 @@ static bool keep_distinct(IdList *list, const IdDraft *draft, Error *error) {
 }
 
 bool id_draft_finish(IdDraft *draft, IdList *list, bool ok, Error *error) {
-    *list = (IdList){.text = draft->text.data};
-    if (ok) {
-        list->ids = calloc(draft->count + 1, sizeof *list->ids);
-        ok = (list->ids && keep_distinct(list, draft, error) && !draft->warnings->failed) ||
-             id_draft_fail_memory(draft, error);
-    }
+    *list = (IdList){0};
+    ok = ok && ((ids_adopt(list, &draft->text, draft->count, error) && keep_distinct(list, draft, error) &&
+                 !draft->warnings->failed) ||
+                id_draft_fail_memory(draft, error));
+    buffer_free(&draft->text);
     if (!ok)
         ids_free(list);
     return ok;

@@ -29,7 +29,8 @@ bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, c
     return id_draft_finish(&draft, list, ok, error);
 }
 
-bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer *warnings, Error *error) {
+bool ids_read_file(IdList *list, const char *path, const Source *source, Notify *notify, Error *error) {
+    *list = (IdList){0};
     struct stat about;
     const bool exists = stat(path, &about) == 0;
     if (exists && S_ISDIR(about.st_mode))
@@ -37,11 +38,50 @@ bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer 
     if (exists && about.st_size > LIST_BYTE_LIMIT)
         return fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
                     path);
-    Buffer bytes = {0};
+    Buffer bytes = {0}, warnings = {0};
     const bool ok = files_read(path, LIST_BYTE_LIMIT, &bytes, error) &&
-                    ids_parse(list, buffer_text(&bytes), bytes.size, path, source, warnings, error);
+                    ids_parse(list, buffer_text(&bytes), bytes.size, path, source, &warnings, error);
+    if (ok)
+        ids_notify(&warnings, notify);
+    buffer_free(&warnings);
     buffer_free(&bytes);
     return ok;
+}
+
+static bool reads_back(const Buffer *text, const IdList *list, const Source *source) {
+    IdList read;
+    Buffer warnings = {0};
+    Error unread;
+    bool same = ids_parse(&read, buffer_text(text), text->size, "", source, &warnings, &unread) &&
+                read.count == list->count;
+    for (size_t k = 0; same && k < list->count; k++)
+        same = strcmp(read.ids[k], list->ids[k]) == 0;
+    ids_free(&read);
+    buffer_free(&warnings);
+    return same;
+}
+
+/* A leading apostrophe is doubled too, since it could pass for a guard against spreadsheets. */
+static void append_quoted(Buffer *text, const char *id) {
+    buffer_printf(text, "\"");
+    for (const char *at = id; *at; at++) {
+        if (*at == '"' || (*at == '\'' && at == id))
+            buffer_append(text, at, 1);
+        buffer_append(text, at, 1);
+    }
+    buffer_printf(text, "\"\n");
+}
+
+bool ids_format(const IdList *list, const Source *source, Buffer *text, Error *error) {
+    for (size_t k = 0; k < list->count; k++)
+        buffer_printf(text, "%s\n", list->ids[k]);
+    if (!reads_back(text, list, source)) {
+        buffer_clear(text);
+        buffer_printf(text, "building_id\n");
+        for (size_t k = 0; k < list->count; k++)
+            append_quoted(text, list->ids[k]);
+    }
+    return !text->failed || fail_memory(error);
 }
 
 void ids_notify(Buffer *warnings, Notify *notify) {

@@ -12,8 +12,12 @@
 bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, const Source *source,
                Buffer *warnings, Error *error);
 
-/* The same for the file at `path`. */
-bool ids_read_file(IdList *list, const char *path, const Source *source, Buffer *warnings, Error *error);
+/* The same for the file at `path`, but the warnings go to `notify`. */
+bool ids_read_file(IdList *list, const char *path, const Source *source, Notify *notify, Error *error);
+
+/* Fills the empty `text` with a list that reads back as these IDs of `source`: one per line, or if that would
+ * be misread, as a table of quoted cells. */
+bool ids_format(const IdList *list, const Source *source, Buffer *text, Error *error);
 
 /* Passes on each line of `warnings`, which it cuts up. */
 void ids_notify(Buffer *warnings, Notify *notify);

@@ -1,16 +1,20 @@
-/* Writes generated plans as a folder in the real format. */
+#include "plans/folder_write.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "plans/folder.h"
-#include "plans/generate/generate.h"
 #include "plans/ids/list.h"
 #include "plans/npy/npy.h"
+
+typedef struct {
+    const char *path;
+    bool overwrite;
+} FolderTarget;
 
 static bool is_data(const char *name) {
     return strcmp(name, IDS_FILE_NAME) == 0 || fnmatch("*" PLAN_DOMAIN_SUFFIX, name, 0) == 0 ||
@@ -53,43 +57,38 @@ static bool finish(int descriptor, bool written, const Path *path, Error *error)
     return ok;
 }
 
-static bool write_list(const char *folder, const GenerateOptions *options, Error *error) {
-    Buffer list = {0};
-    for (int number = 1; number <= options->count; number++)
-        buffer_printf(&list, "%d\n", number);
+static bool write_list(const FolderTarget *folder, const Scan *scan, Error *error) {
+    Buffer text = {0};
     Path path;
-    bool ok = (!list.failed || fail_memory(error)) && path_format(&path, error, "%s/" IDS_FILE_NAME, folder);
+    bool ok = ids_format(scan->list, scan->source, &text, error) &&
+              path_format(&path, error, "%s/" IDS_FILE_NAME, folder->path);
     if (ok) {
-        const int file = create(&path, options->overwrite);
-        ok = finish(file, file >= 0 && files_write_all(file, list.data, list.size), &path, error);
+        const int file = create(&path, folder->overwrite);
+        ok = finish(file, file >= 0 && files_write_all(file, text.data, text.size), &path, error);
     }
-    buffer_free(&list);
+    buffer_free(&text);
     return ok;
 }
 
-static bool write_plan(const Plan *plan, const char *folder, int number, bool overwrite, Error *error) {
-    char id[16];
-    snprintf(id, sizeof id, "%d", number);
+static bool write_plan(void *context, const char *id, Plan *plan, Buffer *bytes, Error *error) {
+    const FolderTarget *folder = context;
+    (void)bytes;
     PlanPaths paths;
-    if (!plan_paths(&paths, folder, id, error))
+    if (!plan_paths(&paths, folder->path, id, error) || !plan_expand(plan, error))
         return false;
-    int file = create(&paths.domain, overwrite);
+    int file = create(&paths.domain, folder->overwrite);
     if (!finish(file, file >= 0 && npy_write_doubles(file, plan->field, plan->rows, plan->cols),
                 &paths.domain, error))
         return false;
-    file = create(&paths.interior, overwrite);
+    file = create(&paths.interior, folder->overwrite);
     return finish(file, file >= 0 && npy_write_mask(file, plan->interior, plan->rows, plan->cols),
                   &paths.interior, error);
 }
 
-bool generate_folder(const char *folder, const GenerateOptions *options, Error *error) {
-    Plan plan = {0};
+bool folder_write(const Scan *scan, const char *folder, bool overwrite, Error *error) {
+    FolderTarget target = {.path = folder, .overwrite = overwrite};
     /* The list comes first, so that if this is cut short, the plans that are missing do not go unnoticed. */
-    bool ok = plan_resize(&plan, options->size, options->size, error) && files_make_folder(folder, error) &&
-              (options->overwrite || check_unused(folder, error)) && write_list(folder, options, error);
-    for (int number = 1; ok && number <= options->count; number++)
-        ok = generate_plan(&plan, options->seed, number, options->size, error) &&
-             write_plan(&plan, folder, number, options->overwrite, error);
-    plan_free(&plan);
-    return ok;
+    return files_make_folder(folder, error) && (overwrite || check_unused(folder, error)) &&
+           write_list(&target, scan, error) &&
+           scan_run(scan, (ScanSink){.process = write_plan, .context = &target}, error);
 }

@@ -1,0 +1,16 @@
+#include "plans/base.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+Source *source_create(const SourceType *type, size_t size, const char *name, Error *error) {
+    const size_t name_bytes = strlen(name) + 1;
+    Source *source = calloc(1, size + name_bytes);
+    if (!source) {
+        (void)fail_memory(error);
+        return NULL;
+    }
+    *source =
+        (Source){.type = type, .name = memcpy((char *)source + size, name, name_bytes), .references = 1};
+    return source;
+}
