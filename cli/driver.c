@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/agreement.h"
 #include "cli/build.h"
 #include "cli/signals.h"
 #include "common/clock.h"
@@ -75,25 +76,36 @@ static void say_workers(const Driver *driver) {
     buffer_free(&kinds);
 }
 
-static bool prepare(Driver *driver, Error *error) {
-    const FarmOptions *options = &driver->options;
+static bool open_input(Driver *driver, Error *error) {
+    FarmOptions *options = &driver->options;
     if (options->resources.dedicated_master && farm_ranks(driver->farm) == 1)
         return fail(error, "with --dedicated-master, one rank leaves nobody to solve. Launch two or more, or "
                            "leave the option out.");
-    return list_options_load(&options->list, options->job.source, &driver->ids, &driver->listed, error) &&
-           driver->prepare(driver, error);
+    options->job.source = source_open(options->data, PIPES_READ, error);
+    return options->job.source &&
+           (farm_rank(driver->farm) != 0 ||
+            list_options_load(&options->list, options->job.source, &driver->ids, &driver->listed, error));
+}
+
+/* Collective. No file is touched until the ranks are known to agree. */
+static bool start(Driver *driver) {
+    Farm *farm = driver->farm;
+    FarmOptions *options = &driver->options;
+    Error error;
+    if (!farm_greet(farm) || !farm_agree(farm, open_input(driver, &error), &error))
+        return false;
+    const bool prepared = agreement_check(farm, driver->argv[1], options, &driver->ids, &error) &&
+                          (farm_rank(farm) != 0 || driver->prepare(driver, &error));
+    return farm_agree(farm, prepared, &error) &&
+           farm_start(farm, &options->job, &options->resources, find_sample(driver));
 }
 
 /* Collective. Returns the exit code on rank 0. */
 static ExitCode work(Driver *driver) {
-    const bool is_master = farm_rank(driver->farm) == 0;
-    Error error;
-    const Source *source = driver->options.job.source = source_open(driver->options.data, PIPES_READ, &error);
-    if (!farm_agree(driver->farm, source && (!is_master || prepare(driver, &error)), &error) ||
-        !farm_start(driver->farm, &driver->options.job, &driver->options.resources, find_sample(driver)))
+    if (!start(driver))
         return EXIT_CANNOT_RUN;
     signals_started();
-    if (!is_master) {
+    if (farm_rank(driver->farm) != 0) {
         farm_serve(driver->farm);
         return EXIT_DONE;
     }

@@ -232,18 +232,21 @@ void comm_gather(Comm *comm, const Buffer *mine, Buffer *all) {
     buffer_free(&table);
 }
 
-void comm_broadcast(Comm *comm, Buffer *bytes) {
+void comm_broadcast_fixed(Comm *comm, void *bytes, size_t size) {
     if (comm->ranks == 1)
         return;
-    int size = (int)bytes->size;
     MPI_Request request;
-    MPI_Ibcast(&size, 1, MPI_INT, 0, MPI_COMM_WORLD, &request);
+    MPI_Ibcast(bytes, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
     sleep_until_complete(&request);
+}
+
+void comm_broadcast(Comm *comm, Buffer *bytes) {
+    int size = (int)bytes->size;
+    comm_broadcast_fixed(comm, &size, sizeof size);
     if (comm->rank != 0)
         buffer_clear(bytes);
     extend_or_abort(comm, bytes, (size_t)size - bytes->size);
-    MPI_Ibcast(bytes->data, size, MPI_BYTE, 0, MPI_COMM_WORLD, &request);
-    sleep_until_complete(&request);
+    comm_broadcast_fixed(comm, bytes->data, (size_t)size);
 }
 
 int comm_share_on_node(Comm *comm, const void *mine, size_t size, Buffer *all) {

@@ -51,6 +51,9 @@ void comm_gather(Comm *comm, const Buffer *mine, Buffer *all);
 /* Collective. Every rank's `bytes` become rank 0's. */
 void comm_broadcast(Comm *comm, Buffer *bytes);
 
+/* The same, for a size that all ranks know. */
+void comm_broadcast_fixed(Comm *comm, void *bytes, size_t size);
+
 /* Collective. `all` gets the `size` bytes of each rank on this node. Returns this rank's place there. */
 int comm_share_on_node(Comm *comm, const void *mine, size_t size, Buffer *all);
 

@@ -14,6 +14,19 @@ Farm *farm_open(const atomic_bool *stop, Error *error);
 int farm_rank(const Farm *farm);
 int farm_ranks(const Farm *farm);
 
+/* How a message about ranks that do not belong together ends. */
+#define FARM_ALONE_REMEDY "set HEATFARM_MPI=0 to make each process a farm of its own."
+
+/* Collective, and the first such call. Whether all ranks run builds that understand each other; if not, rank
+ * 0 has said so. */
+bool farm_greet(Farm *farm);
+
+/* Collective. Every rank's `size` bytes become rank 0's. */
+void farm_broadcast(Farm *farm, void *bytes, size_t size);
+
+/* Collective. On rank 0, `all` gets every rank's `mine`, end to end in rank order. */
+void farm_gather(Farm *farm, const Buffer *mine, Buffer *all);
+
 /* Collective. Whether every rank is `ok`. Rank 0 prints each distinct error once. */
 bool farm_agree(Farm *farm, bool ok, const Error *error);
 

@@ -14,13 +14,16 @@
  *     QUIT                  ------>
  *                           <------   GONE, its last message
  *
- * Every rank runs the same build, so structures travel as their bytes. */
+ * Structures travel as their bytes, once farm_greet() has found the same build on every rank. */
 #pragma once
 
 #include <stdint.h>
 #include <string.h>
 
 #include "farm/comm.h"
+
+/* Raise it when anything that ranks exchange, here or while starting, changes its form or meaning. */
+enum { PROTOCOL_VERSION = 2 };
 
 typedef enum {
     MESSAGE_BEGIN,

@@ -2,9 +2,13 @@
  * with all ranks agreeing on it. */
 #include <stdlib.h>
 
+#include "common/formats/sentence.h"
 #include "common/message.h"
 #include "common/model/ids.h"
+#include "common/version.h"
 #include "farm/state.h"
+
+#define SAME_BUILD_REMEDY "Launch the same build on every rank, or " FARM_ALONE_REMEDY
 
 /* Collective. Rank 0 prints each distinct one of all ranks' `texts`, which are each ended by NUL, and
  * learns whether there were any. */
@@ -25,17 +29,58 @@ static bool say_once(Farm *farm, const Buffer *texts, const char *prefix) {
     return any;
 }
 
-bool farm_agree(Farm *farm, bool ok, const Error *error) {
-    Buffer complaint = {0}, verdict = {0};
-    if (!ok)
-        buffer_append(&complaint, error->message, strlen(error->message) + 1);
-    if (!say_once(farm, &complaint, "") && ok)
+/* Collective. Returns rank 0's `go`. */
+static bool share_verdict(Farm *farm, bool go) {
+    Buffer verdict = {0};
+    if (go)
         buffer_printf(&verdict, "go");
     comm_broadcast(farm->comm, &verdict);
     const bool agreed = verdict.size > 0;
-    buffer_free(&complaint);
     buffer_free(&verdict);
     return agreed;
+}
+
+bool farm_agree(Farm *farm, bool ok, const Error *error) {
+    Buffer complaint = {0};
+    if (!ok)
+        buffer_append(&complaint, error->message, strlen(error->message) + 1);
+    const bool any = say_once(farm, &complaint, "");
+    buffer_free(&complaint);
+    return share_verdict(farm, ok && !any);
+}
+
+/* The digest covers the byte order, and the sizes of the structures that travel. */
+static Sentence describe_build(void) {
+    const size_t sizes[] = {sizeof(Row), sizeof(WorkerInfo), sizeof(Inventory), sizeof(Settings)};
+    const uint64_t digest = id_hash((Slice){(const char *)sizes, (const char *)sizes + sizeof sizes});
+    return sentence("heatfarm " HEATFARM_VERSION " (protocol %d.%08x)", PROTOCOL_VERSION, (unsigned)digest);
+}
+
+/* Every build must keep this exchange as it is: a gather of texts, and a verdict. Protocol 1 takes it for
+ * farm_agree(), so its ranks send nothing, and its rank 0 prints a greeting as a complaint. */
+bool farm_greet(Farm *farm) {
+    const Sentence build = describe_build();
+    Buffer mine = {0}, all = {0};
+    buffer_printf(&mine, "another rank runs %s. " SAME_BUILD_REMEDY "%c", build.text, '\0');
+    comm_gather(farm->comm, &mine, &all);
+    const char *greeting = buffer_text(&all);
+    int alike = 0;
+    for (; *greeting && strcmp(greeting, buffer_text(&mine)) == 0; greeting += mine.size)
+        alike++;
+    if (farm_rank(farm) == 0 && alike < farm_ranks(farm))
+        message("rank 0 runs %s, but %s", build.text,
+                *greeting ? greeting : "another rank runs an older build. " SAME_BUILD_REMEDY);
+    buffer_free(&mine);
+    buffer_free(&all);
+    return share_verdict(farm, alike == farm_ranks(farm));
+}
+
+void farm_broadcast(Farm *farm, void *bytes, size_t size) {
+    comm_broadcast_fixed(farm->comm, bytes, size);
+}
+
+void farm_gather(Farm *farm, const Buffer *mine, Buffer *all) {
+    comm_gather(farm->comm, mine, all);
 }
 
 /* Collective. */
