@@ -58,9 +58,11 @@ const char *text_plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-int text_character_bytes(const char *text) {
+/* As text_character_bytes(), and gives a valid character's code point. */
+static int decode(const char *text, unsigned *code) {
     static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *byte = (const unsigned char *)text;
+    *code = byte[0];
     if (byte[0] < 0x80)
         return 1;
     const int length = byte[0] >= 0xf8   ? 0
@@ -68,14 +70,19 @@ int text_character_bytes(const char *text) {
                        : byte[0] >= 0xe0 ? 3
                        : byte[0] >= 0xc0 ? 2
                                          : 0;
-    unsigned code = byte[0] & (0x7fU >> length);
+    *code &= 0x7fU >> length;
     for (int k = 1; k < length; k++) {
         if ((byte[k] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (byte[k] & 0x3fU);
+        *code = *code << 6 | (byte[k] & 0x3fU);
     }
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
+    const bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+int text_character_bytes(const char *text) {
+    unsigned code;
+    return decode(text, &code);
 }
 
 void text_copy(char *target, size_t size, const char *source) {
@@ -86,16 +93,20 @@ void text_copy(char *target, size_t size, const char *source) {
     target[length] = '\0';
 }
 
+static bool is_printable(unsigned code) {
+    const bool control = (code < 0x20 && code != '\n') || (code >= 0x7f && code < 0xa0);
+    const bool noncharacter = (code & 0xfffe) == 0xfffe || (code >= 0xfdd0 && code <= 0xfdef);
+    return !control && !noncharacter;
+}
+
 void text_make_printable(char *text) {
     while (*text) {
-        const unsigned char *byte = (const unsigned char *)text;
-        const int length = text_character_bytes(text);
-        const bool control =
-            (byte[0] < 0x20 && byte[0] != '\n') || byte[0] == 0x7f || (byte[0] == 0xc2 && byte[1] < 0xa0);
-        if (length == 0 || control)
-            *text++ = '?';
-        else
+        unsigned code;
+        const int length = decode(text, &code);
+        if (length > 0 && is_printable(code))
             text += length;
+        else
+            *text++ = '?';
     }
 }
 

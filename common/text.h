@@ -23,7 +23,8 @@ int text_character_bytes(const char *text);
 /* Copies what fits of `source`, never half a UTF-8 character, and always terminates. */
 void text_copy(char *target, size_t size, const char *source);
 
-/* Replaces invalid UTF-8, and control characters other than '\n', by '?'. */
+/* Replaces by '?' the bytes of invalid UTF-8, of control characters other than '\n', and of noncharacters
+ * such as U+FFFF, which XML and HTML forbid. */
 void text_make_printable(char *text);
 
 /* The place of `word` in the NULL-terminated `words`, or -1. */

@@ -98,6 +98,15 @@ def test_users_text_stays_text():
         assert text in page.sections[section]
 
 
+def test_a_noncharacter_does_not_reach_the_page():
+    text = "a\uffffz"
+    parts = {"run": dict.fromkeys(["command", "data", "job_id", "build", "version"], text)}
+    parts["workers"] = dict.fromkeys(["host", "model", "kernel"], text) | {"peak_flops": 16e9}
+    write_result(f"{text}.h5", in_blocks([1, 9], 2), buildings={"building_id": ["b", text]}, **parts)
+    page = page_of(f"{text}.h5", "--forecast", 4)
+    assert "\uffff" not in page.source and "a???z: load" in page.sections["timelines"]
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf, -1.0, 0.0, 1e-300, 1e300])
 def test_nonsense_in_a_time_or_a_ceiling_breaks_nothing(value):
     places = {

@@ -54,6 +54,12 @@ static void escape_sequences_do_not_reach_the_terminal(void) {
     CHECK_TEXT(text, "a?[2J? æ\n");
 }
 
+static void noncharacters_do_not_reach_a_document(void) {
+    char text[] = "\uffff \ufffe \ufdd0 \U0001ffff \ufffd";
+    text_make_printable(text);
+    CHECK_TEXT(text, "??? ??? ??? ???? \ufffd");
+}
+
 static void shell_words_are_quoted_only_where_needed(void) {
     Buffer line = {0};
     buffer_shell_word(&line, "--tol=1e-4");
@@ -82,6 +88,7 @@ int main(void) {
     RUN(durations_round_up_into_the_next_unit);
     RUN(a_copy_never_ends_in_half_a_character);
     RUN(escape_sequences_do_not_reach_the_terminal);
+    RUN(noncharacters_do_not_reach_a_document);
     RUN(shell_words_are_quoted_only_where_needed);
     RUN(json_escapes_text_and_has_no_infinities);
 }
