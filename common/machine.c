@@ -8,6 +8,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/headroom.h"
 #include "common/text.h"
 
 void machine_host(char *name, size_t size) {
@@ -58,14 +59,6 @@ static Short read_line(const char *path) {
     return line;
 }
 
-/* The CPUs' worth of time that a container may use, rounded up; 0 if there is no limit. */
-static int quota_cpus(void) {
-    const Short line = read_line("/sys/fs/cgroup/cpu.max");
-    char *end;
-    const long quota = strtol(line.text, &end, 10), period = strtol(end, NULL, 10);
-    return quota > 0 && period > 0 && quota / period < INT_MAX ? (int)((quota + period - 1) / period) : 0;
-}
-
 static int at_most(int count, int limit) {
     return limit > 0 && limit < count ? limit : count;
 }
@@ -74,7 +67,7 @@ int machine_cpus(void) {
     const cpu_set_t set = machine_affinity();
     const int granted = machine_setting(
         "SLURM_CPUS_PER_TASK", machine_setting("SLURM_CPUS_ON_NODE", machine_setting("LSB_DJOB_NUMPROC", 0)));
-    return at_most(at_most(CPU_COUNT(&set), granted), quota_cpus());
+    return at_most(at_most(CPU_COUNT(&set), granted), headroom_cpus(""));
 }
 
 int machine_core_cpus(void) {

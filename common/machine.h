@@ -14,7 +14,7 @@ void machine_processor(char *name, size_t size);
 cpu_set_t machine_affinity(void);
 
 /* How many CPUs this process may use: those that it is bound to, but no more than Slurm, LSF or a
- * container's quota gave it, since not every site binds its jobs. */
+ * control group's quota gave it, since not every site binds its jobs. */
 int machine_cpus(void);
 
 /* The CPUs in one core: 2 with hyper-threading. */

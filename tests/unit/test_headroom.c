@@ -33,6 +33,28 @@ static void a_version_1_limit_at_a_containers_root_counts(void) {
     CHECK(headroom_measure("v1") == 6500);
 }
 
+static void a_version_1_cpu_quota_counts_rounded_up(void) {
+    put("q1/proc/self/cgroup", "6:cpuset:/other\n5:cpu,cpuacct:/docker/abc\n0::/\n");
+    put("q1/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    put("q1/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+    CHECK(headroom_cpus("q1") == INT_MAX);
+    put("q1/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "250000\n");
+    CHECK(headroom_cpus("q1") == 3);
+    put("q1/proc/self/cgroup", "2:cpuacct:/\n1:cpu:/job/task\n");
+    put("q1/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+    put("q1/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "200000\n");
+    CHECK(headroom_cpus("q1") == 2);
+}
+
+static void a_version_2_cpu_quota_counts_at_any_level(void) {
+    put("q2/sys/fs/cgroup/cpu.max", "400000 100000\n");
+    CHECK(headroom_cpus("q2") == 4);
+    put("q2/proc/self/cgroup", "0::/job/task\n");
+    put("q2/sys/fs/cgroup/job/task/cpu.max", "max 100000\n");
+    put("q2/sys/fs/cgroup/job/cpu.max", "5000 100000\n");
+    CHECK(headroom_cpus("q2") == 1);
+}
+
 static void this_machine_allows_a_megabyte_but_no_exabyte(void) {
     CHECK(headroom_allows(1 << 20));
     CHECK(!headroom_allows((size_t)1 << 60));
@@ -44,6 +66,8 @@ int main(void) {
     RUN(the_node_offers_its_free_memory_and_swap);
     RUN(the_tightest_group_above_a_task_counts);
     RUN(a_version_1_limit_at_a_containers_root_counts);
+    RUN(a_version_1_cpu_quota_counts_rounded_up);
+    RUN(a_version_2_cpu_quota_counts_at_any_level);
     RUN(this_machine_allows_a_megabyte_but_no_exabyte);
     scratch_leave(&folder);
 }
