@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/agreement.h"
 #include "cli/build.h"
 #include "cli/signals.h"
+#include "cli/terms.h"
 #include "common/clock.h"
+#include "common/formats/sentence.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "farm/launcher.h"
@@ -56,9 +57,7 @@ static bool same_kind(const WorkerInfo *one, const WorkerInfo *other) {
     return strcmp(one->kernel, other->kernel) == 0 && strcmp(one->model, other->model) == 0;
 }
 
-static void say_workers(const Driver *driver) {
-    int count;
-    const WorkerInfo *workers = farm_workers(driver->farm, &count);
+static void say_workers(const Driver *driver, const WorkerInfo *workers, int count) {
     Buffer kinds = {0};
     for (int k = 0; k < count; k++) {
         int first = 0, alike = 0;
@@ -94,7 +93,7 @@ static bool start(Driver *driver) {
     Error error;
     if (!farm_greet(farm) || !farm_agree(farm, open_input(driver, &error), &error))
         return false;
-    const bool prepared = agreement_check(farm, driver->argv[1], options, &driver->ids, &error) &&
+    const bool prepared = terms_compare(farm, driver->argv[1], options, &driver->ids, &error) &&
                           (farm_rank(farm) != 0 || driver->prepare(driver, &error));
     return farm_agree(farm, prepared, &error) &&
            farm_start(farm, &options->job, &options->resources, find_sample(driver));
@@ -109,7 +108,10 @@ static ExitCode work(Driver *driver) {
         farm_serve(driver->farm);
         return EXIT_DONE;
     }
-    say_workers(driver);
+    int count;
+    const WorkerInfo *workers = farm_workers(driver->farm, &count);
+    farm_options_warn_unused(&driver->options, workers, count);
+    say_workers(driver, workers, count);
     driver->startup = clock_now() - driver->began;
     return driver->run_rounds(driver);
 }
@@ -180,12 +182,28 @@ static void remove_field_drafts(const char *folder, const Results *results) {
     id_index_free(&buildings);
 }
 
+/* No file records which walls a plan had, so only this run's rows can tell. */
+static void warn_of_walls(const Results *results) {
+    unsigned walls = 0;
+    size_t solved = 0;
+    for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
+        if (row->status == STATUS_SOLVED && row->run == (int32_t)results->run_count - 1) {
+            walls |= row->walls_replaced;
+            solved++;
+        }
+    }
+    if (solved > 0)
+        settings_options_warn_walls(&results->settings, walls,
+                                    sentence("the %zu plan%s just solved", solved, text_plural(solved)).text);
+}
+
 RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int workers) {
     const double since = clock_now();
     Error error, fault;
     Master *master = open_master(driver, output, policy, workers, since, &error);
     if (!master)
         return driver_failed(&error);
+    const bool is_first = !driver->begun;
     driver->begun = true;
     const RoundEnd end = farm_run_round(driver->farm, master, &fault);
     const bool recorded = master_close(master, &error);
@@ -194,6 +212,8 @@ RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int 
     const double process_seconds = driver->startup + clock_now() - since;
     if (!recorded || !output_publish(output, process_seconds, farm_peak_memory(driver->farm), &error))
         return driver_failed(&error);
+    if (is_first)
+        warn_of_walls(output_results(output));
     if (policy->fields)
         remove_field_drafts(policy->fields, output_results(output));
     return end;

@@ -11,6 +11,7 @@
 #include "common/text.h"
 #include "report/colours.h"
 #include "report/document.h"
+#include "report/walls.h"
 
 bool picture_format_known(const char *path) {
     return document_is(path, ".png") || document_is(path, ".svg");
@@ -56,6 +57,8 @@ void picture_title(Picture *picture, const char *format, ...) {
     for (const char *at = title; *at; at++)
         buffer_printf(&picture->script, "\\%03o%s", (unsigned char)*at,
                       starts_markup(at) ? zero_width_space : "");
+    if (settings_change_walls(picture->settings))
+        buffer_printf(&picture->script, "\\n%s", walls_describe(picture->settings).text);
     buffer_printf(&picture->script, "\" noenhanced\n");
 }
 

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/model/settings.h"
 
-/* A zeroed Picture with a path is ready for picture_begin(). */
+/* A zeroed Picture with a path and settings is ready for picture_begin(). */
 typedef struct {
-    const char *path; /* ends in .png or .svg */
-    Buffer script;    /* add commands and inline data with buffer_printf() */
+    const char *path;         /* ends in .png or .svg */
+    const Settings *settings; /* of what it shows */
+    Buffer script;            /* add commands and inline data with buffer_printf() */
 } Picture;
 
 /* Whether `path` ends in .png or .svg, in either case. */
@@ -20,7 +22,8 @@ bool gnuplot_present(Error *error);
  * are the colours of report/colours.h. */
 void picture_begin(Picture *picture, int width, int height);
 
-/* Sets the title. Users' text may enter a script only through here. */
+/* Sets the title, with a line for walls other than the defaults. Users' text may enter a script only through
+ * here. */
 void picture_title(Picture *picture, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Runs the script and frees it. The picture appears whole, or not at all. */

@@ -9,8 +9,8 @@
 bool plot_plan(const Plan *plan, const char *id, const Settings *settings, const char *path, Error *error);
 
 /* The plan's field, with a colour bar. */
-bool plot_field(const Plan *solved, const char *id, const Answer *answer, Method method, const char *path,
-                Error *error);
+bool plot_field(const Plan *solved, const char *id, const Answer *answer, const Settings *settings,
+                const char *path, Error *error);
 
 /* The two stop rules' measures after one sweep. */
 typedef struct {

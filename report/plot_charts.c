@@ -17,7 +17,7 @@ bool plot_convergence(const Convergence *convergence, const char *id, const Sett
         return fail(error, "building %s has no convergence to draw, since %s.", id,
                     convergence->count ? "its first sweep changes nothing" : "--max-sweeps is 0");
     const int sweeps = convergence->samples[convergence->count - 1].sweep;
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = settings};
     Buffer *script = &picture.script;
     picture_begin(&picture, WIDTH, HEIGHT);
     picture_title(&picture, "Building %s: %s %d sweep%s", id,
@@ -52,7 +52,7 @@ bool plot_histogram(const Results *results, const char *source, const char *path
     if (!summary_make(&summary, results, (int)fmin(8 + 2 * sqrt((double)solved), HISTOGRAM_BARS), error))
         return false;
     const Binned *binned = &summary.by_temperature;
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = &results->settings};
     Buffer *script = &picture.script;
     picture_begin(&picture, WIDTH, HEIGHT);
     picture_title(&picture, "%s: %zu building%s%s", source, solved, text_plural(solved),
@@ -104,7 +104,7 @@ bool plot_timeline(const Study *study, const char *path, Error *error) {
         free(timeline.blocks);
         return false;
     }
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = &first->results->settings};
     picture_begin(&picture, WIDTH, (int)fmin(300 + 16 * timeline.bands, 720));
     if (runs == 1)
         picture_title(&picture, "%s: %s schedule, %s", first->path, schedule_names[first->schedule],
@@ -155,7 +155,7 @@ bool plot_speedup(const Study *study, const char *source, const char *path, Erro
             "%s has no speedup to draw. That needs whole runs on one worker and on more, on one kind of "
             "processor: 'heatfarm scale' makes them.",
             source);
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = &study->files->results.settings};
     Buffer plots = {0};
     picture_begin(&picture, WIDTH - 120, HEIGHT);
     picture_title(&picture, "Speedup on %s", machine_name(machine).text);

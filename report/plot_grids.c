@@ -60,7 +60,7 @@ bool plot_plan(const Plan *plan, const char *id, const Settings *settings, const
                               sentence("Warm wall, %g °C", settings->warm_wall),
                               sentence("Cold wall, %g °C", settings->cold_wall),
                               {"Other fixed cell"}};
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = settings};
     picture_begin(&picture, 680, 700);
     picture_title(&picture, "Building %s: %lld interior cells", id, (long long)plan->cells);
     buffer_printf(
@@ -89,8 +89,8 @@ static double temperature(const Plan *plan, size_t cell) {
     return cell_kind(plan, cell) == CELL_OUTSIDE ? NAN : plan->field[cell];
 }
 
-bool plot_field(const Plan *solved, const char *id, const Answer *answer, Method method, const char *path,
-                Error *error) {
+bool plot_field(const Plan *solved, const char *id, const Answer *answer, const Settings *settings,
+                const char *path, Error *error) {
     double low = INFINITY, high = -INFINITY;
     for (size_t cell = 0; cell < (size_t)solved->rows * (size_t)solved->cols; cell++) {
         if (is_read(solved, cell)) {
@@ -100,12 +100,12 @@ bool plot_field(const Plan *solved, const char *id, const Answer *answer, Method
     }
     /* An even field still needs a range. */
     const double margin = high - low > 1e-6 * fmax(fabs(high), 1e-6) ? 0 : fmax(fabs(high) / 100, 1);
-    Picture picture = {.path = path};
+    Picture picture = {.path = path, .settings = settings};
     picture_begin(&picture, 760, 680);
     const Sentence when =
         sentence("after %lld sweep%s", (long long)answer->sweeps, text_plural((size_t)answer->sweeps));
     picture_title(&picture, "Building %s: mean %#.4g °C %s%s", id, answer->mean_temp,
-                  method == METHOD_STEADY ? "in the steady state" : when.text,
+                  settings->method == METHOD_STEADY ? "in the steady state" : when.text,
                   answer->stopped_by == STOPPED_CAP ? ", not converged" : "");
     /* Lightness rises all the way, so the order of the colours needs no colour vision. */
     buffer_printf(

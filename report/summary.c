@@ -7,6 +7,7 @@
 #include "common/model/ids.h"
 #include "common/text.h"
 #include "report/json_parts.h"
+#include "report/walls.h"
 
 enum { TEMPERATURE_BINS = 24, BAR_WIDTH = 44 };
 
@@ -97,6 +98,9 @@ bool summary_print(const Results *results, bool brief, FILE *out, Error *error) 
     if (!summary_make(&summary, results, TEMPERATURE_BINS, error))
         return false;
     print_counts(results, summary.counts, out);
+    if (settings_change_walls(&results->settings))
+        fprintf(out, "%s (the defaults are %g and %g).\n", walls_describe(&results->settings).text, WARM_WALL,
+                COLD_WALL);
     if (summary.counts.solved == 0)
         return true;
     print_main_figures(&summary, out);
@@ -146,6 +150,10 @@ bool summary_print_json(const Results *results, FILE *out, Error *error) {
     json_integer(&json, "failed", (int64_t)summary.counts.failed);
     json_integer(&json, "pending", (int64_t)summary.counts.pending);
     json_boolean(&json, "partial", summary_is_partial(results));
+    if (settings_change_walls(&results->settings)) {
+        json_number(&json, "warm_wall", results->settings.warm_wall);
+        json_number(&json, "cold_wall", results->settings.cold_wall);
+    }
     json_number(&json, "average_mean_temp", summary.mean_temp.mean);
     json_number(&json, "average_std_temp", summary.std_temp.mean);
     json_integer(&json, "mostly_above_18", (int64_t)summary.mostly_above);

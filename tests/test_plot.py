@@ -66,6 +66,42 @@ def test_every_kind_is_labelled_in_both_formats(kind):
 
 
 @needs_gnuplot
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_title_names_walls_other_than_the_defaults(kind):
+    write_plan("a")
+    write_times("study", {1: 100, 4: 30})
+    assert not any("walls at" in word for word in words_in(*kind.split()))
+    write_times("study", {1: 100, 4: 30}, attributes={"warm_wall": 40.5})
+    options = ["--warm-wall", 40.5] * ("plans" in kind)
+    assert "Warm walls at 40.5 °C, cold walls at 5 °C" in words_in(*kind.split(), *options)
+
+
+@needs_gnuplot
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("plan plans a --max-sweeps 9", "--max-sweeps has no effect on plot plan"),
+        ("histogram a.h5 --check-every 9", "--check-every has no effect on plot histogram"),
+        ("field plans a --stop fixed --tol 1", "--tol has no effect with --stop fixed"),
+        ("plan plans a --warm-wall 40 --cold-wall 0", "no wall is at 25 °C in building a"),
+        ("field plans a --warm-wall 40", "no wall is at 25 °C in building a"),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(line, warning):
+    write_plan("a", warm=22)
+    write_result("a.h5", in_blocks([1, 1], 1))
+    (said,) = heatfarm("plot", *line.split(), "-o", "a.svg").stderr.splitlines()
+    assert warning in said
+
+
+@needs_gnuplot
+@pytest.mark.parametrize("character", ["\uffff", "\ufffe"])
+def test_a_noncharacter_leaves_the_svg_well_formed(character):
+    _, interior = write_plan(f"a{character}z")
+    assert f"Building a???z: {interior.sum()} interior cells" in words_in("plan", "plans", f"a{character}z")
+
+
+@needs_gnuplot
 def test_the_field_is_the_one_that_run_finds():
     write_plan("a")
     options = ["--warm-wall", 40, "--stop", "residual", "--check-every", 7]

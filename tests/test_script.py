@@ -156,7 +156,7 @@ def test_a_mistake_is_found_before_the_queue(batch, words, complaint):
         ("", "scale plans -o study", "one worker shows no scaling"),
         ("--array 2", "run plans -o plans", "will refuse to start"),
         ("", "run plans -o results.h5 --device cuda", "Add --gpus 1"),
-        ("--gpus 1", "run plans -o results.h5 --method leap", "keeps to the CPU"),
+        ("--gpus 1", "run plans -o results.h5 --method leap --device auto", "keeps to the CPU"),
         ("--gpus 1 --ranks 4", "run plans -o results.h5", "Use --ranks 1"),
     ],
 )
@@ -226,6 +226,15 @@ def test_words_reach_the_run_and_the_merge_unchanged(batch, scheduler, word):
 def test_the_script_takes_charge_of_threads_device_and_resuming(batch, resources, typed, run):
     text = script("slurm", resources, ["--", *typed.split()], program="heatfarm", env=batch.env).stdout
     assert words_of(batch, text, "heatfarm") == [*run.split(), "--resume"]
+
+
+@pytest.mark.parametrize("command", ["run", "scale"])
+@pytest.mark.parametrize("method", ["leap", "steady"])
+def test_a_job_with_gpus_uses_them_for_every_method_that_they_offer(batch, command, method):
+    words = [command, "absent", "-o", "o", "--method", method]
+    offered = heatfarm(*words, "--device", "cuda", code=None).returncode != 2
+    done = script("slurm", "--gpus 1", ["--", *words])
+    assert ("--device cuda" in done.stdout, "keeps to the CPU" in done.stderr) == (offered, not offered)
 
 
 def test_a_program_that_is_not_on_the_path_is_named_in_full():

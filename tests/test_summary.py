@@ -61,3 +61,13 @@ def test_any_temperatures_fit_the_histogram_and_the_line(means):
 
 def test_an_id_cannot_drive_the_terminal():
     assert "?[2J" in heatfarm("summary", with_answers(1, building_id="\x1b[2J")).stdout
+
+
+def test_the_walls_are_named_unless_they_are_the_defaults():
+    assert (
+        "wall"
+        not in heatfarm("summary", with_answers(1)).stdout + heatfarm("summary", "a.h5", "--json").stdout
+    )
+    summary = heatfarm_json("summary", with_answers(1, attributes={"cold_wall": -2.5}))
+    assert (summary["warm_wall"], summary["cold_wall"]) == (25, -2.5)
+    assert "Warm walls at 25 °C, cold walls at -2.5 °C" in heatfarm("summary", "a.h5").stdout

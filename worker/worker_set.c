@@ -78,6 +78,15 @@ static void warn_of_binding(WorkerSet *set) {
               "'--map-by slot:PE=N', or srun '--cpus-per-task N'; or start a lone process.");
 }
 
+/* Other farms tell a task its share in this way. But sites set it for every job, so it caps nothing. */
+static void warn_of_openmp(WorkerSet *set, int threads) {
+    const int share = machine_setting("OMP_NUM_THREADS", 0);
+    if (set->request->threads == 0 && share > 0 && share < threads)
+        WARN(set,
+             "OMP_NUM_THREADS=%d does not apply to heatfarm, which takes %d threads. Choose with --threads.",
+             share, threads);
+}
+
 static bool open_threads(WorkerSet *set, const Inventory *inventory, const GpuAssignment *assignment,
                          Error *error) {
     const Kernel *kernel = choose_kernel(set, DEVICE_CPU, error);
@@ -90,6 +99,7 @@ static bool open_threads(WorkerSet *set, const Inventory *inventory, const GpuAs
     else if (assignment->node_threads > assignment->node_cpus)
         WARN(set, "%d workers share %d CPU%s on a node, so they slow each other. Use fewer ranks or threads.",
              assignment->node_threads, assignment->node_cpus, text_plural((size_t)assignment->node_cpus));
+    warn_of_openmp(set, inventory->threads);
     for (int k = 0; k < inventory->threads; k++)
         if (!add_worker(set, kernel, 0, 1, error))
             return false;
@@ -112,6 +122,7 @@ static bool open_gpus(WorkerSet *set, const Inventory *inventory, const GpuAssig
     if (set->launched && set->request->threads != 1 && starved_by_binding(inventory))
         warn_of_binding(set);
     const int threads = set->request->threads > 0 ? set->request->threads : machine_cpus();
+    warn_of_openmp(set, threads);
     for (int k = 0; k < assignment->gpu_count; k++) {
         const int share = (threads + assignment->gpu_count - 1 - k) / assignment->gpu_count;
         if (!add_worker(set, kernel, assignment->ordinals[k], share > 0 ? share : 1, error))

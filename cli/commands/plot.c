@@ -43,11 +43,18 @@ static bool draw_solve(Kind kind, const Source *source, const char *id, const Op
         !kernel_solve(kernel, 0, settings, plan, &answer, error))
         return false;
     if (kind == KIND_FIELD)
-        return plot_field(plan, id, &answer, settings->method, options->output, error);
+        return plot_field(plan, id, &answer, settings, options->output, error);
     Convergence convergence;
     return source_load(source, id, settings, plan, error) && plan_expand(plan, error) &&
            convergence_measure(&convergence, kernel, plan, &answer, error) &&
            plot_convergence(&convergence, id, settings, options->output, error);
+}
+
+/* A plan that cannot be loaded is left for drawing to explain. */
+static void warn_of_walls(const Source *source, const char *id, const Settings *settings, Plan *plan) {
+    Error unread;
+    if (settings_change_walls(settings) && source_load(source, id, settings, plan, &unread))
+        settings_options_warn_walls(settings, plan->walls_replaced, sentence("building %s", id).text);
 }
 
 static bool draw_building(Kind kind, const char *data, const char *id, const Options *options, Error *error) {
@@ -55,6 +62,7 @@ static bool draw_building(Kind kind, const char *data, const char *id, const Opt
     if (!source)
         return false;
     Plan plan = {0};
+    warn_of_walls(source, id, &options->settings, &plan);
     const bool ok = kind == KIND_PLAN ? draw_plan(source, id, options, &plan, error)
                                       : draw_solve(kind, source, id, options, &plan, error);
     plan_free(&plan);
@@ -92,6 +100,7 @@ static void check_usage(Kind kind, Operands sources, Options *options) {
     if (!picture_format_known(options->output))
         command_misused(&command_plot, "-o takes a name that ends in .png or .svg, not '%s'.",
                         options->output);
+    const Settings given = options->settings;
     settings_options_finish(&command_plot, &options->settings);
     const Settings defaults = settings_default(METHOD_JACOBI, STOP_CHANGE);
     Error differences;
@@ -101,6 +110,10 @@ static void check_usage(Kind kind, Operands sources, Options *options) {
     if (kind == KIND_CONVERGENCE && options->settings.method == METHOD_STEADY)
         command_misused(&command_plot,
                         "plot convergence shows Jacobi sweeps, and --method steady does none.");
+    if (kind == KIND_FIELD || kind == KIND_CONVERGENCE)
+        settings_options_warn_unused(&given);
+    else
+        settings_options_warn_unsolved(&given, sentence("plot %s", kind_names[kind]).text);
 }
 
 static ExitCode plot_main(int argc, char **argv) {
@@ -126,7 +139,7 @@ const Command command_plot = {
         "Draws through gnuplot.\n\n"
         "'plan DATA ID' shows a building's rooms and walls. 'field DATA ID' solves it and shows the "
         "temperatures. 'convergence DATA ID' shows the largest change and the residual against sweeps. "
-        "These three take the solver's options.\n\n"
+        "These three take the solver's options, and DATA is a folder, a zip or a pack.\n\n"
         "'histogram OUT.h5' shows the buildings' mean temperatures. 'timeline OUT.h5' shows when each "
         "worker loaded, solved and waited. 'speedup STUDY' shows both schedules, the ideal line and "
         "Amdahl's fit; it takes result files too.",

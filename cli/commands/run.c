@@ -3,6 +3,7 @@
 
 #include "cli/command_table.h"
 #include "cli/driver.h"
+#include "cli/hints.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "report/summary.h"
@@ -71,6 +72,8 @@ static ExitCode solve(Driver *driver) {
     Error error;
     if (!print_summary(driver, results, &error))
         return command_failed(&error);
+    if (end == ROUND_FINISHED)
+        hints_print(&driver->options, results);
     if (counts.pending == 0 && (end == ROUND_FINISHED || !driver->options.job.fields))
         return counts.failed > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
     driver_say_resume(driver, "stopped early; finished buildings are kept. Carry on with:");
@@ -107,10 +110,10 @@ static ExitCode run_main(int argc, char **argv) {
 const Command command_run = {
     .name = "run",
     .usage = "DATA -o OUT.h5 [options]",
-    .summary = "Solve the buildings in a folder",
+    .summary = "Solve the buildings in a folder, a zip or a pack",
     .description =
-        "Solves the floorplans in the folder DATA, writes one row for each to OUT.h5, and prints the "
-        "summary. It works alone, under mpirun and under srun.\n\n"
+        "Solves the floorplans in DATA, which is a folder, a zip or a pack. It writes one row for each to "
+        "OUT.h5, and prints the summary. It works alone, under mpirun and under srun.\n\n"
         "Finished rows go to OUT.h5.journal at once, so --resume finishes a run that was stopped or "
         "killed. Exits with 3 if some buildings failed, and with 4 if some are still pending.",
     .example = "heatfarm run plans -o results.h5\n"

@@ -14,6 +14,7 @@
 #include "jobs/submit.h"
 #include "jobs/units.h"
 #include "kernels/gpus.h"
+#include "kernels/kernel.h"
 
 typedef struct {
     ClusterJob job;
@@ -145,13 +146,18 @@ static void refuse_conflicts(const ClusterJob *job, const ScriptWords *words) {
                         "--array gives each element its own --shard. Leave out one of the two.");
 }
 
+static Method method_asked(const ScriptWords *words) {
+    return words->method ? (Method)text_find(method_names, words->method) : METHOD_JACOBI;
+}
+
 /* "auto", "cpu", "cuda" or a kernel's name. Only Jacobi's method goes to a GPU unasked. */
-static const char *device_asked(const ScriptWords *words) {
+static const char *device_asked(const ClusterJob *job, const ScriptWords *words) {
     if (words->kernel)
         return words->kernel;
-    if (words->device && strcmp(words->device, "auto") != 0)
-        return words->device;
-    return words->method && strcmp(words->method, "jacobi") != 0 ? "cpu" : "auto";
+    const char *device = words->device ? words->device : job->device;
+    if (device && strcmp(device, "auto") != 0)
+        return device;
+    return method_asked(words) == METHOD_JACOBI ? "auto" : "cpu";
 }
 
 static void adopt_words(ClusterJob *job, const ScriptWords *words) {
@@ -166,15 +172,18 @@ static void adopt_words(ClusterJob *job, const ScriptWords *words) {
     job->options = words->options;
     if (words->device || words->kernel)
         return;
-    /* Left to itself, a run takes any GPU that it sees, even another job's, and a study takes none. */
+    /* Left to itself, a run of plain sweeps takes any GPU that it sees, even another job's. Other methods and
+     * studies take none. */
+    const Method method = method_asked(words);
     if (job->gpus == 0)
         job->device = "cpu";
-    else if (strcmp(words->command, "scale") == 0 && strcmp(device_asked(words), "auto") == 0)
+    else if ((strcmp(words->command, "scale") == 0 || method != METHOD_JACOBI) &&
+             kernel_offers(kernel_fastest(DEVICE_CUDA), method))
         job->device = "cuda";
 }
 
 static int count_workers(const ClusterJob *job, const ScriptWords *words) {
-    if (job->gpus && strcmp(device_asked(words), "cpu") != 0)
+    if (job->gpus && strcmp(device_asked(job, words), "cpu") != 0)
         return job->gpus * job->nodes;
     return (job->ranks - words->dedicated_master) * job->threads;
 }
@@ -196,7 +205,7 @@ static void refuse_too_few_workers(const ClusterJob *job, const ScriptWords *wor
 
 /* Each of these can be right on some site, but is more often found out after hours in the queue. */
 static void warn_of_likely_mistakes(const ClusterJob *job, const ScriptWords *words) {
-    const char *asked = device_asked(words);
+    const char *asked = device_asked(job, words);
     const bool on_cuda = strncmp(asked, "cuda", 4) == 0;
     if (access(job->data, F_OK) != 0)
         message("warning: there is no %s here. The job looks for it from the folder where it is submitted.",

@@ -1,5 +1,7 @@
 #include "cli/options/farm_options.h"
 
+#include "cli/options/output_names.h"
+
 static const DeviceChoice CHOICE_UNSET = CHOICE_CUDA + 1;
 enum { THREAD_LIMIT = 4096 };
 
@@ -23,7 +25,8 @@ static bool option_threads(const Option *option, const char *text, void *target,
 
 const Option farm_options[] = {
     {"device", NULL,
-     "With auto, a node with GPUs solves on them alone and others on their CPUs; cuda never falls back",
+     "With auto, a node with GPUs solves on them alone and others on their CPUs, but leap and steady keep to "
+     "the CPU; cuda never falls back",
      option_choice, AT(resources.device), device_choice_names},
     {"kernel", "NAME", "Force one of the kernels that 'heatfarm info' lists", option_kernel,
      AT(resources.kernel)},
@@ -56,8 +59,8 @@ FarmOptions farm_options_default(void) {
                          .resources.device = CHOICE_UNSET};
 }
 
-static void settle_device(const Command *command, ResourceRequest *resources, Method method,
-                          DeviceChoice usual) {
+static void settle_device(const Command *command, FarmOptions *options, DeviceChoice usual) {
+    ResourceRequest *resources = &options->resources;
     if (resources->kernel) {
         const DeviceChoice implied = resources->kernel->device == DEVICE_CUDA ? CHOICE_CUDA : CHOICE_CPU;
         if (resources->device != CHOICE_UNSET && resources->device != CHOICE_AUTO &&
@@ -68,19 +71,29 @@ static void settle_device(const Command *command, ResourceRequest *resources, Me
     }
     if (resources->device == CHOICE_UNSET)
         resources->device = usual;
-    if (resources->device == CHOICE_AUTO && method != METHOD_JACOBI)
+    options->cpu_by_default =
+        resources->device == CHOICE_AUTO && options->job.settings.method != METHOD_JACOBI;
+    if (options->cpu_by_default)
         resources->device = CHOICE_CPU;
-    const Kernel *kernel = resources->kernel
-                               ? resources->kernel
-                               : kernel_fastest(resources->device == CHOICE_CUDA ? DEVICE_CUDA : DEVICE_CPU);
-    if (kernel_offers(kernel, method))
-        return;
-    if (kernel->device == DEVICE_CUDA)
-        command_misused(
-            command, "--method %s runs on the CPU only: the GPU's kernels do plain sweeps. Use --device cpu.",
-            method_names[method]);
-    command_misused(command, "the %s kernel does plain sweeps only. For --method %s, leave out --kernel.",
-                    kernel->name, method_names[method]);
+}
+
+static void check_method(const Command *command, const ResourceRequest *resources, Method method) {
+    const Kernel *fastest = kernel_fastest(resources->device == CHOICE_CUDA ? DEVICE_CUDA : DEVICE_CPU);
+    const Kernel *kernel = resources->kernel ? resources->kernel : fastest;
+    if (!kernel_offers(kernel, method))
+        command_misused(command, "the %s kernel does plain sweeps only. For --method %s, use --device %s%s.",
+                        kernel->name, method_names[method],
+                        kernel_offers(fastest, method) ? device_names[fastest->device] : "cpu",
+                        resources->kernel ? " in place of --kernel" : "");
+}
+
+static void check_names(const FarmOptions *options) {
+    if (options->is_study)
+        output_names_check_folder("-o", options->output, "a result file per run");
+    else
+        output_names_check_result(options->output);
+    if (options->job.fields)
+        output_names_check_folder("--save-fields", options->job.fields, "a .npy file per building");
 }
 
 void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceChoice usual) {
@@ -91,6 +104,20 @@ void farm_options_finish(const Command *command, FarmOptions *options, const cha
         command_misused(command, "--resume keeps the earlier result and --overwrite drops it. Choose one.");
     options->data = data;
     options->policy.fields = options->job.fields;
+    const Settings given = options->job.settings;
     settings_options_finish(command, &options->job.settings);
-    settle_device(command, &options->resources, options->job.settings.method, usual);
+    settle_device(command, options, usual);
+    check_method(command, &options->resources, given.method);
+    settings_options_warn_unused(&given);
+    check_names(options);
+}
+
+void farm_options_warn_unused(const FarmOptions *options, const WorkerInfo *workers, int count) {
+    bool any_gpu = false;
+    for (int k = 0; k < count; k++)
+        any_gpu |= workers[k].device == DEVICE_CUDA;
+    if (options->job.batch > 0 && !any_gpu)
+        option_warn("--batch has no effect, since no GPU is solving.");
+    if (options->job.streams > 0 && !any_gpu)
+        option_warn("--streams has no effect, since no GPU is solving.");
 }

@@ -9,6 +9,8 @@ typedef struct {
     const char *data, *output;
     ListOptions list;
     bool resume, overwrite;
+    bool is_study;       /* the output is a folder of runs */
+    bool cpu_by_default; /* the device was left open, and the method settled it */
     Job job;
     ResourceRequest resources;
     Policy policy;
@@ -25,6 +27,9 @@ extern const Option farm_options[];
 
 FarmOptions farm_options_default(void);
 
-/* Takes DATA, settles the device, and refuses what does not go together. `usual` is the device when
- * neither --device nor --kernel names one. */
+/* Takes DATA, settles the device, refuses what does not go together, and warns of what has no effect. `usual`
+ * is the device when neither --device nor --kernel names one. */
 void farm_options_finish(const Command *command, FarmOptions *options, const char *data, DeviceChoice usual);
+
+/* Warns of the options that have no effect on these workers, which are all that the job has. */
+void farm_options_warn_unused(const FarmOptions *options, const WorkerInfo *workers, int count);

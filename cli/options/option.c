@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "common/message.h"
 #include "common/text.h"
+#include "farm/launcher.h"
 
 bool option_switch(const Option *option, const char *text, void *target, Error *expected) {
     (void)option, (void)text, (void)expected;
@@ -59,4 +63,14 @@ bool option_positive(const Option *option, const char *text, void *target, Error
         return fail(expected, "a number above 0, such as 0.5 or 1e-4");
     *(double *)target = value;
     return true;
+}
+
+void option_warn(const char *format, ...) {
+    char warning[ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(warning, sizeof warning, format, arguments);
+    va_end(arguments);
+    if (launcher_rank() == 0)
+        message("warning: %s", warning);
 }

@@ -26,3 +26,6 @@ OptionParser option_choice;   /* int or an enumeration: the place among the choi
 OptionParser option_count;    /* int, 1 or more */
 OptionParser option_whole;    /* int, 0 or more */
 OptionParser option_positive; /* double, finite and above 0 */
+
+/* Prints a warning about the command line, once however many ranks were launched. */
+void option_warn(const char *format, ...) PRINTF_LIKE(1, 2);

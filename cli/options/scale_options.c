@@ -64,6 +64,7 @@ ScaleOptions scale_options_default(void) {
     ScaleOptions options = {.farm = farm_options_default(),
                             .schedules = {[SCHEDULE_DYNAMIC] = true, [SCHEDULE_STATIC] = true},
                             .repeats = 3};
+    options.farm.is_study = true;
     options.farm.job.measure_ceilings = true;
     return options;
 }

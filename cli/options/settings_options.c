@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/model/plan.h"
+
 static const StopRule STOP_UNSET = STOP_FIXED + 1;
 
 static bool option_temperature(const Option *option, const char *text, void *target, Error *expected) {
@@ -60,6 +62,7 @@ Settings settings_options_unset(void) {
     Settings settings = settings_default(METHOD_JACOBI, STOP_CHANGE);
     settings.stop = STOP_UNSET;
     settings.tol = 0;
+    settings.check_every = 0;
     return settings;
 }
 
@@ -68,6 +71,48 @@ void settings_options_finish(const Command *command, Settings *settings) {
         command_misused(command, "--method steady takes no --stop: it ends once its error is below --tol.");
     if (settings->stop == STOP_UNSET)
         settings->stop = STOP_CHANGE;
+    const Settings defaults = settings_default(settings->method, settings->stop);
     if (settings->tol == 0)
-        settings->tol = settings_default(settings->method, settings->stop).tol;
+        settings->tol = defaults.tol;
+    if (settings->check_every == 0)
+        settings->check_every = defaults.check_every;
+}
+
+void settings_options_warn_unused(const Settings *given) {
+    if (given->tol != 0 && given->stop == STOP_FIXED)
+        option_warn("--tol has no effect with --stop fixed, which does exactly --max-sweeps.");
+    if (given->check_every != 0 && given->stop != STOP_RESIDUAL)
+        option_warn("--check-every has no effect %s.",
+                    given->method == METHOD_STEADY ? "with --method steady" : "without --stop residual");
+}
+
+void settings_options_warn_unsolved(const Settings *given, const char *name) {
+    const Settings unset = settings_options_unset();
+    const struct {
+        const char *flag;
+        bool given;
+    } options[] = {
+        {"--method", given->method != unset.method},
+        {"--stop", given->stop != unset.stop},
+        {"--tol", given->tol != unset.tol},
+        {"--max-sweeps", given->max_sweeps != unset.max_sweeps},
+        {"--check-every", given->check_every != unset.check_every},
+    };
+    for (size_t k = 0; k < COUNT_OF(options); k++)
+        if (options[k].given)
+            option_warn("%s has no effect on %s, which solves nothing.", options[k].flag, name);
+}
+
+static void warn_of_wall(const char *flag, double temperature, double filed, const char *where) {
+    if (temperature != filed)
+        option_warn(
+            "%s %g had no effect: no wall is at %g °C in %s. Only walls at exactly that are replaced.", flag,
+            temperature, filed, where);
+}
+
+void settings_options_warn_walls(const Settings *settings, unsigned walls, const char *where) {
+    if (!(walls & WALLS_WARM))
+        warn_of_wall("--warm-wall", settings->warm_wall, WARM_WALL, where);
+    if (!(walls & WALLS_COLD))
+        warn_of_wall("--cold-wall", settings->cold_wall, COLD_WALL, where);
 }

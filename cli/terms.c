@@ -1,6 +1,6 @@
 /* Rank 0 broadcasts its terms, and each other rank compares them with its own. A rank replies only if it
  * finds a difference, or has the plans in another place: it then sends the hashes of a sample. */
-#include "cli/agreement.h"
+#include "cli/terms.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -175,8 +175,8 @@ static bool judge(const Terms *terms, const FarmOptions *options, const TermsRep
     return same_plans(&terms->sample, &own, replies, count, error);
 }
 
-bool agreement_check(Farm *farm, const char *command, const FarmOptions *options, const IdList *ids,
-                     Error *error) {
+bool terms_compare(Farm *farm, const char *command, const FarmOptions *options, const IdList *ids,
+                   Error *error) {
     if (farm_ranks(farm) == 1)
         return true;
     const int rank = farm_rank(farm);

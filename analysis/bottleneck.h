@@ -1,0 +1,13 @@
+/* What held one run back, judged from its timeline. */
+#pragma once
+
+#include "analysis/trial.h"
+
+/* Whether most buildings went to workers that were limited by loading. Never so for a trivial run. */
+bool bottleneck_is_loading(const Trial *trial);
+
+/* Whether one GPU, its start included, would clearly have beaten the run's workers, which are all CPUs. */
+bool bottleneck_is_cpu(const Trial *trial);
+
+/* A shorter run has no bottleneck worth a word, so it need not be measured. */
+#define BOTTLENECK_LEAST_SECONDS 0.5

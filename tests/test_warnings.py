@@ -1,0 +1,128 @@
+"""What `run` and `scale` say about options without effect, misleading names, and ways to be faster."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import oracle
+import pytest
+from program import BUILD, finish, heatfarm, heatfarm_json, read_group, start
+
+RUN = "run plans -o r.h5 --device cpu --threads 1"
+SCALE = "scale plans -o study --threads 1 --repeats 1"
+EMULATED = {"program": BUILD / "emulated/heatfarm"}
+
+
+@pytest.fixture(autouse=True)
+def plans(in_scratch_folder):
+    return oracle.write_small_plans("plans", 12)
+
+
+def warnings_of(line, **options):
+    """All but those that depend on this machine's CPUs, or come with any study of one worker."""
+    found = re.findall(r"heatfarm: warning: (.*)", heatfarm(*line.split(), **options).stderr)
+    return [warning for warning in found if not re.search("workers share|one worker", warning)]
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        ("--stop fixed --max-sweeps 3 --tol 1e-4", "--tol has no effect with --stop fixed"),
+        ("--check-every 500", "--check-every has no effect without --stop residual"),
+        ("--method steady --check-every 9", "--check-every has no effect with --method steady"),
+        ("--batch 4", "--batch has no effect, since no GPU"),
+        ("--streams 2", "--streams has no effect, since no GPU"),
+        ("-o results.CSV", "results.CSV will be an HDF5 file, despite its name. 'heatfarm export'"),
+        ("-o -", "HDF5 file named '-', not to standard output. 'heatfarm export'"),
+        ("--save-fields fields.h5", "--save-fields fields.h5 makes a folder of that name, with a .npy file"),
+    ],
+)
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_doubtful_option_gets_one_warning(options, warning, ranks):
+    (said,) = warnings_of(f"{RUN} {options}", ranks=ranks)
+    assert warning in said
+
+
+def test_a_misleading_name_is_still_written():
+    heatfarm(*RUN.split(), "-o", "results.csv", "--save-fields", "fields.h5")
+    assert h5py.is_hdf5("results.csv") and Path("fields.h5/b0_field.npy").exists()
+    assert "makes a folder of that name" in warnings_of(f"{SCALE} -o study.h5")[0]
+
+
+def test_options_that_take_effect_get_none():
+    assert warnings_of(f"{RUN} --stop residual --check-every 5 --tol 0.1 --warm-wall 40 --cold-wall 0") == []
+
+
+def test_an_emulated_gpu_takes_batch_and_streams():
+    assert warnings_of("run plans -o r.h5 --device cuda --threads 1 --batch 4 --streams 2", **EMULATED) == []
+
+
+@pytest.mark.parametrize("command", [RUN, SCALE])
+@pytest.mark.parametrize(("flag", "filed"), [("--warm-wall", 25), ("--cold-wall", 5)])
+def test_a_wall_that_no_plan_has_gets_one_warning(command, flag, filed):
+    for path in Path("plans").glob("*_domain.npy"):
+        domain = np.load(path)
+        np.save(path, np.where(domain == filed, filed + 3, domain))
+    line = f"{command} --warm-wall 40 --cold-wall 40 --overwrite"
+    (said,) = [warning for warning in warnings_of(line, ranks=2) if "wall" in warning]
+    assert f"{flag} 40 had no effect: no wall is at {filed} °C in the 12 plans" in said
+    np.save("plans/b11_domain.npy", oracle.small_plan(11)[0])
+    assert not any("wall" in warning for warning in warnings_of(line, ranks=2))
+
+
+def test_resuming_a_whole_result_does_not_doubt_its_walls():
+    assert "Warm walls at 40 °C" in heatfarm(*RUN.split(), "--warm-wall", 40).stdout
+    assert warnings_of(f"{RUN} --warm-wall 40 --resume") == []
+
+
+def test_omp_num_threads_caps_nothing_and_gets_a_warning():
+    cpus, env = heatfarm_json("info")["devices"][0]["cpus"], {"OMP_NUM_THREADS": "1"}
+    said = heatfarm("run", "plans", "-o", "all.h5", "--device", "cpu", env=env).stderr
+    assert f"solving on {cpus} CPU" in said or f"with {cpus} threads" in said
+    assert bool(re.search("OMP_NUM_THREADS=1 .* --threads", said)) == (cpus > 1)
+    assert warnings_of(f"{RUN} --threads 2", env=env) == []
+
+
+def run_with_slow_files(*options, **how):
+    """Each domain comes through a pipe, 60 ms after the run has opened it."""
+    contents = {path: path.read_bytes() for path in (Path(f"plans/b{k}_domain.npy") for k in range(12))}
+    for path in contents:
+        path.unlink()
+        os.mkfifo(path)
+    process = start("run", "plans", "-o", "r.h5", "--threads", 1, *options, **how)
+    for path, data in contents.items():
+        with path.open("wb") as pipe:
+            time.sleep(0.06)
+            pipe.write(data)
+    return finish(process).stderr
+
+
+def test_slow_loading_brings_a_hint_to_pack():
+    assert run_with_slow_files("--device", "cpu").count("'heatfarm pack plans -o PLANS.h5'") == 1
+
+
+def test_slow_loading_for_an_emulated_gpu_brings_it_too():
+    assert "heatfarm pack" in run_with_slow_files("--device", "cuda", "--max-sweeps", 1, **EMULATED)
+
+
+def test_a_trivial_run_gets_no_hint():
+    assert "pack" not in heatfarm(*RUN.split(), "--stop", "fixed", "--max-sweeps", 0).stderr
+
+
+def test_a_long_run_on_the_cpu_mentions_an_emulated_gpu_that_offers_its_method():
+    leap = ["run", "plans", "-o", "r.h5", "--overwrite", "--threads", 1, "--method", "leap"]
+    offered = heatfarm(*leap, "--device", "cuda", "--first", 1, code=None, **EMULATED).returncode == 0
+    short = heatfarm(*leap, **EMULATED).stderr
+    assert "solving on 1 CPU thread" in short and "--device cuda" not in short
+    interior = np.pad(np.ones((900, 900), bool), 1)
+    oracle.write_plans("plans", {"hall": (np.where(interior, 0.0, 25.0), interior)})
+    long = [*leap, "--stop", "fixed", "--max-sweeps"]
+    for sweeps in (4**k for k in range(8, 16)):
+        said = heatfarm(*long, sweeps, **EMULATED).stderr
+        if read_group("r.h5", "runs")["seconds"][0] > 1.5:
+            break
+    assert said.count("add --device cuda") == offered and "pack" not in said
+    assert "--device cuda" not in heatfarm(*long, sweeps, "--device", "cpu", **EMULATED).stderr
