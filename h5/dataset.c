@@ -83,22 +83,6 @@ int64_t h5_dataset_rows(Hdf5Object dataset, Hdf5Format format) {
     return fits ? (int64_t)shape[0] : -1;
 }
 
-/* The index of a dataset's chunks has no checksum, and the library reads a chunk that it cannot find
- * there as zeros. Datasets without checksums are other tools', which may leave chunks out on purpose. */
-bool h5_dataset_is_whole(Hdf5Object dataset, size_t rows) {
-    const hid_t layout = H5Dget_create_plist(dataset.id);
-    hsize_t chunk[2] = {0};
-    const bool checked =
-        H5Pget_filter_by_id2(layout, H5Z_FILTER_FLETCHER32, NULL, NULL, NULL, 0, NULL, NULL) >= 0 &&
-        H5Pget_chunk(layout, 2, chunk) > 0 && chunk[0] > 0;
-    h5_release(layout);
-    for (hsize_t first = 0, bytes = 0; checked && first < rows; first += chunk[0])
-        if (H5Dget_chunk_storage_size(dataset.id, (hsize_t[]){first, 0}, &bytes) < 0 ||
-            bytes <= sizeof(uint32_t))
-            return false;
-    return true;
-}
-
 size_t h5_dataset_batch_rows(Hdf5Object dataset, Hdf5Format format) {
     const Hdf5Conversion conversion = h5_conversion(format, H5Dget_type(dataset.id));
     h5_release(conversion.type);

@@ -5,6 +5,8 @@
 
 #include "h5/types.h"
 
+enum { COMPACT_MEMBERS = 64 };
+
 static void start_library(void) {
     /* After a failure to close a file, as on a full disk, the library's clean-up at exit crashes. */
     H5dont_atexit();
@@ -31,17 +33,28 @@ static hid_t access_without_locks(void) {
     return access;
 }
 
+/* Links and attributes stay in the group's header. For so few, a heap and its B-trees only cost time. */
+static hid_t create_group_layout(hid_t class) {
+    const hid_t layout = H5Pcreate(class);
+    H5Pset_link_phase_change(layout, COMPACT_MEMBERS, COMPACT_MEMBERS);
+    H5Pset_attr_phase_change(layout, COMPACT_MEMBERS, COMPACT_MEMBERS);
+    H5Pset_obj_track_times(layout, false);
+    return layout;
+}
+
+/* The superblock is that of 1.8. The later one records that a writer has the file open, which shuts out
+ * readers meanwhile, and for good if that writer is killed. */
 Hdf5Object h5_file_create(const char *path) {
     start_library();
-    const hid_t access = access_without_locks(), layout = H5Pcreate(H5P_FILE_CREATE);
+    const hid_t access = access_without_locks(), layout = create_group_layout(H5P_FILE_CREATE);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     H5Pset_cache(access, 0, 1, 0, 1); /* each chunk is written once and whole, so fail there and then */
-    H5Pset_istore_k(layout, 4);       /* most datasets have one chunk, and need no 2 KB index */
-    H5Pset_obj_track_times(layout, false);
     errno = 0;
     const hid_t file = H5Fcreate(path, H5F_ACC_EXCL, layout, access);
-    if (file >= 0)
+    if (file >= 0) {
+        H5Fset_libver_bounds(file, H5F_LIBVER_V110, H5F_LIBVER_V110);
         errno = 0; /* the library has looked for the file, and not found it */
+    }
     h5_release(layout);
     h5_release(access);
     return (Hdf5Object){.id = file};
@@ -55,9 +68,8 @@ Hdf5Object h5_file_open(const char *path) {
 }
 
 Hdf5Object h5_group_create(Hdf5Object parent, const char *name) {
-    const hid_t layout = H5Pcreate(H5P_GROUP_CREATE);
+    const hid_t layout = create_group_layout(H5P_GROUP_CREATE);
     H5Pset_link_creation_order(layout, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    H5Pset_obj_track_times(layout, false);
     const hid_t group = H5Gcreate2(parent.id, name, H5P_DEFAULT, layout, H5P_DEFAULT);
     h5_release(layout);
     return (Hdf5Object){.id = group};

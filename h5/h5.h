@@ -1,8 +1,8 @@
 /* A thin wrapper over HDF5: files, groups, attributes, and datasets of numbers or text.
  *
- * It writes the layout of HDF5 1.8, whose headers have checksums, and stores datasets in chunks with
- * HDF5's own checksum, which every reader verifies unasked and every editor keeps up. It reads what other
- * tools may have rewritten, too: numbers of any width, text of any kind, any layout.
+ * It writes the layout of HDF5 1.10, the first in which headers, chunks and the indexes of chunks can all
+ * have HDF5's own checksums, which every reader verifies unasked and every editor keeps up. It reads what
+ * other tools may have rewritten, too: numbers of any width, text of any kind, any layout.
  *
  * Nothing is printed. After a failure to write, errno holds the cause, or 0 if the system gave none.
  * One thread at a time may use these, and only on files that it opened itself. */
@@ -52,6 +52,11 @@ bool h5_close(Hdf5Object object);
 /* Whether it is certainly absent. If damage hides the answer these are false, and opening it fails. */
 bool h5_lacks_member(Hdf5Object group, const char *name);
 bool h5_lacks_attribute(Hdf5Object owner, const char *name);
+
+/* Whether HDF5's own checksums cover a group's attributes and links, or a dataset's attributes and values.
+ * They do in what this wrapper writes, but h5py and h5repack leave them out by default. */
+bool h5_group_is_checksummed(Hdf5Object group);
+bool h5_dataset_is_checksummed(Hdf5Object dataset);
 
 /* An attribute holds one value. Reading replaces the contents of `value`, as h5_dataset_read() does. */
 bool h5_attribute_write(Hdf5Object owner, const char *name, Hdf5Format format, const void *value);

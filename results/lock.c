@@ -13,7 +13,7 @@
 
 #include "common/clock.h"
 #include "common/event.h"
-#include "common/machine.h"
+#include "results/lock_holder.h"
 
 /* In seconds. */
 #define HEARTBEAT 1.0
@@ -23,46 +23,12 @@
 #define SETTLE 0.2     /* for a rival's claim to show, where nothing makes a claim atomic */
 #define POLL 0.05
 
-/* The file's one line, as in "heatfarm fcntl 4242 node17 1790000000.123456 0000000012". */
-typedef struct {
-    char how[16]; /* "fcntl" or "heartbeat"; "" if nobody holds the lock */
-    char pid[16], host[72];
-    char since[32]; /* tells apart holders that are otherwise alike */
-    char beats[16];
-} LockHolder;
-
 struct Lock {
     ResultPaths paths;
     int descriptor;
-    LockHolder self;
     pthread_t thread;
     Event stop; /* ends the heartbeat */
 };
-
-/* Opens the file anew each time, which is when NFS looks for changes. */
-static LockHolder read_holder(const Path *path) {
-    LockHolder holder = {0};
-    Buffer line = {0};
-    Error ignored;
-    if (!files_read(path->text, 4096, &line, &ignored) ||
-        sscanf(buffer_text(&line), "heatfarm %15s %15s %71s %31s %15s", holder.how, holder.pid, holder.host,
-               holder.since, holder.beats) != 5)
-        holder = (LockHolder){0};
-    buffer_free(&line);
-    return holder;
-}
-
-static bool write_holder(const Lock *lock, unsigned beats) {
-    const LockHolder *self = &lock->self;
-    char line[sizeof(LockHolder) + 32];
-    const int size = snprintf(line, sizeof line, "heatfarm %s %s %s %s %010u\n", self->how, self->pid,
-                              self->host, self->since, beats);
-    return lseek(lock->descriptor, 0, SEEK_SET) == 0 && files_write_all(lock->descriptor, line, (size_t)size);
-}
-
-static bool same_holder(const LockHolder *a, const LockHolder *b) {
-    return strcmp(a->pid, b->pid) == 0 && strcmp(a->host, b->host) == 0 && strcmp(a->since, b->since) == 0;
-}
 
 static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
     struct stat about;
@@ -72,8 +38,8 @@ static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
     /* A file that looks silent already is watched just long enough to rule out a wrong clock. */
     const double watch = age > SILENCE ? 2.5 * HEARTBEAT : SILENCE;
     for (const double deadline = clock_now() + watch; clock_now() < deadline; clock_sleep(POLL)) {
-        const LockHolder now = read_holder(path);
-        if (!same_holder(&now, holder) || strcmp(now.beats, holder->beats) != 0)
+        const LockHolder now = lock_holder_read(path);
+        if (!lock_holder_same(&now, holder) || strcmp(now.beats, holder->beats) != 0)
             return *now.how != '\0';
     }
     return false;
@@ -81,12 +47,10 @@ static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
 
 /* Whether the holder that the file names is alive, although fcntl() shows none. */
 static bool holder_lives(const Path *path, bool fcntl_works) {
-    const LockHolder holder = read_holder(path);
+    const LockHolder holder = lock_holder_read(path);
     if (!*holder.how)
         return false;
-    char host[sizeof holder.host];
-    machine_host(host, sizeof host);
-    if (strcmp(host, holder.host) == 0) {
+    if (strcmp(lock_holder_new().host, holder.host) == 0) {
         const pid_t pid = (pid_t)strtol(holder.pid, NULL, 10);
         if (fcntl_works && strcmp(holder.how, "fcntl") == 0)
             return false;
@@ -107,12 +71,19 @@ bool lock_is_held(const ResultPaths *paths) {
 }
 
 static bool refuse(const Lock *lock, Error *error) {
-    const LockHolder holder = read_holder(&lock->paths.lock);
+    const LockHolder holder = lock_holder_read(&lock->paths.lock);
     char who[sizeof(LockHolder)] = "";
     if (*holder.how)
         snprintf(who, sizeof who, " (process %s on %s)", holder.pid, holder.host);
     return fail(error, "%s is in use by another run%s. Wait for it to end, or choose another output.",
                 lock->paths.file.text, who);
+}
+
+static bool refuse_unstable(const Lock *lock, Error *error) {
+    return fail(error,
+                "cannot lock %s: its inode keeps changing. Try again, or choose an output on another file "
+                "system.",
+                lock->paths.lock.text);
 }
 
 static int open_lock_file(const ResultPaths *paths) {
@@ -135,54 +106,55 @@ static bool still_at_path(const Lock *lock) {
 }
 
 /* Opens the file, and returns once neither fcntl() nor a heartbeat shows a holder. The lock belongs
- * to the descriptor (OFD), because a classic one would go when read_holder() closes its own. */
+ * to the descriptor (OFD), because a classic one would go when lock_holder_read() closes its own. */
 static bool await_unlocked(Lock *lock, bool *fcntl_works, Error *error) {
     for (const double deadline = clock_now() + GRACE;; clock_sleep(POLL)) {
+        const bool last_try = clock_now() > deadline;
         lock->descriptor = open_lock_file(&lock->paths);
         if (lock->descriptor < 0)
             return fail_errno(error, "cannot write %s", lock->paths.lock.text);
         *fcntl_works = fcntl(lock->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
         const bool taken = !*fcntl_works && (errno == EAGAIN || errno == EACCES);
-        if (!taken && holder_lives(&lock->paths.lock, *fcntl_works))
-            return refuse(lock, error);
-        if (!taken && still_at_path(lock))
-            return true;
-        if (taken && clock_now() > deadline)
-            return refuse(lock, error);
+        if (!taken && still_at_path(lock)) {
+            if (holder_lives(&lock->paths.lock, *fcntl_works))
+                return refuse(lock, error);
+            if (still_at_path(lock)) /* that may have taken seconds */
+                return true;
+        }
+        if (last_try)
+            return taken ? refuse(lock, error) : refuse_unstable(lock, error);
         close(lock->descriptor);
     }
 }
 
 static bool register_holder(Lock *lock, bool fcntl_works, Error *error) {
-    LockHolder *self = &lock->self;
+    LockHolder *self = &lock->paths.writer;
     snprintf(self->how, sizeof self->how, "%s", fcntl_works ? "fcntl" : "heartbeat");
-    snprintf(self->pid, sizeof self->pid, "%d", (int)getpid());
-    snprintf(self->since, sizeof self->since, "%.6f", clock_unix());
-    machine_host(self->host, sizeof self->host);
-    if (!write_holder(lock, 0) || (!fcntl_works && !descriptor_sync(lock->descriptor))) {
+    if (!lock_holder_write(lock->descriptor, self, 0) ||
+        (!fcntl_works && !descriptor_sync(lock->descriptor))) {
         error_set_errno(error, "cannot write %s", lock->paths.lock.text);
         unlink(lock->paths.lock.text);
         return false;
     }
     if (!fcntl_works)
         clock_sleep(SETTLE);
-    return lock_check(lock, error) || refuse(lock, error);
+    if (!lock_check(lock, error))
+        return refuse(lock, error);
+    unlink(lock->paths.file_draft.text);
+    unlink(lock->paths.journal_draft.text);
+    return true;
 }
 
 bool lock_check(const Lock *lock, Error *error) {
-    const LockHolder holder = read_holder(&lock->paths.lock);
-    if (!*holder.how || same_holder(&holder, &lock->self))
-        return true;
-    return fail(error, "another run (process %s on %s) has taken over %s. Let that one finish it.",
-                holder.pid, holder.host, lock->paths.file.text);
+    return result_paths_check_owner(&lock->paths, error);
 }
 
 /* A beat that cannot be written is let go: the journal is on the same disk, and will report it. */
 static void *heartbeat_loop(void *argument) {
     Lock *lock = argument;
     Error ignored;
-    for (unsigned beats = 1; !event_wait(&lock->stop, HEARTBEAT) && lock_check(lock, &ignored); beats++)
-        if (write_holder(lock, beats))
+    for (unsigned beats = 1; !event_wait(&lock->stop, HEARTBEAT); beats++)
+        if (lock_check(lock, &ignored) && lock_holder_write(lock->descriptor, &lock->paths.writer, beats))
             descriptor_sync(lock->descriptor);
     return NULL;
 }

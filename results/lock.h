@@ -8,10 +8,11 @@
 
 typedef struct Lock Lock;
 
-/* Fails if a live run holds the lock. It may take a few seconds to tell that a holder is dead. */
+/* Fails if a live run holds the lock. It may take a few seconds to tell that a holder is dead. That
+ * holder's drafts are removed, so that if it was only suspended it has nothing left to rename. */
 Lock *lock_acquire(const ResultPaths *paths, Error *error);
 
-/* Fails if another run has taken this one for dead, and the lock from it. Any thread may ask. */
+/* As result_paths_check_owner(). Any thread may ask. */
 bool lock_check(const Lock *lock, Error *error);
 
 /* NULL is fine. */

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -48,6 +50,7 @@ static bool name_beside(Path *path, const Path *file, const char *suffix, Error 
 bool result_paths(ResultPaths *paths, const char *path, Error *error) {
     if (!*path)
         return fail(error, "the result file's name is empty. Name one, such as results.h5.");
+    paths->writer = lock_holder_new();
     return check_plain(path, error) && path_format(&paths->file, error, "%s", path) &&
            follow_links(&paths->file, error) && name_beside(&paths->journal, &paths->file, JOURNAL, error) &&
            name_beside(&paths->lock, &paths->file, LOCK, error) &&
@@ -77,7 +80,26 @@ bool result_paths_exist(const ResultPaths *paths) {
     return access(paths->journal.text, F_OK) == 0 || access(paths->file.text, F_OK) == 0;
 }
 
+/* From the table of mounts, since a bind mount may be on its folder's own device. */
+static bool is_mount_point(const Path *file) {
+    Path real;
+    FILE *mounts = realpath(file->text, real.text) ? setmntent("/proc/self/mounts", "re") : NULL;
+    if (!mounts)
+        return false;
+    char line[2 * PATH_MAX];
+    bool found = false;
+    for (struct mntent mount; !found && getmntent_r(mounts, &mount, line, sizeof line);)
+        found = strcmp(mount.mnt_dir, real.text) == 0;
+    endmntent(mounts);
+    return found;
+}
+
 bool result_paths_check_writable(const ResultPaths *paths, Error *error) {
+    if (is_mount_point(&paths->file))
+        return fail(error,
+                    "%s is a mount point, so a new result cannot replace it. Mount the folder that holds "
+                    "it instead.",
+                    paths->file.text);
     const Path folder = path_folder(paths->file.text);
     if (access(folder.text, W_OK | X_OK) != 0)
         return fail_errno(error, "cannot write %s in the folder %s", paths->file.text, folder.text);
@@ -87,8 +109,22 @@ bool result_paths_check_writable(const ResultPaths *paths, Error *error) {
     return true;
 }
 
+bool result_paths_check_owner(const ResultPaths *paths, Error *error) {
+    const LockHolder holder = lock_holder_read(&paths->lock);
+    if (lock_holder_same(&holder, &paths->writer))
+        return true;
+    if (*holder.how)
+        return fail(error, "another run (process %s on %s) has taken over %s. Let that one finish it.",
+                    holder.pid, holder.host, paths->file.text);
+    return fail(error,
+                "%s is gone or unreadable, so another run may have taken over %s, and this one leaves it "
+                "alone. See what it holds with 'heatfarm status', and finish it with --resume.",
+                paths->lock.text, paths->file.text);
+}
+
 bool result_paths_retire_journal(const ResultPaths *paths, Error *error) {
-    unlink(paths->journal_draft.text);
+    if (!result_paths_check_owner(paths, error))
+        return false;
     if (unlink(paths->journal.text) != 0 && errno != ENOENT)
         return fail_errno(error, "cannot remove %s", paths->journal.text);
     return true;
@@ -112,9 +148,7 @@ static bool sync_path(const char *path) {
     return ok;
 }
 
-bool draft_commit(const Path *draft, const Path *target) {
-    if (!sync_path(draft->text))
-        return false;
+static bool rename_draft(const Path *draft, const Path *target) {
     struct stat earlier;
     if (stat(target->text, &earlier) == 0)
         chmod(draft->text, earlier.st_mode & 0777); /* not every file system has permissions */
@@ -122,4 +156,27 @@ bool draft_commit(const Path *draft, const Path *target) {
         return false;
     /* A folder that may be written but not read cannot be synced. */
     return sync_path(path_folder(target->text).text) || errno == EACCES;
+}
+
+bool draft_commit(const Path *draft, const Path *target) {
+    return sync_path(draft->text) && rename_draft(draft, target);
+}
+
+bool result_paths_commit(const ResultPaths *paths, const Path *draft, const Path *target, Error *error) {
+    if (sync_path(draft->text)) {
+        if (!result_paths_check_owner(paths, error))
+            return false;
+        if (rename_draft(draft, target))
+            return true;
+    }
+    /* The cause may be that the next holder has removed the draft. */
+    error_set_errno(error, "cannot write %s", target->text);
+    result_paths_check_owner(paths, error);
+    return false;
+}
+
+void result_paths_discard(const ResultPaths *paths, const Path *draft) {
+    Error ignored;
+    if (result_paths_check_owner(paths, &ignored))
+        unlink(draft->text);
 }

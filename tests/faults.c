@@ -3,6 +3,8 @@
  *
  *   FAULT_NO_LOCKS=1     fcntl() has no locks, as on some Lustre and NFS mounts
  *   FAULT_KILL_AT=N      the process is killed just before its N-th step
+ *   FAULT_STOP_AT=N      the process is suspended there instead
+ *   FAULT_NEW_INODES=1   stat() finds a lock file at another inode each time, as on some FUSE mounts
  *   FAULT_SLOW=1         every step takes 20 ms
  *   FAULT_FULL=SUFFIX    the disk is full for files whose names end so, once they have FAULT_ROOM bytes */
 #include <errno.h>
@@ -15,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,8 +28,11 @@ static long setting(const char *name) {
 
 static void step(void) {
     static atomic_long steps;
-    if (++steps == setting("FAULT_KILL_AT"))
+    const long number = ++steps;
+    if (number == setting("FAULT_KILL_AT"))
         kill(getpid(), SIGKILL);
+    if (number == setting("FAULT_STOP_AT"))
+        raise(SIGSTOP);
     if (setting("FAULT_SLOW"))
         usleep(20000);
 }
@@ -73,6 +79,14 @@ ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
 
 ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
     return pwrite64(fd, buf, n, offset);
+}
+
+int stat(const char *restrict file, struct stat *restrict buf) {
+    static atomic_ulong changes;
+    const int outcome = fstatat(AT_FDCWD, file, buf, 0);
+    if (outcome == 0 && setting("FAULT_NEW_INODES") && strstr(file, ".lock"))
+        buf->st_ino += ++changes;
+    return outcome;
 }
 
 int fcntl(int fd, int cmd, ...) {

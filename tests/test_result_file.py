@@ -3,8 +3,11 @@
 import gzip
 import os
 import random
+import re
+import shutil
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import h5py
@@ -12,7 +15,7 @@ import numpy as np
 import oracle
 import pytest
 from outputs import export, files, run
-from program import heatfarm, read_attributes, read_group
+from program import DEADLINE, ROOT, heatfarm, read_attributes, read_group
 
 STATISTICS = ["mean_temp", "std_temp", "pct_above_18", "pct_below_15"]
 COLUMNS = {
@@ -148,12 +151,39 @@ def flip_a_bit_of_a_mean(path):
     path.write_bytes(data)
 
 
-def lose_a_chunk(path):
+def flip_near_a_chunks_address(path, offset, bit):
     data = bytearray(path.read_bytes())
     with h5py.File(path) as file:
         address = file["buildings/std_temp"].id.get_chunk_info(0).byte_offset
-    data[data.index(address.to_bytes(8, "little")) - 16] ^= 0x40  # the first row that the index gives it
+    data[data.index(address.to_bytes(8, "little")) + offset] ^= bit
     path.write_bytes(data)
+
+
+def lose_a_chunk_in_the_first_releases_layout(path):
+    shutil.copy(ROOT / "tests/fixtures/format-1/finished.h5", path)
+    flip_near_a_chunks_address(path, -16, 0x40)  # the first row that the index gives it
+
+
+def repack(path, *options):
+    subprocess.run(["h5repack", *options, path, "repacked.h5"], check=True, timeout=DEADLINE)
+    os.replace("repacked.h5", path)
+
+
+def stripped(spoil, *options):
+    """Spoils the file once h5repack has taken HDF5's checksums out of it."""
+    return lambda path: (repack(path, "--filter=NONE", *options), spoil(path))
+
+
+def flip_in(find):
+    """Flips a bit wherever these bytes are, but for a manifest's lines."""
+
+    def apply(path):
+        data = path.read_bytes()
+        starts = [found.start() for found in re.finditer(re.escape(find) + b"(?!\n)", data)]
+        assert starts
+        path.write_bytes(bytes(byte ^ (at in starts) for at, byte in enumerate(data)))
+
+    return apply
 
 
 SPOILED = {
@@ -164,7 +194,14 @@ SPOILED = {
     "newer": (edit(lambda file: file.attrs.modify("format_version", 2)), "newer"),
     "cut": (lambda path: os.truncate(path, path.stat().st_size // 2), "cut short"),
     "bit": (flip_a_bit_of_a_mean, "buildings/mean_temp cannot be read, or fails its checksum"),
-    "chunk": (lose_a_chunk, "buildings/std_temp has lost some of its rows"),
+    "chunk's address": (lambda path: flip_near_a_chunks_address(path, 1, 0x04), "buildings/std_temp"),
+    "chunk's size": (lambda path: flip_near_a_chunks_address(path, -12, 0x10), "buildings/std_temp"),
+    "old chunk": (lose_a_chunk_in_the_first_releases_layout, "buildings/std_temp has lost some of its rows"),
+    "stripped bit": (stripped(flip_a_bit_of_a_mean), "buildings/mean_temp fails its checksum"),
+    "stripped, latest": (stripped(flip_a_bit_of_a_mean, "--latest"), "mean_temp fails its checksum"),
+    "stripped setting": (stripped(flip_in(np.float64(1e-3).tobytes())), "/tol fails its checksum"),
+    "stripped column": (stripped(edit(lambda file: file.pop("runs/build"))), "runs/build has vanished"),
+    "stripped attribute": (stripped(flip_in(b"source_length")), "/source_length has vanished"),
     "no column": (edit(lambda file: file.pop("buildings/status")), "buildings/status is missing"),
     "no group": (edit(lambda file: file.pop("runs")), "runs/start_time is missing"),
     "no attribute": (edit(lambda file: file.attrs.pop("tol")), "the attribute tol is missing"),
@@ -187,6 +224,80 @@ def test_a_foreign_damaged_or_newer_file_is_refused_in_one_line(result, fault):
         assert done.stdout == "" and len(done.stderr.splitlines()) == 1
         assert "out.h5" in done.stderr and expected in done.stderr
     assert files() == before
+
+
+REPACKINGS = [
+    "",
+    "--latest",
+    "--filter=NONE",
+    "--layout=CONTI --filter=NONE",
+    "--filter=SHUF --filter=GZIP=6 --minimum=1",
+    "--filter=FLET --minimum=1",
+]
+
+
+@pytest.mark.parametrize("options", REPACKINGS)
+def test_it_survives_h5repack(result, options):
+    before = export(result, "--all-rows", "--all-columns")
+    repack(result, *options.split())
+    assert export(result, "--all-rows", "--all-columns") == before
+
+
+def test_it_can_be_converted_for_hdf5_1_8(result):
+    before = export(result, "--all-rows", "--all-columns")
+    repack(result, "--filter=NONE", "--low=0", "--high=1")
+    assert export(result, "--all-rows", "--all-columns") == before
+
+
+def test_h5py_too_notices_a_flip_in_a_chunks_address(result):
+    flip_near_a_chunks_address(result, 1, 0x04)
+    with pytest.raises((KeyError, OSError, RuntimeError), match="checksum"), h5py.File(result) as file:
+        file["buildings/std_temp"][:]
+
+
+def test_its_checksums_are_as_documented(result):
+    def crc(values):
+        flat = np.ravel(values)
+        return zlib.crc32(b"".join(text + b"\0" for text in flat) if flat.dtype.kind == "S" else flat)
+
+    with h5py.File(result) as file:
+        for group in [file, *file.values()]:
+            expected = {name: crc(value) for name, value in group.attrs.items() if name != "crc32_manifest"}
+            expected |= {name: 0 if group is file else crc(member) for name, member in group.items()}
+            lines = group.attrs["crc32_manifest"].decode().splitlines()
+            assert {name: int(value, 16) for value, name in map(str.split, lines)} == expected
+            assert group is file or all(group[name].attrs["crc32"] == expected[name] for name in group)
+
+
+def set_a_mean(file):
+    file["buildings/mean_temp"][0] = 12.5
+
+
+@pytest.mark.parametrize("repacked", [False, True])
+def test_a_value_edited_in_place_is_read(result, repacked):
+    if repacked:
+        repack(result)
+    edit(set_a_mean)(result)
+    assert "\n007,12.5," in export()
+
+
+def test_an_edited_setting_and_a_column_from_another_result_are_read(result):
+    run("--tol", 0.5, out="other.h5", code=3)
+    with h5py.File(result, "r+") as file, h5py.File("other.h5") as other:
+        file.attrs.modify("tol", 0.5)
+        del file["buildings/sweeps"]
+        other.copy("buildings/sweeps", file["buildings"])
+    heatfarm("merge", "-o", "renewed.h5", result)
+    repack("renewed.h5", "--filter=NONE")
+    assert heatfarm("status", "renewed.h5").stderr == "" and read_attributes("renewed.h5")["tol"] == 0.5
+    assert read_group("renewed.h5")["sweeps"].tolist() == read_group("other.h5")["sweeps"].tolist()
+
+
+def test_an_edit_that_cannot_be_told_from_damage_is_read_once_the_manifest_is_deleted(result):
+    stripped(edit(set_a_mean))(result)
+    assert "delete the attribute crc32_manifest of /buildings" in heatfarm("export", result, code=1).stderr
+    edit(lambda file: file["buildings"].attrs.pop("crc32_manifest"))(result)
+    assert "\n007,12.5," in export()
 
 
 def test_a_block_of_garbage_never_changes_the_table_quietly(result):

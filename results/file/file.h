@@ -4,7 +4,8 @@
 #include "results/paths.h"
 #include "results/results.h"
 
-/* Writes the file whole under another name, syncs it and renames it. A failure changes nothing. */
+/* Writes the file whole under another name, syncs it and renames it. The lock must have been taken
+ * with these paths, and still be held. A failure changes nothing. */
 bool result_file_write(const Results *results, const ResultPaths *paths, Error *error);
 
 /* Reads the file into the empty `results`, which stays empty on failure. */

@@ -8,6 +8,7 @@
 #include "common/headroom.h"
 #include "common/model/ids.h"
 #include "common/model/tables.h"
+#include "results/file/checksums.h"
 #include "results/file/file.h"
 #include "results/file/layout.h"
 #include "results/journal/record.h"
@@ -28,6 +29,25 @@ static bool damaged(const FileReader *reader, const Column *column, const char *
     return fail(reader->error, "%s is damaged: %s%s%s %s. " REMEDY, reader->path,
                 reader->group ? reader->group : "the attribute", reader->group ? "/" : " ", column->name,
                 how);
+}
+
+/* A manifest disagrees, and nothing shows that an edit is the cause. */
+static bool unlike_manifest(const FileReader *reader, const char *name, const char *how) {
+    const char *group = reader->group ? reader->group : "";
+    return fail(reader->error,
+                "%s is damaged: %s/%s %s. " REMEDY
+                " If it was edited on purpose, delete the attribute " MANIFEST_ATTRIBUTE " of /%s.",
+                reader->path, group, name, how, group);
+}
+
+/* For what a file need not have. */
+static bool check_absence(const FileReader *reader, Hdf5Object group, const char *name) {
+    return checksums_accept_absence(group, name) || unlike_manifest(reader, name, "has vanished");
+}
+
+static bool check_missing_column(const FileReader *reader, Hdf5Object group, const Column *column) {
+    return column->optional ? check_absence(reader, group, column->name)
+                            : damaged(reader, column, "is missing");
 }
 
 /* What to do with a value that has been read for the struct at `item`. */
@@ -54,9 +74,13 @@ static bool check_owner(FileReader *reader, const Column *column, char *item, co
 
 static bool read_attribute(FileReader *reader, const Column *column, ResultHeader *header) {
     if (h5_lacks_attribute(reader->file, column->name))
-        return column->optional || damaged(reader, column, "is missing");
-    if (!h5_attribute_read(reader->file, column->name, layout_format(column), &reader->values))
+        return check_missing_column(reader, reader->file, column);
+    const Hdf5Format format = layout_format(column);
+    if (!h5_attribute_read(reader->file, column->name, format, &reader->values))
         return damaged(reader, column, "cannot be read");
+    const uint32_t crc = checksums_update(0, format, reader->values.data, 1);
+    if (!checksums_accept_attribute(reader->file, column->name, crc))
+        return unlike_manifest(reader, column->name, "fails its checksum");
     return store_value(reader, column, (char *)header, reader->values.data);
 }
 
@@ -82,18 +106,20 @@ static bool read_header(FileReader *reader) {
     return true;
 }
 
-static bool read_values(FileReader *reader, Hdf5Object dataset, const Column *column, RowIterator rows,
-                        ValueHandler *handle) {
+static bool read_values(FileReader *reader, Hdf5Object group, Hdf5Object dataset, const Column *column,
+                        RowIterator rows, ValueHandler *handle) {
     const Hdf5Format format = layout_format(column);
     const size_t step = h5_dataset_batch_rows(dataset, format);
     if (step == 0)
         return damaged(reader, column, "has the wrong type");
+    uint32_t crc = 0;
     for (size_t first = 0; first < rows.count; first += step) {
         const size_t count = rows.count - first < step ? rows.count - first : step;
         if (!h5_dataset_read(dataset, format, first, count, &reader->values))
             return reader->values.failed ? fail_memory(reader->error)
                                          : damaged(reader, column, "cannot be read, or fails its checksum");
         const char *value = reader->values.data;
+        crc = checksums_update(crc, format, value, count);
         for (size_t k = 0; k < count; k++) {
             /* The rows belong to the result that is being filled, so they are not constant here. */
             if (!handle(reader, column, (char *)layout_next_row(&rows), value))
@@ -101,7 +127,8 @@ static bool read_values(FileReader *reader, Hdf5Object dataset, const Column *co
             value += format.type == HDF5_TEXT ? strlen(value) + 1 : column->size;
         }
     }
-    return true;
+    return checksums_accept_dataset(group, column->name, dataset, crc) ||
+           unlike_manifest(reader, column->name, "fails its checksum");
 }
 
 static bool read_column(FileReader *reader, const Column *column, RowIterator rows, ValueHandler *handle) {
@@ -109,7 +136,7 @@ static bool read_column(FileReader *reader, const Column *column, RowIterator ro
     const Hdf5Object dataset = h5_dataset_open(group, column->name);
     bool ok;
     if (h5_lacks_member(group, column->name))
-        ok = column->optional || damaged(reader, column, "is missing");
+        ok = check_missing_column(reader, group, column);
     else if (!h5_is_valid(dataset))
         ok = damaged(reader, column, "is missing, or cannot be read");
     else if (h5_dataset_rows(dataset, layout_format(column)) != (int64_t)rows.count)
@@ -117,7 +144,7 @@ static bool read_column(FileReader *reader, const Column *column, RowIterator ro
     else if (!h5_dataset_is_whole(dataset, rows.count))
         ok = damaged(reader, column, "has lost some of its rows");
     else
-        ok = read_values(reader, dataset, column, rows, handle);
+        ok = read_values(reader, group, dataset, column, rows, handle);
     h5_close(dataset);
     h5_close(group);
     return ok;
@@ -144,15 +171,6 @@ static size_t table_length(const FileReader *reader, const Schema *schema, int64
     h5_close(dataset);
     h5_close(group);
     return rows > 0 && rows <= limit ? (size_t)rows : 0;
-}
-
-static bool has_row_counts(const FileReader *reader, const Schema *schema) {
-    if (h5_lacks_member(reader->file, ROW_COUNTS_GROUP))
-        return false;
-    const Hdf5Object group = h5_group_open(reader->file, ROW_COUNTS_GROUP);
-    const bool lacks = h5_lacks_member(group, schema->name);
-    h5_close(group);
-    return !lacks;
 }
 
 /* Nothing is allocated for rows that the table does not have. */
@@ -205,6 +223,22 @@ static bool read_answer_table(FileReader *reader, const Schema *schema) {
     return ok;
 }
 
+/* The file has a table if it has its row counts. */
+static bool read_answer_tables(FileReader *reader) {
+    reader->group = NULL;
+    if (h5_lacks_member(reader->file, ROW_COUNTS_GROUP))
+        return check_absence(reader, reader->file, ROW_COUNTS_GROUP);
+    const Hdf5Object group = h5_group_open(reader->file, ROW_COUNTS_GROUP);
+    bool ok = true;
+    for (const Schema *const *schema = table_schemas; ok && *schema; schema++) {
+        reader->group = ROW_COUNTS_GROUP;
+        ok = h5_lacks_member(group, (*schema)->name) ? check_absence(reader, group, (*schema)->name)
+                                                     : read_answer_table(reader, *schema);
+    }
+    h5_close(group);
+    return ok;
+}
+
 static bool read_tables(FileReader *reader) {
     Results *results = reader->results;
     Error *error = reader->error;
@@ -214,11 +248,9 @@ static bool read_tables(FileReader *reader) {
         !read_table(reader, &building_schema, results->rows, results->row_count) ||
         !read_table(reader, &histogram_schema, results->rows, results->row_count) ||
         !read_table(reader, &run_schema, results->runs, results->run_count) ||
-        !read_table(reader, &worker_schema, results->workers, results->worker_count))
+        !read_table(reader, &worker_schema, results->workers, results->worker_count) ||
+        !read_answer_tables(reader))
         return false;
-    for (const Schema *const *schema = table_schemas; *schema; schema++)
-        if (has_row_counts(reader, *schema) && !read_answer_table(reader, *schema))
-            return false;
     return results_check(results, error) ||
            fail(error, "%s is damaged: %s. " REMEDY, reader->path, error->message);
 }

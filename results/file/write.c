@@ -1,16 +1,22 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/model/tables.h"
 #include "common/text.h"
 #include "results/columns.h"
+#include "results/file/checksums.h"
 #include "results/file/file.h"
 #include "results/file/layout.h"
 
+/* An open group, and the checksums of what it has so far. */
 typedef struct {
-    Hdf5Object file;
+    Hdf5Object object;
+    Buffer manifest;
+} GroupWriter;
+
+typedef struct {
+    GroupWriter root;
     Buffer values;
     int cause; /* errno at the first failure */
     bool failed;
@@ -66,38 +72,52 @@ static const void *gather(FileWriter *writer, const Column *column, Hdf5Format f
     return values;
 }
 
-static void write_attribute(FileWriter *writer, Hdf5Object owner, const Column *column, const void *item) {
+/* Returns its checksum. */
+static uint32_t write_attribute(FileWriter *writer, Hdf5Object owner, const Column *column,
+                                const void *item) {
     RowIterator rows = layout_rows(&(RowSegment){.first = item, .count = 1});
     const Hdf5Format format = format_to_fit(column, rows);
     const void *value = gather(writer, column, format, &rows, 1);
     expect(writer, value && h5_attribute_write(owner, column->name, format, value));
+    return value ? checksums_update(0, format, value, 1) : 0;
 }
 
-static void write_column(FileWriter *writer, Hdf5Object group, const Column *column, RowIterator rows) {
+static void write_column(FileWriter *writer, GroupWriter *group, const Column *column, RowIterator rows) {
     static const Column units = {COLUMN("units", COLUMN_TEXT, Column, unit)};
     if (writer->failed)
         return;
     const Hdf5Format format = format_to_fit(column, rows);
     const size_t step = h5_chunk_rows(format, rows.count);
-    const Hdf5Object dataset = h5_dataset_create(group, column->name, format, rows.count);
+    const Hdf5Object dataset = h5_dataset_create(group->object, column->name, format, rows.count);
     expect(writer, h5_is_valid(dataset));
     if (column->unit)
         write_attribute(writer, dataset, &units, column);
+    uint32_t crc = 0;
     for (size_t first = 0; first < rows.count && !writer->failed; first += step) {
         const size_t count = rows.count - first < step ? rows.count - first : step;
         const void *values = gather(writer, column, format, &rows, count);
         expect(writer, values && h5_dataset_write(dataset, format, first, count, values));
+        crc = values ? checksums_update(crc, format, values, count) : 0;
     }
+    expect(writer, checksums_mark_dataset(dataset, crc));
+    checksums_list(&group->manifest, column->name, crc);
     expect(writer, h5_close(dataset));
 }
 
-static Hdf5Object create_group(FileWriter *writer, const char *name) {
-    const Hdf5Object group = h5_group_create(writer->file, name);
-    expect(writer, h5_is_valid(group));
+static GroupWriter create_group(FileWriter *writer, const char *name) {
+    const GroupWriter group = {.object = h5_group_create(writer->root.object, name)};
+    expect(writer, h5_is_valid(group.object));
+    checksums_list(&writer->root.manifest, name, 0);
     return group;
 }
 
-static void write_edges(FileWriter *writer, Hdf5Object group) {
+static void close_group(FileWriter *writer, GroupWriter *group) {
+    expect(writer, !writer->failed && checksums_write_manifest(group->object, &group->manifest));
+    expect(writer, h5_close(group->object));
+    buffer_free(&group->manifest);
+}
+
+static void write_edges(FileWriter *writer, GroupWriter *group) {
     static const Column column = {
         .name = "edges", .type = COLUMN_REAL, .size = sizeof(double), .unit = "degC"};
     double edges[HISTOGRAM_BINS + 1];
@@ -109,15 +129,16 @@ static void write_edges(FileWriter *writer, Hdf5Object group) {
 
 static void write_table(FileWriter *writer, const Schema *schema, const void *items, size_t count) {
     const RowSegment all = {.first = items, .count = count, .stride = schema->stride};
-    const Hdf5Object group = create_group(writer, schema->name);
+    GroupWriter group = create_group(writer, schema->name);
     for (size_t k = 0; k < schema->count; k++)
-        write_column(writer, group, &schema->columns[k], layout_rows(&all));
+        write_column(writer, &group, &schema->columns[k], layout_rows(&all));
     if (schema == &histogram_schema)
-        write_edges(writer, group);
-    expect(writer, h5_close(group));
+        write_edges(writer, &group);
+    close_group(writer, &group);
 }
 
-static void write_row_counts(FileWriter *writer, const Results *results, const Schema *schema) {
+static void write_row_counts(FileWriter *writer, GroupWriter *group, const Results *results,
+                             const Schema *schema) {
     int64_t *counts = calloc(results->row_count + 1, sizeof *counts);
     expect(writer, counts);
     if (!counts)
@@ -126,26 +147,21 @@ static void write_row_counts(FileWriter *writer, const Results *results, const S
         const AnswerTable table = tables_find(results->rows[k].answer.tables, schema);
         counts[k] = table.rows ? (int64_t)table.count : TABLE_ABSENT;
     }
-    const Hdf5Object group = h5_lacks_member(writer->file, ROW_COUNTS_GROUP)
-                                 ? create_group(writer, ROW_COUNTS_GROUP)
-                                 : h5_group_open(writer->file, ROW_COUNTS_GROUP);
     const Column column = layout_row_counts(schema);
     const RowSegment all = {.first = counts, .count = results->row_count, .stride = sizeof *counts};
     write_column(writer, group, &column, layout_rows(&all));
-    expect(writer, h5_close(group));
     free(counts);
 }
 
 static void write_answer_table(FileWriter *writer, const Results *results, const Schema *schema) {
     JoinedTable joined;
     expect(writer, layout_join(&joined, results, schema));
-    const Hdf5Object group = create_group(writer, schema->name);
-    write_column(writer, group, id_column, joined.owners);
+    GroupWriter group = create_group(writer, schema->name);
+    write_column(writer, &group, id_column, joined.owners);
     for (size_t k = 0; k < schema->count; k++)
-        write_column(writer, group, &schema->columns[k], joined.rows);
-    expect(writer, h5_close(group));
+        write_column(writer, &group, &schema->columns[k], joined.rows);
+    close_group(writer, &group);
     free(joined.segments);
-    write_row_counts(writer, results, schema);
 }
 
 static bool any_row_has(const Results *results, const Schema *schema) {
@@ -155,32 +171,51 @@ static bool any_row_has(const Results *results, const Schema *schema) {
     return false;
 }
 
+static void write_answer_tables(FileWriter *writer, const Results *results) {
+    GroupWriter row_counts;
+    bool any = false;
+    for (const Schema *const *schema = table_schemas; *schema; schema++) {
+        if (!any_row_has(results, *schema))
+            continue;
+        if (!any)
+            row_counts = create_group(writer, ROW_COUNTS_GROUP);
+        any = true;
+        write_answer_table(writer, results, *schema);
+        write_row_counts(writer, &row_counts, results, *schema);
+    }
+    if (any)
+        close_group(writer, &row_counts);
+}
+
 static void write_contents(FileWriter *writer, const Results *results) {
     const ResultHeader header = header_of(results);
-    for (size_t k = 0; k < header_schema.count; k++)
-        write_attribute(writer, writer->file, &header_schema.columns[k], &header);
+    for (size_t k = 0; k < header_schema.count; k++) {
+        const Column *column = &header_schema.columns[k];
+        const uint32_t crc = write_attribute(writer, writer->root.object, column, &header);
+        checksums_list(&writer->root.manifest, column->name, crc);
+    }
     write_table(writer, &building_schema, results->rows, results->row_count);
     write_table(writer, &histogram_schema, results->rows, results->row_count);
     write_table(writer, &run_schema, results->runs, results->run_count);
     write_table(writer, &worker_schema, results->workers, results->worker_count);
-    for (const Schema *const *schema = table_schemas; *schema; schema++)
-        if (any_row_has(results, *schema))
-            write_answer_table(writer, results, *schema);
+    write_answer_tables(writer, results);
+}
+
+static bool write_draft(const Results *results, const ResultPaths *paths, Error *error) {
+    FileWriter writer = {.root = {.object = h5_file_create(paths->file_draft.text)}};
+    expect(&writer, h5_is_valid(writer.root.object));
+    if (!writer.failed)
+        write_contents(&writer, results);
+    close_group(&writer, &writer.root);
+    buffer_free(&writer.values);
+    errno = writer.cause;
+    return !writer.failed || fail_errno(error, "cannot write %s", paths->file.text);
 }
 
 bool result_file_write(const Results *results, const ResultPaths *paths, Error *error) {
-    unlink(paths->file_draft.text);
-    FileWriter writer = {.file = h5_file_create(paths->file_draft.text)};
-    expect(&writer, h5_is_valid(writer.file));
-    if (!writer.failed)
-        write_contents(&writer, results);
-    expect(&writer, h5_close(writer.file));
-    buffer_free(&writer.values);
-    if (!writer.failed)
-        expect(&writer, draft_commit(&paths->file_draft, &paths->file));
-    if (!writer.failed)
-        return true;
-    unlink(paths->file_draft.text);
-    errno = writer.cause;
-    return fail_errno(error, "cannot write %s", paths->file.text);
+    const bool ok = write_draft(results, paths, error) &&
+                    result_paths_commit(paths, &paths->file_draft, &paths->file, error);
+    if (!ok)
+        result_paths_discard(paths, &paths->file_draft);
+    return ok;
 }

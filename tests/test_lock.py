@@ -1,0 +1,107 @@
+"""A writer proves that it still owns its output, and refuses at once an output that it could never own."""
+
+import contextlib
+import itertools
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import oracle
+import pytest
+from hosts import Host
+from outputs import export, faults, files, held_run, run
+from program import DEADLINE, command_line, environment, finish, read_attributes, start
+
+WRITERS = {
+    "run": ["run", "plans", "-o", "out.h5", "--device", "cpu", "--threads", 1, "--overwrite"],
+    "merge": ["merge", "-o", "out.h5", "--overwrite", "part.h5"],
+}
+
+
+@pytest.fixture(autouse=True)
+def plans(in_scratch_folder):
+    return oracle.write_small_plans("plans", 4)
+
+
+def is_suspended(process):
+    """Waits until it is suspended or has ended."""
+    return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
+
+
+def take_over():
+    """Finishes a run with other walls, to which the lock's holder looks long dead."""
+    os.utime("out.h5.lock", (0, 0))
+    run("--overwrite", "--warm-wall", 40, env=faults(no_locks=1))
+    assert read_attributes("out.h5")["warm_wall"] == 40
+    return files()
+
+
+def test_a_run_that_wakes_after_its_successor_has_ended_leaves_the_newer_result():
+    with held_run("b3", 3, env=faults(no_locks=1)) as first:
+        first.send_signal(signal.SIGSTOP)
+        assert is_suspended(first)
+        os.utime("out.h5.lock", (0, 0))
+        run("--overwrite", "--warm-wall", 40, "--first", 3, env=faults(no_locks=1))
+        newer = files()
+        first.send_signal(signal.SIGCONT)
+        first.send_signal(signal.SIGUSR1)  # on which it would publish
+        assert "another run may have taken over out.h5" in finish(first, 1).stderr
+    assert files() == newer and read_attributes("out.h5")["warm_wall"] == 40
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_writer_that_is_suspended_at_any_step_leaves_the_newer_result(writer):
+    run(out="part.h5")
+    complaints = ""
+    for step in itertools.count(1):
+        first = start(*WRITERS[writer], env=faults(no_locks=1, stop_at=step))
+        if not is_suspended(first):
+            finish(first)
+            break
+        try:
+            had_draft = any(Path().glob("*.draft"))
+            newer = take_over()
+        finally:
+            first.send_signal(signal.SIGCONT)
+        done = finish(first, None)
+        assert Path("out.h5").read_bytes() == newer["out.h5"], f"step {step}"
+        assert files() == newer or not had_draft
+        if had_draft:
+            assert done.returncode == 1
+            complaints += done.stderr
+    assert "taken over out.h5" in complaints
+
+
+def test_a_run_whose_lock_is_removed_keeps_its_rows():
+    with held_run("b3", 3) as first:
+        Path("out.h5.lock").unlink()
+        assert "out.h5.lock is gone" in finish(first, 1).stderr
+    assert len(export(code=4).splitlines()) == 1 + 3
+
+
+def test_a_lock_whose_inode_keeps_changing_is_an_error():
+    complaint = run(env=faults(new_inodes=1), code=1).stderr
+    assert "cannot lock out.h5.lock: its inode keeps changing" in complaint
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_bind_mounted_output_is_refused_before_any_work(writer):
+    run(out="part.h5")
+    folder = Path("a folder")
+    folder.mkdir()
+    for path in (folder / "out.h5", Path("outside.h5")):
+        path.touch()
+    Path("out.h5").symlink_to(folder / "out.h5")
+    with contextlib.ExitStack() as stack:
+        host = Host(stack, "container")
+        line = host.inside(*command_line(*WRITERS[writer]))
+        options = {"env": environment(), "capture_output": True, "text": True, "timeout": DEADLINE}
+        host.set_up("mount --bind outside.h5 'a folder/out.h5'")
+        done = subprocess.run(line, **options)
+        assert done.returncode == 1 and len(done.stderr.splitlines()) == 1
+        assert "out.h5 is a mount point" in done.stderr and "Mount the folder" in done.stderr
+        assert os.listdir(folder) == ["out.h5"]
+        host.set_up("umount 'a folder/out.h5'; mount --bind 'a folder' 'a folder'")
+        assert subprocess.run(line, **options).returncode == 0
+    assert export() == export("part.h5")
