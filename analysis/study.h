@@ -48,9 +48,7 @@ Sentence machine_name(const Machine *machine);
 /* "the dynamic run on 16 workers", with the machine's name if the study has several. */
 Sentence study_run_name(const Study *study, const Machine *machine, const ScalingPoint *point);
 
-/* Whether both hold the same rows with the same answers, bit for bit. If not, the error says where they
- * first differ, as in "building 17 has mean_temp 14.1, not 14.2"; it names neither file. */
-bool study_same_table(const Results *these, const Results *those, Error *error);
-
-/* Whether the two were given the same buildings and settings, so that their times compare. */
+/* Whether the two were given the same buildings, plans and settings, and agree in the rows that both have
+ * finished, so that their times compare. If not, the error says where they first differ, as in "building 17
+ * has mean_temp 14.1, not 14.2"; it names neither file. */
 bool study_same_work(const Results *these, const Results *those, Error *error);

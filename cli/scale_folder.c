@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/fingerprint.h"
+#include "results/plan_check.h"
+
 Short scale_run_name(ScaleRun run) {
     Short name;
     snprintf(name.text, sizeof name.text, "%s-w%d-r%d.h5", schedule_names[run.schedule], run.workers,
@@ -54,17 +57,34 @@ static bool refuse(const char *path, void *context, Error *error) {
                 (const char *)context);
 }
 
-static bool compare(const char *path, void *wanted, Error *error) {
+typedef struct {
+    const Results *wanted;
+    const Source *source;
+} StudyWork;
+
+static bool same_plans(const Results *earlier, const Source *source, Error *error) {
+    PlanVerdict *verdicts = plan_check(earlier, source, fingerprint_location(source->name), message, error);
+    bool same = verdicts != NULL;
+    for (size_t k = 0; same && k < earlier->row_count; k++)
+        same = verdicts[k].match != PLAN_DIFFERENT ||
+               fail(error, "building %s has another plan than in %s", earlier->rows[k].id, source->name);
+    free(verdicts);
+    return same;
+}
+
+static bool compare(const char *path, void *context, Error *error) {
+    const StudyWork *work = context;
     /* A run that left only its journal is made again anyway. */
     if (is_journal(path))
         return true;
     Results earlier = {0};
-    const bool ok = results_load(&earlier, path, message, error) &&
-                    (study_same_work(&earlier, wanted, error) ||
-                     fail(error,
-                          "%s is of other work than this study: %s. Give the same options as before, or use "
-                          "--overwrite or another folder.",
-                          path, error->message));
+    bool ok = results_load(&earlier, path, message, error);
+    if (ok && !(study_same_work(&earlier, work->wanted, error) && same_plans(&earlier, work->source, error)))
+        ok =
+            fail(error,
+                 "%s is of other work than this study: %s. Give the same plans and options as before, or use "
+                 "--overwrite or another folder.",
+                 path, error->message);
     results_free(&earlier);
     return ok;
 }
@@ -72,7 +92,8 @@ static bool compare(const char *path, void *wanted, Error *error) {
 bool scale_folder_check(const FarmOptions *options, const Results *wanted, Error *error) {
     if (options->overwrite)
         return true;
-    return options->resume ? visit_runs(options->output, compare, (void *)wanted, error)
+    StudyWork work = {.wanted = wanted, .source = options->job.source};
+    return options->resume ? visit_runs(options->output, compare, &work, error)
                            : visit_runs(options->output, refuse, (void *)options->output, error);
 }
 

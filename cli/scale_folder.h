@@ -10,7 +10,7 @@ Short scale_run_name(ScaleRun run);
 bool scale_run_is_made(const char *path);
 
 /* Without --resume or --overwrite, refuses a folder with runs in it. With --resume, refuses runs of
- * other work than `wanted`. Changes nothing. */
+ * other work than `wanted`, or of other plans than the job's. Changes nothing. */
 bool scale_folder_check(const FarmOptions *options, const Results *wanted, Error *error);
 
 /* Loads the study's result files, and no other file. Call study_free() either way. */

@@ -3,11 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
+#include "common/fingerprint.h"
 #include "common/message.h"
 #include "common/text.h"
+#include "master/field_check.h"
 #include "master/recorder.h"
 #include "master/size_probe.h"
-#include "plans/fields.h"
 
 /* A worker is called silent once it has held a building this long, and far longer than any took so far. */
 static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
@@ -47,18 +49,18 @@ struct Master {
     double longest; /* that a building has taken */
 };
 
-static bool needs_solving(const Row *row, const char *fields) {
-    return row->status != STATUS_SOLVED || (fields && field_is_missing(fields, row->id));
-}
-
 static bool list_buildings(Master *master, const Results *results) {
+    FieldState *fields = NULL;
+    if (master->policy.fields && !(fields = field_check(results, master->policy.fields, message)))
+        return false;
     master->buildings = calloc(results->row_count + 1, sizeof(TaskBuilding));
     for (size_t place = 0; master->buildings && place < results->row_count; place++) {
         const Row *row = &results->rows[place];
-        if (needs_solving(row, master->policy.fields))
+        if (row->status != STATUS_SOLVED || (fields && fields[place] != FIELD_SAVED))
             master->buildings[master->task_count++] =
                 (TaskBuilding){.id = row->id, .place = place, .solved = row->status == STATUS_SOLVED};
     }
+    free(fields);
     return master->buildings != NULL;
 }
 
@@ -102,6 +104,19 @@ static void poll_size_probe(Master *master) {
     master->size_probe = NULL;
 }
 
+/* Checking saved fields can take minutes, which belong to the start-up and not to the run's timeline. */
+static bool begin_run(Master *master, const Source *source, Output *output, Run run, Error *error) {
+    const double since = clock_now();
+    if (!prepare(master, output_results(output)))
+        return fail_memory(error);
+    const Path data_path = fingerprint_path(source->name);
+    const double seconds = clock_now() - since;
+    run.data_path = data_path.text;
+    run.start_time += seconds;
+    run.startup_seconds += seconds;
+    return output_begin(output, &run, master->workers, (size_t)master->worker_count, error);
+}
+
 Master *master_open(const Policy *policy, Source *source, Output *output, const Run *run,
                     const WorkerInfo *workers, int worker_count, Error *error) {
     Master *master = malloc(sizeof *master);
@@ -110,8 +125,7 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
         return NULL;
     }
     *master = (Master){.policy = *policy, .workers = workers, .worker_count = worker_count, .changed = true};
-    if ((prepare(master, output_results(output)) || fail_memory(error)) &&
-        output_begin(output, run, workers, (size_t)worker_count, error))
+    if (begin_run(master, source, output, *run, error))
         master->recorder = recorder_open(output, error);
     if (!master->recorder) {
         free_master(master);

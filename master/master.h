@@ -12,7 +12,7 @@ typedef struct {
     ProgressStyle progress;
     const char *label;   /* starts each progress line; or NULL */
     double task_timeout; /* seconds; 0 for none */
-    const char *fields;  /* solved buildings whose field is not in this folder are solved again; or NULL */
+    const char *fields;  /* solved rows whose own field is not in this folder are solved again; or NULL */
 } Policy;
 
 typedef enum {

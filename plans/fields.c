@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/fingerprint.h"
 #include "common/random.h"
 #include "plans/npy/npy.h"
 
@@ -16,10 +17,12 @@ static bool field_path(Path *path, const char *folder, const char *id, Error *er
     return path_format(path, error, "%s/%s_field.npy", folder, id);
 }
 
-bool field_is_missing(const char *folder, const char *id) {
+FieldState field_state(const char *folder, const char *id, uint64_t checksum) {
     Path path;
-    Error too_long;
-    return field_path(&path, folder, id, &too_long) && access(path.text, F_OK) != 0;
+    Error unusable;
+    if (!id_check(id, &unusable) || !field_path(&path, folder, id, &unusable) || access(path.text, F_OK) != 0)
+        return FIELD_MISSING;
+    return checksum != 0 && fingerprint_contents(path.text) == checksum ? FIELD_SAVED : FIELD_FOREIGN;
 }
 
 /* Synced before it is renamed, because the journal will soon say that this building is done. */
@@ -30,7 +33,7 @@ static bool write_field(const Plan *plan, int descriptor, const char *path, Erro
     return (close(descriptor) == 0 || fail_errno(error, "cannot write %s", path)) && ok;
 }
 
-bool field_save(const Plan *plan, const char *folder, const char *id, Error *error) {
+bool field_save(const Plan *plan, const char *folder, const char *id, uint64_t *checksum, Error *error) {
     /* Thread numbers repeat from node to node, but not in the same microsecond. */
     const uint64_t writer = random_mix((uint64_t)(clock_unix() * 1e6)) ^ (uint64_t)gettid();
     Path path, draft;
@@ -40,8 +43,10 @@ bool field_save(const Plan *plan, const char *folder, const char *id, Error *err
     const int descriptor = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return fail_errno(error, "cannot write %s", path.text);
-    const bool ok = write_field(plan, descriptor, path.text, error) &&
-                    (rename(draft.text, path.text) == 0 || fail_errno(error, "cannot write %s", path.text));
+    bool ok = write_field(plan, descriptor, path.text, error);
+    *checksum = ok ? fingerprint_contents(draft.text) : 0;
+    if (ok && (*checksum == 0 || rename(draft.text, path.text) != 0))
+        ok = fail_errno(error, "cannot write %s", path.text);
     if (!ok)
         unlink(draft.text);
     return ok;

@@ -42,6 +42,10 @@ static const Column building_columns[] = {
     {COLUMN("solve_seconds", COLUMN_REAL, Row, solve_seconds), .unit = "s"},
     {COLUMN("finished", COLUMN_REAL, Row, finished), .unit = "s"},
     {COLUMN("fallbacks", COLUMN_INT64, Row, answer.fallbacks), .optional = true},
+    {COLUMN("magnitude", COLUMN_REAL, Row, magnitude), .unit = "degC", .optional = true},
+    {COLUMN("field_checksum", COLUMN_UINT64, Row, field_checksum), .optional = true},
+    {COLUMN("input_location", COLUMN_UINT64, Row, input_location), .optional = true},
+    {COLUMN("plan_hash", COLUMN_UINT64, Row, plan_hash), .optional = true},
 };
 
 static const Column histogram_columns[] = {
@@ -60,6 +64,7 @@ static const Column run_columns[] = {
     {COLUMN("startup_seconds", COLUMN_REAL, Run, startup_seconds), .unit = "s", .optional = true},
     {COLUMN("ranks", COLUMN_INT32, Run, ranks), .optional = true},
     {COLUMN("build", COLUMN_TEXT, Run, build), .optional = true},
+    {COLUMN("data_path", COLUMN_TEXT, Run, data_path), .optional = true},
 };
 
 static const Column worker_columns[] = {

@@ -1,14 +1,17 @@
-/* A journal holds all that the file before it did, so where there is one it is the result. It is tried
- * first because a run removes it only once the new file is in place: a reader never falls between them. */
+/* A journal holds all that the file before it did, so where there is one it is the result, unless
+ * the file is a stranger to it. It is tried first because a run removes it only once the new file is in
+ * place: a reader never falls between them. */
 #include "results/load.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/text.h"
 #include "results/file/file.h"
 #include "results/journal/journal.h"
+#include "results/lineage.h"
 #include "results/store.h"
 
 static bool restore_runs(Results *results, const Results *file, Error *error) {
@@ -52,25 +55,40 @@ static bool restore_from_file(Results *results, const JournalReport *report, con
     return ok;
 }
 
-static bool load_journal(Results *results, const ResultPaths *paths, bool *found, Notify *notify,
-                         Error *error) {
+/* While a journal is being read, its run may publish, and the next run too. */
+static bool is_retired(int descriptor, const char *path) {
+    struct stat opened, named;
+    return fstat(descriptor, &opened) != 0 || stat(path, &named) != 0 || opened.st_ino != named.st_ino;
+}
+
+static bool refuse_stranger(const Results *journal, const ResultPaths *paths, Error *error) {
+    const size_t solved = results_count(journal).solved;
+    return fail(
+        error,
+        "%s and %s do not belong together: the journal's run neither found that file nor wrote it. To "
+        "keep the file, remove %s. To keep the journal's %zu solved building%s, remove or rename %s.",
+        paths->file.text, paths->journal.text, paths->journal.text, solved, text_plural(solved),
+        paths->file.text);
+}
+
+/* Sets `found` if the journal is the result, and not the file. */
+static bool read_journal(Results *results, int descriptor, const ResultPaths *paths, bool *found,
+                         Notify *notify, Error *error) {
     const char *path = paths->journal.text;
-    *found = false;
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return errno == ENOENT || fail_errno(error, "cannot read %s", path);
     JournalReport report;
-    const bool ok = journal_read(results, &report, descriptor, path, error);
     /* On NFS, a file that another node removes can no longer be read. The run has published. */
-    const bool removed = !ok && errno == ESTALE;
-    close(descriptor);
-    if (!ok)
-        return removed;
+    if (!journal_read(results, &report, descriptor, path, error))
+        return errno == ESTALE;
     if (report.empty) {
         notify("warning: %s is damaged or cut short, and holds no rows.", path);
         return true;
     }
-    *found = true;
+    const Lineage lineage = lineage_of(paths->file.text, results, &report);
+    if (lineage == LINEAGE_STRANGER && !is_retired(descriptor, path))
+        return refuse_stranger(results, paths, error);
+    *found = lineage == LINEAGE_EARLIER;
+    if (!*found)
+        return true;
     if (report.damaged > 0)
         notify(
             "warning: %s is damaged in %zu place%s (%zu bytes). Any rows that were there are pending again, "
@@ -80,12 +98,23 @@ static bool load_journal(Results *results, const ResultPaths *paths, bool *found
            restore_from_file(results, &report, paths->file.text, error);
 }
 
+static bool load_journal(Results *results, const ResultPaths *paths, bool *found, Notify *notify,
+                         Error *error) {
+    *found = false;
+    const int descriptor = open(paths->journal.text, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == ENOENT || fail_errno(error, "cannot read %s", paths->journal.text);
+    const bool ok = read_journal(results, descriptor, paths, found, notify, error);
+    close(descriptor);
+    if (!ok || !*found)
+        results_free(results);
+    return ok;
+}
+
 bool results_load_any(Results *results, const ResultPaths *paths, bool *found, Notify *notify, Error *error) {
     *results = (Results){0};
-    if (!load_journal(results, paths, found, notify, error)) {
-        results_free(results);
+    if (!load_journal(results, paths, found, notify, error))
         return false;
-    }
     if (*found || (access(paths->file.text, F_OK) != 0 && errno == ENOENT))
         return true;
     *found = true;

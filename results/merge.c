@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/model/tables.h"
+#include "results/agreement.h"
 #include "results/file/file.h"
 #include "results/load.h"
 #include "results/lock.h"
@@ -14,10 +14,13 @@ enum { NAMED_LIMIT = 10 }; /* of pending IDs, and of stretches of missing shards
 
 typedef struct {
     Results whole;
-    IdIndex seen;        /* the names of the parts so far */
-    const char *first;   /* the first of them that exists */
-    const char **origin; /* for each row, the part that it came from */
-    int32_t shards;      /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
+    IdIndex seen;          /* the names of the parts so far */
+    const char *first;     /* the first of them that exists */
+    const char **origin;   /* for each row, the part that it came from */
+    int32_t shards;        /* that the list was cut into: 1 so far as no part is a shard, 0 if parts differ */
+    size_t data_run;       /* among the whole's: the last run of the first part that has any */
+    const char *data_part; /* that part */
+    bool data_differ;      /* between the parts */
     Notify *notify;
 } Merge;
 
@@ -107,32 +110,11 @@ static bool add_runs(Results *whole, const Results *part, Renumbering *renumberi
     return true;
 }
 
-/* `updates` and `fallbacks` say how a kernel got there, and may differ. */
-static bool same_answer(const Answer *a, const Answer *b) {
-    return a->mean_temp == b->mean_temp && a->std_temp == b->std_temp && a->pct_above_18 == b->pct_above_18 &&
-           a->pct_below_15 == b->pct_below_15 && a->sweeps == b->sweeps && a->cells == b->cells &&
-           a->stopped_by == b->stopped_by && memcmp(a->counts, b->counts, sizeof a->counts) == 0;
-}
-
 /* Of two rows for one place, the one that says more is kept. */
 static int precedence(const Row *row) {
-    return row->status == STATUS_SOLVED ? 3 : row->status == STATUS_FAILED ? 2 : *row->id != '\0';
-}
-
-static bool check_same_tables(const Row *row, const char *name, const Row *held, const char *origin,
-                              Error *error) {
-    const Schema *schema = tables_difference(row->answer.tables, held->answer.tables);
-    if (!schema)
-        return true;
-    const bool in_part = tables_find(row->answer.tables, schema).rows;
-    const bool in_origin = tables_find(held->answer.tables, schema).rows;
-    if (in_part && in_origin)
-        return fail(error,
-                    "%s and %s conflict: their tables of %s differ for building '%s'. Leave one of them out.",
-                    origin, name, schema->name, row->id);
-    return fail(error,
-                "%s and %s conflict: %s lacks the table of %s for building '%s'. Leave one of them out.",
-                origin, name, in_part ? origin : name, schema->name, row->id);
+    if (row->status == STATUS_SOLVED)
+        return row->plan_hash != 0 ? 4 : 3;
+    return row->status == STATUS_FAILED ? 2 : *row->id != '\0';
 }
 
 static bool add_row(Merge *merge, Row row, const Renumbering *renumbering, const char *name, Error *error) {
@@ -143,21 +125,38 @@ static bool add_row(Merge *merge, Row row, const Renumbering *renumbering, const
                     "%s and %s conflict: place %zu of the list is '%s' in one and '%s' in the other. "
                     "Give every shard the same list.",
                     merge->origin[place], name, place, held->id, row.id);
-    const bool both_solved = row.status == STATUS_SOLVED && held->status == STATUS_SOLVED;
-    if (both_solved && !same_answer(&row.answer, &held->answer))
+    if (row.status == STATUS_SOLVED && held->status == STATUS_SOLVED &&
+        !agreement_of_rows(&merge->whole.settings, &row, held, error))
         return fail(error,
-                    "%s and %s conflict: they have different answers for building '%s'%s. Leave one of "
-                    "them out.",
-                    merge->origin[place], name, row.id,
-                    row.input_stamp != held->input_stamp ? ", whose files differed" : "");
-    if (both_solved && !check_same_tables(&row, name, held, merge->origin[place], error))
-        return false;
+                    "%s and %s conflict: they have different answers for building '%s', which in %s has %s. "
+                    "Leave one of them out.",
+                    merge->origin[place], name, row.id, name, error->message);
     if (precedence(&row) <= precedence(held))
         return true;
     row.run = row.run < 0 ? -1 : renumbering->run[row.run];
     row.worker = row.worker < 0 ? -1 : renumbering->worker[row.worker];
     merge->origin[place] = name;
     return results_set_row(&merge->whole, place, &row, error);
+}
+
+/* Shards share no building, so no hash can show that their plans are of one set. Only the paths can hint. A
+ * part's last run is the one that checked all its rows. */
+static void compare_data(Merge *merge, size_t run, const char *name) {
+    if (!merge->data_part) {
+        merge->data_part = name;
+        merge->data_run = run;
+    }
+    const Run *this = &merge->whole.runs[run], *first = &merge->whole.runs[merge->data_run];
+    const bool absolute = *this->data_path && *first->data_path;
+    const char *its = absolute ? this->data_path : this->data,
+               *ours = absolute ? first->data_path : first->data;
+    if (merge->data_differ || strcmp(its, ours) == 0)
+        return;
+    merge->data_differ = true;
+    merge->notify(
+        "warning: the parts name different data: %s was run on %s, and %s on %s. Unless those hold the "
+        "same plans, run one of them again with the other's and --resume.",
+        merge->data_part, ours, name, its);
 }
 
 static bool add_part(Merge *merge, const Results *part, const char *name, Error *error) {
@@ -173,6 +172,8 @@ static bool add_part(Merge *merge, const Results *part, const char *name, Error 
     bool ok = add_runs(&merge->whole, part, &renumbering, error);
     for (size_t k = 0; ok && k < part->row_count; k++)
         ok = add_row(merge, part->rows[k], &renumbering, name, error);
+    if (ok && part->run_count > 0)
+        compare_data(merge, (size_t)renumbering.run[part->run_count - 1], name);
     free(numbers);
     return ok;
 }
@@ -197,15 +198,29 @@ static bool read_part(Merge *merge, const char *word, Error *error) {
     return ok;
 }
 
-static bool count_lost_rows(const Results *whole, const Results *earlier, size_t *lost, Error *error) {
+static bool check_none_lost(const Results *whole, const Results *earlier, const char *path, Error *error) {
     IdIndex index = {0};
-    const bool ok = results_index(whole, &index, error);
-    for (size_t k = 0; ok && k < earlier->row_count; k++) {
-        const int64_t place = id_index_find(&index, earlier->rows[k].id);
-        *lost += earlier->rows[k].status == STATUS_SOLVED &&
-                 (place < 0 || whole->rows[place].status != STATUS_SOLVED);
+    size_t lost = 0;
+    bool ok = results_index(whole, &index, error);
+    for (const Row *row = earlier->rows; ok && row < earlier->rows + earlier->row_count; row++) {
+        if (row->status != STATUS_SOLVED)
+            continue;
+        const int64_t place = id_index_find(&index, row->id);
+        if (place < 0 || whole->rows[place].status != STATUS_SOLVED)
+            lost++;
+        else if (!agreement_of_rows(&whole->settings, row, &whole->rows[place], error))
+            ok = fail(
+                error,
+                "%s already exists, and holds other answers than the parts: its building '%s' has %s. Add "
+                "--overwrite to replace it.",
+                path, row->id, error->message);
     }
     id_index_free(&index);
+    if (ok && lost > 0)
+        return fail(error,
+                    "%s already exists, and has %zu solved building%s that the parts lack. Name it among "
+                    "the parts to keep that work, or add --overwrite.",
+                    path, lost, text_plural(lost));
     return ok;
 }
 
@@ -215,18 +230,14 @@ static bool check_replaceable(const Results *whole, const ResultPaths *paths, No
     bool found;
     if (!results_load_any(&earlier, paths, &found, notify, error))
         return fail(error,
-                    "%s already exists, and is no result that can be read. Add --overwrite to replace it.",
-                    path);
-    size_t lost = 0;
-    bool ok = count_lost_rows(whole, &earlier, &lost, error);
-    if (ok && found && !settings_agree(&earlier.settings, &whole->settings, error))
+                    "%s already exists, and is no result that can be read. Add --overwrite to replace it. %s",
+                    path, error->message);
+    bool ok = true;
+    if (found && !settings_agree(&earlier.settings, &whole->settings, error))
         ok = fail(error, "%s already exists, and was made with %s. Add --overwrite to replace it.", path,
                   error->message);
-    else if (ok && lost > 0)
-        ok = fail(error,
-                  "%s already exists, and has %zu solved building%s that the parts lack. Name it among "
-                  "the parts to keep that work, or add --overwrite.",
-                  path, lost, text_plural(lost));
+    else if (found)
+        ok = check_none_lost(whole, &earlier, path, error);
     results_free(&earlier);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/fingerprint.h"
 #include "results/file/file.h"
 #include "results/journal/journal.h"
 #include "results/load.h"
@@ -14,8 +15,9 @@ struct Output {
     ResultPaths paths;
     Lock *lock;
     Results results;
-    Journal *journal;    /* from output_begin() on */
-    size_t first_worker; /* of this run, among the result's */
+    uint64_t predecessor; /* the fingerprint of the file that was there at the claim */
+    Journal *journal;     /* from output_begin() on */
+    size_t first_worker;  /* of this run, among the result's */
 };
 
 static bool check_unused(const ResultPaths *paths, Error *error) {
@@ -47,9 +49,10 @@ static bool claim(Output *output, const char *path, OutputMode mode, const Sourc
     output->lock = lock_acquire(&output->paths, error);
     if (!output->lock)
         return false;
-    if (mode == OUTPUT_RESUME)
-        return resume(output, source, notify, error);
-    return mode == OUTPUT_OVERWRITE || check_unused(&output->paths, error);
+    if (mode == OUTPUT_NEW)
+        return check_unused(&output->paths, error);
+    output->predecessor = fingerprint_contents(output->paths.file.text);
+    return mode == OUTPUT_OVERWRITE || resume(output, source, notify, error);
 }
 
 Output *output_claim(const char *path, OutputMode mode, Results *wanted, const Source *source, Notify *notify,
@@ -89,7 +92,7 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
             return false;
     if (!lock_check(output->lock, error))
         return false;
-    output->journal = journal_create(&output->paths, results, error);
+    output->journal = journal_create(&output->paths, results, output->predecessor, error);
     return output->journal != NULL;
 }
 
@@ -116,6 +119,15 @@ bool output_sync(Output *output, Error *error) {
     return (!output->journal || journal_sync(output->journal, error)) && lock_check(output->lock, error);
 }
 
+/* The lock keeps other runs away, but not `mv`. Reading the file takes time, so the lock is checked after. */
+static bool check_still_owned(const Output *output, Error *error) {
+    const char *path = output->paths.file.text;
+    const uint64_t present = fingerprint_contents(path);
+    return lock_check(output->lock, error) &&
+           (present == 0 || present == output->predecessor ||
+            fail(error, "another file has been put at %s during the run. Remove or rename it.", path));
+}
+
 bool output_publish(Output *output, double process_seconds, const int64_t *peak_memory, Error *error) {
     Results *results = &output->results;
     results->runs[this_run(output)].process_seconds = process_seconds;
@@ -129,7 +141,7 @@ bool output_publish(Output *output, double process_seconds, const int64_t *peak_
     journal_add_last_run(output->journal, results);
     journal_flush(output->journal, &ignored);
 
-    if (!lock_check(output->lock, error))
+    if (!check_still_owned(output, error))
         return false;
     if (!result_file_write(results, &output->paths, error)) {
         journal_sync(output->journal, &ignored);

@@ -41,7 +41,8 @@ bool output_flush(Output *output, Error *error);
 bool output_sync(Output *output, Error *error);
 
 /* Ends the run: works out its `seconds` and its workers' totals from the rows, and writes the HDF5
- * file whole, synced and renamed. Only then does it remove the journal. `peak_memory` has an entry
+ * file whole, synced and renamed. Only then does it remove the journal. It refuses to replace a file
+ * that has come since the claim. `peak_memory` has an entry
  * for each of output_begin()'s workers. */
 bool output_publish(Output *output, double process_seconds, const int64_t *peak_memory, Error *error);
 

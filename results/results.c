@@ -89,6 +89,7 @@ bool results_grow_runs(Results *results, size_t count, Error *error) {
         .data = "",
         .schedule = "",
         .job_id = "",
+        .data_path = "",
     };
     if (!open_store(results, error) ||
         !grow(&results->store->runs, &results->run_count, count, &blank, sizeof blank, error))
@@ -143,8 +144,8 @@ bool results_set_row(Results *results, size_t place, const Row *row, Error *erro
 
 bool results_set_run(Results *results, size_t place, const Run *run, Error *error) {
     Run copy = *run;
-    const char **texts[] = {&copy.command, &copy.version,  &copy.build,
-                            &copy.data,    &copy.schedule, &copy.job_id};
+    const char **texts[] = {&copy.command,  &copy.version, &copy.build,    &copy.data,
+                            &copy.schedule, &copy.job_id,  &copy.data_path};
     for (size_t k = 0; k < COUNT_OF(texts); k++)
         if (!results_keep(results, texts[k], error))
             return false;

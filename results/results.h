@@ -19,6 +19,7 @@ typedef struct {
     double process_seconds; /* everything, up to publishing; NaN if the run never ended */
     int32_t ranks;
     const char *command, *version, *build, *data, *schedule, *job_id;
+    const char *data_path; /* `data` as an absolute path, or "" */
 } Run;
 
 /* One worker in one run. */
@@ -51,7 +52,8 @@ typedef struct {
 } Results;
 
 /* Reads the file at `path` with its journal laid over it; either may be missing. Safe during a run.
- * Warns of damaged journal records. Refuses a foreign, damaged or newer file. */
+ * Warns of damaged journal records. Refuses a foreign, damaged or newer file, and a file and a journal that
+ * do not belong together. */
 bool results_load(Results *results, const char *path, Notify *notify, Error *error);
 
 /* Each of these copies the strings and tables that it is given. Setting a row frees its earlier tables. */

@@ -1,10 +1,11 @@
 #include "results/resume.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "common/model/source.h"
+#include "common/fingerprint.h"
 #include "common/text.h"
-#include "results/load.h"
+#include "results/plan_check.h"
 
 /* Rows that the user must hear about. */
 typedef struct {
@@ -46,34 +47,35 @@ static bool carry_runs(Results *wanted, const Results *earlier, Error *error) {
     return true;
 }
 
-/* A row whose plan is gone is kept: solving it again could only trade an answer for a failure, and a
+/* A row whose plan cannot be read is kept: solving it again could only trade an answer for a failure, and a
  * mistyped folder would do that to every row. */
 static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const Source *source,
                        Notify *notify, Error *error) {
-    FlaggedRows changed = {0}, gone = {0};
-    for (size_t k = 0; k < earlier->row_count; k++) {
+    const uint64_t location = fingerprint_location(source->name);
+    PlanVerdict *verdicts = plan_check(earlier, source, location, notify, error);
+    FlaggedRows changed = {0};
+    bool ok = verdicts != NULL;
+    for (size_t k = 0; ok && k < earlier->row_count; k++) {
         Row row = earlier->rows[k];
         if (row.status != STATUS_SOLVED)
             continue;
-        const uint64_t stamp = source_stamp(source, row.id);
-        if (stamp != 0 && stamp != row.input_stamp) {
+        if (verdicts[k].match == PLAN_DIFFERENT || verdicts[k].match == PLAN_UNPROVEN) {
             flag(&changed, row.id);
             continue;
         }
-        if (stamp == 0)
-            flag(&gone, row.id);
+        if (verdicts[k].match == PLAN_SAME && row.plan_hash != 0) { /* the next resume need not read it */
+            row.input_stamp = verdicts[k].stamp;
+            row.input_location = location;
+        }
         const size_t place = (size_t)id_index_find(index, row.id);
         row.list_index = wanted->rows[place].list_index;
-        if (!results_set_row(wanted, place, &row, error))
-            return false;
+        ok = results_set_row(wanted, place, &row, error);
     }
-    if (changed.count > 0)
+    free(verdicts);
+    if (ok && changed.count > 0)
         notify("solving again %zu building%s whose files have changed, such as '%s'.", changed.count,
                text_plural(changed.count), changed.first);
-    if (gone.count > 0)
-        notify("warning: keeping %zu solved building%s whose files are no longer in %s, such as '%s'.",
-               gone.count, text_plural(gone.count), source->name, gone.first);
-    return true;
+    return ok;
 }
 
 bool resume_carry_over(Results *wanted, const Results *earlier, const Source *source, const char *path,

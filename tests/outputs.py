@@ -7,7 +7,10 @@ import subprocess
 import zlib
 from pathlib import Path
 
+import oracle
 from program import BUILD, ROOT, finish, heatfarm, start, wait_until
+
+LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1472\n"
 
 
 def run(*options, out="out.h5", data="plans", **keywords):
@@ -21,6 +24,18 @@ def export(path="out.h5", *options, **keywords):
 def files():
     """{name: bytes} of the files in the current folder."""
     return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+def archive(folder):
+    """Gives the folder's files one modification time, as an archive does."""
+    for path in Path(folder).iterdir():
+        os.utime(path, (1_700_000_000, 1_700_000_000))
+    return folder
+
+
+def other_plans(folder, count):
+    """Other plans than oracle.write_small_plans() makes, with the same IDs and in files of the same sizes."""
+    return oracle.write_plans(folder, {f"b{k}": oracle.small_plan(100 + k) for k in range(count)})
 
 
 def faults(**settings):

@@ -12,6 +12,7 @@ import pytest
 from outputs import export, held_run, run
 from program import heatfarm, heatfarm_json, read_group
 
+UINT64 = ["input_stamp", "field_checksum", "input_location", "plan_hash"]
 HEADER = ["building_id", "mean_temp", "std_temp", "pct_above_18", "pct_below_15"]
 
 
@@ -39,10 +40,11 @@ def test_all_columns_are_the_files_in_both_formats():
     as_csv = table(export("out.h5", "--all-columns"))
     as_json = json.loads(export("out.h5", "--all-columns", "--format", "json"))
     assert list(as_csv[0]) == list(as_json[0]) == list(columns)
+    assert list(columns)[-5:] == ["fallbacks", "magnitude", *UINT64[1:]]
     for name, values in columns.items():
         values = values if isinstance(values, list) else values.tolist()
         assert [row[name] for row in as_csv] == [str(value) for value in values]
-        assert [row[name] for row in as_json] == (list(map(str, values)) if name == "input_stamp" else values)
+        assert [row[name] for row in as_json] == (list(map(str, values)) if name in UINT64 else values)
     assert list(json.loads(export("out.h5", "--format", "json"))[0]) == HEADER
 
 

@@ -11,6 +11,7 @@ import struct
 import numpy as np
 import oracle
 import pytest
+from made_up import in_blocks, write_result
 from outputs import export, journal_records, run
 from program import ROOT, heatfarm, heatfarm_json, read_attributes, read_group
 
@@ -100,3 +101,21 @@ def test_they_resume_without_solving_anything_twice(name, runs):
     assert read_group(f"{name}.h5")["run"].tolist() == runs
     assert read_attributes(f"{name}.h5")["list_checksum"] == before["list_checksum"]
     assert export(f"{name}.h5") == export(FIXTURES / "finished.h5")
+
+
+def test_their_rows_have_no_hash_and_go_by_their_stamps():
+    write_plans()
+    os.rename("plans", "moved")
+    os.utime("moved/007_domain.npy")
+    os.truncate("moved/æøå_domain.npy", 0)
+    done = run("--resume", "--max-sweeps", 20, out="finished.h5", data="moved", code=3)
+    assert "solving again 1 building" in done.stderr and "keeping 1 solved building" in done.stderr
+    rows = read_group("finished.h5")
+    assert rows["run"].tolist() == [2, 0, 2, 1]
+    assert (rows["plan_hash"] != 0).tolist() == [True, False, False, False]
+
+
+def test_their_journal_may_overwrite_an_older_file_but_not_a_younger():
+    for start_time, code in [(1e9, 4), (4e9, 1)]:
+        write_result("killed.h5", in_blocks([1], 1), run={"start_time": start_time})
+        assert ("do not belong together" in heatfarm("export", "killed.h5", code=code).stderr) == (code == 1)

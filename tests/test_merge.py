@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
-import h5py
 import numpy as np
 import oracle
 import pytest
-from outputs import export, faults, files, held_run, killed_run, run
+from outputs import export, faults, files, held_run, killed_run, other_plans, run
 from program import heatfarm, heatfarm_json, read_attributes, read_group
 
 
@@ -111,12 +110,29 @@ def test_different_lists_are_refused(options):
     assert "different ID lists" in refusal(*shards(2, 1), *shards(2, 2, options=options))
 
 
-def test_rows_that_differ_in_the_last_bit_conflict():
-    parts = shards(2)
-    with h5py.File("part2.h5", "r+") as file:
-        file["buildings/std_temp"][1] = np.nextafter(file["buildings/std_temp"][1], 99)
-    assert "part2.h5 and plans/whole.h5 conflict" in (complaint := refusal(*parts, "plans/whole.h5"))
-    assert "'b3'" in complaint
+def test_parts_with_other_plans_for_a_building_conflict():
+    run("--shard", "2/2", out="part2.h5", data=other_plans("other", 10))
+    complaint = refusal("plans/whole.h5", "part2.h5")
+    assert "plans/whole.h5 and part2.h5 conflict" in complaint
+    assert "'b1', which in part2.h5 has another plan" in complaint
+
+
+def test_parts_that_name_different_data_are_joined_with_a_warning(whole):
+    other_plans("elsewhere/plans", 10)
+    run("--shard", "2/2", out="../part2.h5", cwd="elsewhere")
+    warning = merge(*shards(2, 1), "part2.h5").stderr
+    assert "warning: the parts name different data" in warning and "elsewhere/plans" in warning
+    run("--shard", "2/2", "--resume", out="part2.h5", data="./plans/")
+    assert merge("part1.h5", "part2.h5", "--overwrite").stderr == ""
+    assert export("all.h5") == whole
+
+
+def test_other_answers_are_replaced_only_with_overwrite(whole):
+    run(out="all.h5", data=other_plans("other", 10))
+    complaint = refusal("plans/whole.h5")
+    assert "holds other answers" in complaint and "--overwrite" in complaint
+    merge("plans/whole.h5", "--overwrite")
+    assert export("all.h5") == whole
 
 
 def test_nothing_to_merge_is_refused():

@@ -85,10 +85,11 @@ def test_a_changed_plan_is_solved_again_and_a_failed_one_retried(plans):
 
 
 def test_a_changed_plans_old_row_does_not_come_back_after_a_kill(plans):
-    run()
-    os.utime(plans / "b1_interior.npy", (0, 0))
-    killed_run("b1", 5, "--resume")
-    assert "b1," not in export(code=4)
+    Path("ids.txt").write_text("b1\nb2\n")
+    run("--ids", "ids.txt")
+    np.save(plans / "b1_domain.npy", 2 * oracle.small_plan(1)[0])
+    killed_run("b0", 1, "--resume")
+    assert [line[:2] for line in export(code=4).splitlines()[1:]] == ["b2"]
 
 
 def test_a_solved_row_outlives_its_plan(plans, whole):
@@ -298,10 +299,12 @@ def test_an_old_lock_never_blocks_even_if_it_is_another_users(contents):
 
 def test_a_run_that_was_taken_for_dead_gives_way():
     env = faults(no_locks=1)
-    with held_run("b5", 5, env=env) as first:
+    oracle.write_small_plans("plans", 7)
+    Path("plans/ids.txt").write_text("b0\nb1\nb2\nb3\nb5\nb6\n")
+    with held_run("b4", 4, env=env) as first:
         first.send_signal(signal.SIGSTOP)
         os.utime("out.h5.lock", (time.time() - 60,) * 2)
-        with held_run("b4", 4, "--resume", env=env):
+        with held_run("b6", 5, "--resume", "--ids", "plans/ids.txt", env=env):
             first.send_signal(signal.SIGCONT)
             assert "has taken over out.h5" in finish(first, 1).stderr
             assert set(files()) == {"out.h5.journal", "out.h5.lock"}

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
+from outputs import archive, other_plans
 from program import finish, heatfarm, heatfarm_json, read_group, start, wait_until
 
 SCALE = ["scale", "plans", "-o", "my study"]
@@ -87,6 +89,22 @@ def test_a_stopped_study_resumes_and_makes_the_cut_run_again(plans):
     heatfarm(*words, "--resume")
     assert stamps()["dynamic-w1-r1.h5"] == first
     assert len(read_group(STUDY / "dynamic-w2-r1.h5", "runs")["seconds"]) == 1
+
+
+def test_a_study_resumes_on_a_copy_of_its_plans_but_not_on_other_plans(plans):
+    words = ["-o", STUDY, "--workers", 1, "--schedule", "static", "--resume", "--repeats"]
+    heatfarm("scale", archive(plans), *words, 1)
+    before = stamps()
+    done = heatfarm("scale", archive(other_plans("other", 12)), *words, 1, code=1)
+    assert "building b0 has another plan than in other" in done.stderr
+    assert done.stdout == "" and stamps() == before
+    heatfarm("scale", shutil.copytree(plans, "copy", copy_function=shutil.copy), *words, 2)
+    assert stamps().items() > before.items()
+
+
+def test_a_studys_runs_do_not_warn_of_each_others_fields():
+    done = heatfarm(*SCALE, "--workers", 1, "--repeats", 1, "--save-fields", "fields")
+    assert "replacing" not in done.stderr and len(os.listdir("fields")) == 12
 
 
 def test_runs_with_different_tables_are_not_passed_as_a_study(plans):

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/fingerprint.h"
 #include "common/text.h"
 #include "kernels/pool.h"
 #include "plans/fields.h"
@@ -17,7 +18,8 @@ struct Worker {
     Job job;
     Pool *pool;
     Event *news;
-    size_t held; /* buildings that are neither collected, recalled nor cancelled */
+    uint64_t location; /* of the source, from before any plan was read */
+    size_t held;       /* buildings that are neither collected, recalled nor cancelled */
 
     pthread_mutex_t lock; /* guards all below */
     Buffer rows;          /* packed, and waiting to be collected */
@@ -33,7 +35,8 @@ typedef struct {
     Job job;
     uint32_t task;
     double zero;
-    uint64_t stamp, hash;
+    uint64_t stamp, hash, field_checksum;
+    double magnitude;
     unsigned walls_replaced;
     char id[];
 } BuildingRequest;
@@ -59,13 +62,14 @@ static bool load(Request *request, Plan *plan, Error *error) {
     if (!source_load(job->source, building->id, &job->settings, plan, error))
         return false;
     building->hash = plan->hash;
+    building->magnitude = plan->magnitude;
     building->walls_replaced = plan->walls_replaced;
     return true;
 }
 
 static bool store(Request *request, const Plan *plan, Error *error) {
-    const BuildingRequest *building = building_of(request);
-    return field_save(plan, building->job.fields, building->id, error);
+    BuildingRequest *building = building_of(request);
+    return field_save(plan, building->job.fields, building->id, &building->field_checksum, error);
 }
 
 static Row make_row(const BuildingRequest *building, Outcome outcome) {
@@ -77,6 +81,9 @@ static Row make_row(const BuildingRequest *building, Outcome outcome) {
     if (outcome == OUTCOME_SOLVED)
         row.answer = problem->answer;
     row.input_stamp = building->stamp;
+    row.input_location = building->worker->location;
+    row.field_checksum = building->field_checksum;
+    row.magnitude = building->magnitude;
     row.plan_hash = building->hash;
     row.walls_replaced = building->walls_replaced;
     row.started = request->started - building->zero;
@@ -132,7 +139,8 @@ Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, 
         advise(error);
         return NULL;
     }
-    *worker = (Worker){.job = *job, .pool = pool, .news = news};
+    *worker = (Worker){
+        .job = *job, .pool = pool, .news = news, .location = fingerprint_location(job->source->name)};
     source_retain(job->source);
     pthread_mutex_init(&worker->lock, NULL);
     return worker;
@@ -163,7 +171,8 @@ bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, E
         .worker = worker,
         .job = worker->job,
         .task = task,
-        .zero = zero};
+        .zero = zero,
+        .magnitude = NAN};
     memcpy(building->id, id, id_bytes);
     source_retain(building->job.source);
     if (!pool_submit(worker->pool, &building->request, error)) {

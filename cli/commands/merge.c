@@ -17,7 +17,7 @@ static const Option options[] = {
      .parse = option_text,
      .offset = offsetof(MergeOptions, output)},
     {.name = "overwrite",
-     .help = "Replace the output even if it holds rows that the parts lack",
+     .help = "Replace the output even if it holds other answers, or rows that the parts lack",
      .parse = option_switch,
      .offset = offsetof(MergeOptions, overwrite)},
     {0},

@@ -70,37 +70,28 @@ static RoundEnd make_run(Scaling *scaling, int place) {
     Policy policy = driver->options.policy;
     policy.schedule = run.schedule;
     policy.label = label;
+    policy.fields = NULL; /* the warm-up has checked the folder, and the fields there are its own */
     Output *output = driver_claim(driver, path.text, OUTPUT_OVERWRITE, &error);
     const RoundEnd end = output ? driver_round(driver, output, &policy, run.workers) : driver_failed(&error);
     output_close(output);
     return end;
 }
 
-/* A run that was cut short has no whole table to compare. `first` gets the one that all others equal. */
-static bool check_tables(const Study *study, const StudyFile **first, Error *error) {
-    *first = NULL;
+/* Loading has shown that the runs agree, so any whole one speaks for all. */
+static size_t count_failed(const Study *study) {
     for (const StudyFile *file = study->files; file < study->files + study->file_count; file++) {
-        if (results_count(&file->results).pending > 0)
-            continue;
-        if (!*first)
-            *first = file;
-        else if (!study_same_table(&file->results, &(*first)->results, error))
-            return fail(
-                error,
-                "%s and %s hold different tables: %s. If the plans changed meanwhile, start again with "
-                "--overwrite.",
-                file->path, (*first)->path, error->message);
+        const Counts counts = results_count(&file->results);
+        if (counts.pending == 0)
+            return counts.failed;
     }
-    return true;
+    return 0;
 }
 
 static ExitCode conclude(const Scaling *scaling) {
     Study study = {0};
-    const StudyFile *first;
     Error error;
-    bool ok = scale_folder_load(scaling->driver.options.output, &study, &error) &&
-              check_tables(&study, &first, &error);
-    const size_t failed = ok && first ? results_count(&first->results).failed : 0;
+    bool ok = scale_folder_load(scaling->driver.options.output, &study, &error);
+    const size_t failed = ok ? count_failed(&study) : 0;
     if (ok) {
         message("all runs gave the same table.");
         study_warn(&study);

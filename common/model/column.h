@@ -57,5 +57,8 @@ bool column_set_text(const Column *column, void *item, const char *text);
 void column_set_real(const Column *column, void *item, double value);
 bool column_set_integer(const Column *column, void *item, int64_t value);
 
-/* Whether two arrays of `count` structs agree in every column: numbers bit for bit, padding aside. */
+/* Whether two structs agree in the column: numbers bit for bit. */
+bool column_equal(const Column *column, const void *this, const void *that);
+
+/* The same for two arrays of `count` structs, in every column. */
 bool schema_equal(const Schema *schema, const void *these, const void *those, size_t count);

@@ -12,6 +12,7 @@ Row row_pending(const char *id, int64_t list_index) {
         .error = "",
         .list_index = list_index,
         .answer = {.mean_temp = NAN, .std_temp = NAN, .pct_above_18 = NAN, .pct_below_15 = NAN},
+        .magnitude = NAN,
         .run = -1,
         .worker = -1,
         .started = NAN,

@@ -19,6 +19,9 @@ typedef struct {
     Status status;
     Answer answer;           /* its statistics are NaN unless solved */
     uint64_t input_stamp;    /* see source_stamp() */
+    uint64_t input_location; /* of the source, where that stamp holds; see fingerprint_location() */
+    uint64_t field_checksum; /* of its saved field, or 0; see field_save() */
+    double magnitude;        /* see Plan; NaN if the plan was never loaded */
     uint64_t plan_hash;      /* see Plan; 0 if the plan was never loaded */
     uint32_t walls_replaced; /* see Plan; no file records it */
     int32_t run, worker;     /* places in the result's runs and workers, or -1 */

@@ -75,12 +75,3 @@ char *tables_extend(Buffer *block, const Schema *schema, size_t count) {
 void tables_get_row(AnswerTable table, size_t index, void *row) {
     memcpy(row, table.rows + index * table.schema->stride, table.schema->stride);
 }
-
-const Schema *tables_difference(AnswerTables these, AnswerTables those) {
-    for (const Schema *const *schema = table_schemas; *schema; schema++) {
-        const AnswerTable a = tables_find(these, *schema), b = tables_find(those, *schema);
-        if (!a.rows != !b.rows || a.count != b.count || !schema_equal(*schema, a.rows, b.rows, a.count))
-            return *schema;
-    }
-    return NULL;
-}

@@ -38,6 +38,3 @@ AnswerTable tables_find(AnswerTables tables, const Schema *schema);
 
 /* Copies a row into `row`, which is the schema's struct. */
 void tables_get_row(AnswerTable table, size_t index, void *row);
-
-/* The first table that only one of the two has, or in which they differ by a bit; NULL if there is none. */
-const Schema *tables_difference(AnswerTables these, AnswerTables those);

@@ -8,8 +8,9 @@
 
 typedef struct Journal Journal;
 
-/* Writes `results`, which has at least one run, to a new journal, and puts that in place. */
-Journal *journal_create(const ResultPaths *paths, const Results *results, Error *error);
+/* Writes `results`, which has at least one run, to a new journal, and puts that in place. `predecessor` is
+ * the fingerprint_contents() of the result file that the run is to replace. */
+Journal *journal_create(const ResultPaths *paths, const Results *results, uint64_t predecessor, Error *error);
 
 /* These two only add to a buffer. The second notes the last run and its workers as they are now. */
 void journal_add_row(Journal *journal, const Results *results, size_t place);
@@ -31,6 +32,8 @@ typedef struct {
     size_t damaged; /* stretches that had to be skipped; a torn tail is none */
     size_t damaged_bytes;
     double origin; /* the start_time of run 0, which it shares with the HDF5 file that it continues */
+    bool names_predecessor; /* a journal of version 0.1.0 does not */
+    uint64_t predecessor;
 } JournalReport;
 
 /* Reads a journal, called `name` in messages, into the empty `results`, which stays empty on failure.

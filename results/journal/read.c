@@ -74,6 +74,15 @@ static bool read_header(JournalReader *reader, JournalRecord *record) {
     return true;
 }
 
+static bool read_predecessor(JournalReader *reader, JournalRecord *record) {
+    const uint64_t predecessor = (uint64_t)record_take_integer(record);
+    if (!record->failed) {
+        reader->report->names_predecessor = true;
+        reader->report->predecessor = predecessor;
+    }
+    return true;
+}
+
 static bool read_ids(JournalReader *reader, JournalRecord *record) {
     Results *results = reader->results;
     const size_t first = take_place(reader, record), count = take_place(reader, record);
@@ -131,6 +140,8 @@ static bool read_record(JournalReader *reader, JournalRecord *record) {
     switch (record->kind) {
     case RECORD_HEADER:
         return read_header(reader, record);
+    case RECORD_PREDECESSOR:
+        return read_predecessor(reader, record);
     case RECORD_IDS:
         return read_ids(reader, record);
     case RECORD_RUN:

@@ -17,11 +17,12 @@
 enum { RECORD_FRAME_BYTES = 12, RECORD_LIMIT = 1 << 20 };
 
 typedef enum {
-    RECORD_HEADER = 'H',   /* number of rows, start_time of run 0, header_schema */
-    RECORD_IDS = 'I',      /* first place, count, and for each row its list index and ID */
-    RECORD_RUN = 'R',      /* place, run_schema */
-    RECORD_WORKER = 'W',   /* place, worker_schema */
-    RECORD_BUILDING = 'B', /* place, histogram_schema, building_schema */
+    RECORD_HEADER = 'H',      /* number of rows, start_time of run 0, header_schema */
+    RECORD_PREDECESSOR = 'P', /* the fingerprint of the file that the run is to replace, or 0 */
+    RECORD_IDS = 'I',         /* first place, count, and for each row its list index and ID */
+    RECORD_RUN = 'R',         /* place, run_schema */
+    RECORD_WORKER = 'W',      /* place, worker_schema */
+    RECORD_BUILDING = 'B',    /* place, histogram_schema, building_schema */
     RECORD_TABLE = 'T',  /* place, part number, the table's name, number of rows, and each column's values */
     RECORD_ANSWER = 'A', /* place, number of parts just before it, histogram_schema, building_schema */
     RECORD_START = 'S',  /* no fields: all that the run carried over lies before it */

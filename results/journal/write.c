@@ -33,6 +33,12 @@ static void put_header(Buffer *out, const Results *results) {
     record_close(out, start);
 }
 
+static void put_predecessor(Buffer *out, uint64_t predecessor) {
+    const size_t start = record_open(out, RECORD_PREDECESSOR);
+    record_put_integer(out, (int64_t)predecessor);
+    record_close(out, start);
+}
+
 static void put_ids(Buffer *out, const Results *results, size_t first) {
     const size_t rest = results->row_count - first, count = rest < IDS_PER_RECORD ? rest : IDS_PER_RECORD;
     const size_t start = record_open(out, RECORD_IDS);
@@ -109,13 +115,15 @@ bool journal_sync(Journal *journal, Error *error) {
     return fail_errno(error, "cannot write %s", journal->path.text);
 }
 
-static bool write_initial_state(Journal *journal, const Results *results, Error *error) {
+static bool write_initial_state(Journal *journal, const Results *results, uint64_t predecessor,
+                                Error *error) {
     Buffer *out = &journal->waiting;
     put_header(&journal->header, results);
     buffer_printf(out, JOURNAL_MAGIC);
     /* Twice, so that damage here costs nothing. */
     for (int copy = 0; copy < 2; copy++) {
         add_header(journal);
+        put_predecessor(out, predecessor);
         put_runs(out, results, 0);
         for (size_t k = 0; k < results->row_count; k += IDS_PER_RECORD)
             put_ids(out, results, k);
@@ -130,7 +138,8 @@ static bool write_initial_state(Journal *journal, const Results *results, Error 
     return journal_flush(journal, error);
 }
 
-Journal *journal_create(const ResultPaths *paths, const Results *results, Error *error) {
+Journal *journal_create(const ResultPaths *paths, const Results *results, uint64_t predecessor,
+                        Error *error) {
     Journal *journal = calloc(1, sizeof *journal);
     if (!journal) {
         (void)fail_memory(error);
@@ -141,7 +150,7 @@ Journal *journal_create(const ResultPaths *paths, const Results *results, Error 
     journal->descriptor = open(paths->journal_draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (journal->descriptor < 0) {
         error_set_errno(error, "cannot write %s", journal->path.text);
-    } else if (write_initial_state(journal, results, error)) {
+    } else if (write_initial_state(journal, results, predecessor, error)) {
         if (draft_commit(&paths->journal_draft, &paths->journal))
             return journal;
         error_set_errno(error, "cannot write %s", journal->path.text);

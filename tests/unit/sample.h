@@ -67,6 +67,10 @@ static inline Row sample_row(size_t place) {
                    .fallbacks = n % 3,
                    .stopped_by = STOPPED_TOLERANCE},
         .input_stamp = UINT64_MAX - place,
+        .input_location = 1000 + place,
+        .field_checksum = 2000 + place,
+        .magnitude = 25 + x,
+        .plan_hash = UINT64_MAX / 2 + place,
         .worker = (int32_t)(place % SAMPLE_WORKERS),
         .started = x,
         .load_seconds = 0.25,
@@ -87,6 +91,7 @@ static inline bool sample_try_begin(Output *output, double start_time, Error *er
         .version = "0.1.0",
         .build = "gcc",
         .data = "my plans",
+        .data_path = "/data/my plans",
         .schedule = "dynamic",
         .job_id = "42",
     };
@@ -150,9 +155,18 @@ static inline size_t sample_solved(const char *path) {
     return solved;
 }
 
+static inline bool sample_same_tables(AnswerTables these, AnswerTables those) {
+    for (const Schema *const *schema = table_schemas; *schema; schema++) {
+        const AnswerTable a = tables_find(these, *schema), b = tables_find(those, *schema);
+        if (!a.rows != !b.rows || a.count != b.count || !schema_equal(*schema, a.rows, b.rows, a.count))
+            return false;
+    }
+    return true;
+}
+
 static inline bool sample_same_rows(const Row *these, const Row *those, size_t count) {
     for (size_t k = 0; k < count; k++)
-        if (tables_difference(these[k].answer.tables, those[k].answer.tables))
+        if (!sample_same_tables(these[k].answer.tables, those[k].answer.tables))
             return false;
     return schema_equal(&building_schema, these, those, count) &&
            schema_equal(&histogram_schema, these, those, count);

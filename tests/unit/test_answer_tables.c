@@ -74,7 +74,7 @@ static bool has_tables(const Results *results, size_t place, TableLengths length
     Buffer block = {0};
     const Row expected = row_with_tables(place, length, &block), *row = &results->rows[place];
     const bool same =
-        row->status == STATUS_SOLVED && !tables_difference(row->answer.tables, expected.answer.tables);
+        row->status == STATUS_SOLVED && sample_same_tables(row->answer.tables, expected.answer.tables);
     buffer_free(&block);
     return same;
 }
@@ -289,11 +289,11 @@ static void parts_whose_tables_differ_conflict(void) {
     Error error;
     publish_one("a.h5", 0, (TableLengths){.probes = 2, .steps = 0});
     publish_one("b.h5", 1, (TableLengths){.probes = 2, .steps = 0});
-    CHECK(!merge_parts(&error) && strstr(error.message, "their tables of probes differ for building 'b0'"));
+    CHECK(!merge_parts(&error) && strstr(error.message, "'b0', which in b.h5 has another table of probes"));
     publish_one("b.h5", 0, (TableLengths){.probes = 2, .steps = 1});
-    CHECK(!merge_parts(&error) && strstr(error.message, "their tables of steps differ"));
+    CHECK(!merge_parts(&error) && strstr(error.message, "another table of steps"));
     publish_one("b.h5", 0, (TableLengths){.probes = 2, .steps = ABSENT});
-    CHECK(!merge_parts(&error) && strstr(error.message, "b.h5 lacks the table of steps"));
+    CHECK(!merge_parts(&error) && strstr(error.message, "in b.h5 has no table of steps"));
     CHECK(access("all.h5", F_OK) != 0);
 }
 

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "common/clock.h"
+#include "common/fingerprint.h"
 #include "common/message.h"
 #include "master/master.h"
 #include "plans/folder.h"
@@ -322,13 +323,17 @@ static void a_queued_building_is_recalled_for_an_idle_worker(void) {
 }
 
 static void a_building_that_is_solved_again_for_its_field_keeps_its_row_if_that_fails(void) {
+    scratch_write("fields/b0_field.npy", "a field", 7);
     MasterFixture first = {.workers = 1, .buildings = 2};
     begin(&first);
-    report_solved(&first, 0, 0);
+    Row saved = row_pending("", 0);
+    saved.status = STATUS_SOLVED;
+    saved.answer = (Answer){0};
+    saved.field_checksum = fingerprint_contents("fields/b0_field.npy");
+    master_row(first.master, 0, 0, &saved);
     report_solved(&first, 0, 1);
     end(&first);
 
-    scratch_write("fields/b0_field.npy", "", 0);
     MasterFixture job = {.workers = 1, .buildings = 2, .policy.fields = "fields", .resume = true};
     begin(&job);
     CHECK_ORDERS(&job, "0: b1");

@@ -1,0 +1,18 @@
+/* Numbers by which a file or a folder is recognised later. Result files record them, so the recipes never
+ * change. In each, 0 means none, and must not be taken to match anything. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/files.h"
+
+/* Of a file's bytes: its size in the upper half, and its CRC-32 in the lower. 0 if it is empty or no regular
+ * file, or, with errno set, if it cannot be read. Never waits on a pipe. */
+uint64_t fingerprint_contents(const char *path);
+
+/* Of where a file or folder is: its absolute path, inode and change time. A copy has another, and so has
+ * whatever takes its name later, and a folder in which a file was added, removed or renamed. */
+uint64_t fingerprint_location(const char *path);
+
+/* The absolute path without symbolic links, or "" if there is none. */
+Path fingerprint_path(const char *path);
