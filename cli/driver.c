@@ -58,6 +58,11 @@ static bool same_kind(const WorkerInfo *one, const WorkerInfo *other) {
 }
 
 static void say_workers(const Driver *driver, const WorkerInfo *workers, int count) {
+    int64_t cpu_workers = 0;
+    for (int k = 0; k < count; k++)
+        cpu_workers += workers[k].device == DEVICE_CPU;
+    const int64_t threads = farm_cpu_threads(driver->farm);
+    const char *cpu_worker = threads > cpu_workers ? "CPU team" : "CPU thread";
     Buffer kinds = {0};
     for (int k = 0; k < count; k++) {
         int first = 0, alike = 0;
@@ -67,9 +72,11 @@ static void say_workers(const Driver *driver, const WorkerInfo *workers, int cou
             alike += same_kind(&workers[other], &workers[k]);
         if (alike > 0)
             buffer_printf(&kinds, "%s%d %s%s (%s, kernel %s)", k ? ", " : "", alike,
-                          workers[k].device == DEVICE_CUDA ? "GPU" : "CPU thread", text_plural((size_t)alike),
+                          workers[k].device == DEVICE_CUDA ? "GPU" : cpu_worker, text_plural((size_t)alike),
                           workers[k].model, workers[k].kernel);
     }
+    if (threads > cpu_workers)
+        buffer_printf(&kinds, " with %lld threads", (long long)threads);
     const int ranks = farm_ranks(driver->farm);
     message("solving on %s in %d rank%s", buffer_text(&kinds), ranks, text_plural((size_t)ranks));
     buffer_free(&kinds);

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *command, *data, *output;
-    const char *threads, *device, *kernel, *method, *shard, *workers; /* their values, or NULL */
+    const char *threads, *team, *device, *kernel, *method, *shard, *workers; /* their values, or NULL */
     bool overwrite, dedicated_master;
     const char **options; /* all but the data, --output, --threads and --resume; NULL-terminated */
 } ScriptWords;

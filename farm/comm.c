@@ -249,6 +249,16 @@ void comm_broadcast(Comm *comm, Buffer *bytes) {
     comm_broadcast_fixed(comm, bytes->data, (size_t)size);
 }
 
+int64_t comm_sum(Comm *comm, int64_t mine) {
+    if (comm->ranks == 1)
+        return mine;
+    int64_t sum;
+    MPI_Request request;
+    MPI_Iallreduce(&mine, &sum, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD, &request);
+    sleep_until_complete(&request);
+    return sum;
+}
+
 int comm_share_on_node(Comm *comm, const void *mine, size_t size, Buffer *all) {
     if (comm->ranks == 1) {
         memcpy(extend_or_abort(comm, all, size), mine, size);

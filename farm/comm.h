@@ -3,6 +3,8 @@
  * A process that is alone never starts MPI, and saves the third of a second that it takes. */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/buffer.h"
 #include "common/text.h"
 
@@ -53,6 +55,9 @@ void comm_broadcast(Comm *comm, Buffer *bytes);
 
 /* The same, for a size that all ranks know. */
 void comm_broadcast_fixed(Comm *comm, void *bytes, size_t size);
+
+/* Collective. The sum of every rank's `mine`. */
+int64_t comm_sum(Comm *comm, int64_t mine);
 
 /* Collective. `all` gets the `size` bytes of each rank on this node. Returns this rank's place there. */
 int comm_share_on_node(Comm *comm, const void *mine, size_t size, Buffer *all);

@@ -33,6 +33,10 @@ const WorkerInfo *farm_workers(const Farm *farm, int *count) {
     return farm->master_loop.workers;
 }
 
+int64_t farm_cpu_threads(const Farm *farm) {
+    return farm->cpu_threads;
+}
+
 void farm_serve(Farm *farm) {
     worker_loop_run(&farm->worker_loop);
 }

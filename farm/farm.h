@@ -37,6 +37,9 @@ bool farm_start(Farm *farm, const Job *job, const ResourceRequest *request, cons
 /* On rank 0: every worker, in rank order. */
 const WorkerInfo *farm_workers(const Farm *farm, int *count);
 
+/* The threads of all CPU workers: more than those workers if some are teams. */
+int64_t farm_cpu_threads(const Farm *farm);
+
 /* On the other ranks: works until rank 0 closes. */
 void farm_serve(Farm *farm);
 

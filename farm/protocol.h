@@ -23,7 +23,7 @@
 #include "farm/comm.h"
 
 /* Raise it when anything that ranks exchange, here or while starting, changes its form or meaning. */
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 3 };
 
 typedef enum {
     MESSAGE_BEGIN,

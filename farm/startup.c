@@ -91,6 +91,9 @@ static bool open_workers(Farm *farm, const char *sample, Error *error) {
     comm_broadcast(farm->comm, &id);
     Inventory mine;
     worker_set_take_inventory(&farm->set, buffer_text(&id), &mine);
+    JobSize *size = &farm->set.job_size;
+    size->buildings = comm_sum(farm->comm, farm->set.request->buildings);
+    size->threads = comm_sum(farm->comm, mine.solves && mine.gpu_count == 0 ? mine.threads : 0);
     const int place = comm_share_on_node(farm->comm, &mine, sizeof mine, &all);
     const bool ok =
         worker_set_open(&farm->set, (const Inventory *)all.data, (int)(all.size / sizeof mine), place, error);
@@ -104,6 +107,7 @@ static bool list_workers(Farm *farm, Error *error) {
     Buffer mine = {0}, all = {0};
     worker_set_describe(&farm->set, &mine);
     comm_gather(farm->comm, &mine, &all);
+    farm->cpu_threads = comm_sum(farm->comm, farm->set.cpu_threads);
     bool ok = !mine.failed || fail_memory(error);
     if (ok && farm_rank(farm) == 0)
         ok = master_loop_open(&farm->master_loop, &farm->worker_loop, &all, error) &&

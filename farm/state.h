@@ -8,5 +8,6 @@ struct Farm {
     WorkerSet set;
     WorkerLoop worker_loop;
     MasterLoop master_loop; /* on rank 0 only */
+    int64_t cpu_threads;
     bool started;
 };

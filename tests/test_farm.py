@@ -65,6 +65,41 @@ def test_a_dedicated_master_leaves_the_work_to_the_threads_of_other_ranks(plans,
     assert heatfarm("export", "r.h5").stdout == table
 
 
+@pytest.mark.parametrize(
+    ("options", "ranks", "owners", "words"),
+    [
+        ("--threads 4 --threads-per-building 2", 2, [0, 0, 1, 1], "4 CPU teams .* with 8 threads"),
+        ("--threads 5 --threads-per-building 2", None, [0, 0], "leaves 1 of a rank's 5 threads idle"),
+        ("--threads 4 --first 1", None, [0], "1 CPU team .* with 4 threads"),
+        ("--threads 4 --first 3", None, [0, 0, 0], "3 CPU teams .* with 4 threads"),
+        ("--threads 3 --first 2 --dedicated-master", 3, [1, 2], "2 CPU teams .* with 6 threads"),
+        ("--threads 2 --first 1 --threads-per-building 1", None, [0, 0], "2 CPU threads"),
+        ("--threads 2 --first 1 --kernel reference", None, [0, 0], "2 CPU threads"),
+        (
+            "--threads 2 --threads-per-building 2 --kernel reference",
+            None,
+            [0, 0],
+            "no effect on the reference",
+        ),
+    ],
+)
+def test_threads_form_teams_when_asked_or_when_buildings_are_few(plans, table, options, ranks, owners, words):
+    done = heatfarm("run", plans, "-o", "r.h5", *CPU, *options.split(), ranks=ranks)
+    assert list(read_group("r.h5", "workers")["rank"]) == owners and re.search(words, done.stderr)
+    assert table.startswith(heatfarm("export", "r.h5").stdout)
+
+
+def test_a_resumed_run_forms_teams_for_what_is_left(plans):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, "--first", COUNT - 1)
+    assert "1 CPU team" in heatfarm("run", plans, "-o", "r.h5", *CPU, "--threads", 3, "--resume").stderr
+
+
+def test_a_study_forms_teams_only_when_asked(plans):
+    study = ["scale", plans, "-o", "study", "--first", 1, "--threads", 4, "--repeats", 1, "--overwrite"]
+    assert "on 4 CPU threads" in heatfarm(*study).stderr
+    assert "on 2 CPU teams" in heatfarm(*study, "--threads-per-building", 2).stderr
+
+
 def test_several_ranks_take_a_thread_each_and_a_lone_process_takes_every_cpu(plans):
     heatfarm("run", plans, "-o", "ranks.h5", *CPU, ranks=2)
     assert list(read_group("ranks.h5", "workers")["rank"]) == [0, 1]
@@ -135,6 +170,8 @@ def test_only_the_cap_warns(plans):
     ("words", "code", "complaint"),
     [
         (["PLANS", "-o", "r.h5", "--shedule", "static"], 2, "Did you mean --schedule?"),
+        (["PLANS", "-o", "r.h5", "--threads=2", "--threads-per-building=3"], 2, "but --threads is 2"),
+        (["PLANS", "-o", "r.h5", *CPU, "--threads-per-building=4096"], 1, "but a rank has only"),
         (["nowhere", "-o", "r.h5"], 1, "cannot read the folder nowhere"),
         (["PLANS", "-o", "nowhere/r.h5"], 1, "nowhere"),
         (["PLANS", "-o", "r.h5", "--save-fields", "/dev/null/fields"], 1, "/dev/null"),

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -139,6 +140,18 @@ def test_a_node_without_the_data_is_retired_and_the_others_do_its_share(cluster,
     assert "cannot see the plans in shared/plans" in notice
     check_table()
     assert set(hosts_of_buildings()) == {"node1", "node2"}
+
+
+def test_node_local_plans_at_one_path_must_be_the_same_plans(cluster):
+    shutil.copytree("shared/plans", "copy")
+    cluster.hosts["node2"].set_up("mount --bind copy shared/plans")
+    finish(cluster.run("--schedule", "static"))
+    assert set(hosts_of_buildings()) == set(NODES)
+    domain = np.load("copy/b0_domain.npy")
+    np.save("copy/b0_domain.npy", domain + 1)
+    shutil.copystat("shared/plans/b0_domain.npy", "copy/b0_domain.npy")
+    assert "building b0 in rank 2's shared/plans" in finish(cluster.run("--overwrite"), 1).stderr
+    check_table()
 
 
 def test_an_lsf_script_spreads_its_ranks_stops_them_and_resumes(cluster):

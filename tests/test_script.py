@@ -134,6 +134,7 @@ def test_the_warning_never_comes_at_the_start_of_a_short_job():
         ("slurm -- run plans", "needs -o"),
         ("slurm RUN --shedule static", "Did you mean --schedule?"),
         ("slurm RUN --tol fine", "--tol takes"),
+        ("slurm --threads 2 RUN --threads-per-building 4", "a rank would have 2 threads"),
         ("slurm RUN --method steady --stop fixed", "takes no --stop"),
         ("slurm RUN --overwrite", "always resumes"),
         ("slurm RUN --dedicated-master", "--ranks 2"),
@@ -219,6 +220,11 @@ def test_words_reach_the_run_and_the_merge_unchanged(batch, scheduler, word):
     [
         ("", "run --resume --output=o --threads=3 -- -d", "run ./-d -o o --device cpu --threads 3"),
         ("", "run -o first d --device auto -o o", "run d -o o --device auto --threads 1"),
+        (
+            "",
+            "run d -o o --threads-per-building=4",
+            "run d -o o --threads-per-building=4 --device cpu --threads 4",
+        ),
         ("--gpus 1", "run d -o o", "run d -o o --threads 4"),
         ("--gpus 1", "scale d -o o --json", "scale d -o o --json --device cuda --threads 4"),
     ],

@@ -1,5 +1,6 @@
 """What `run` and `scale` say about options without effect, misleading names, and ways to be faster."""
 
+import itertools
 import os
 import re
 import time
@@ -56,8 +57,10 @@ def test_options_that_take_effect_get_none():
     assert warnings_of(f"{RUN} --stop residual --check-every 5 --tol 0.1 --warm-wall 40 --cold-wall 0") == []
 
 
-def test_an_emulated_gpu_takes_batch_and_streams():
-    assert warnings_of("run plans -o r.h5 --device cuda --threads 1 --batch 4 --streams 2", **EMULATED) == []
+def test_an_emulated_gpu_takes_batch_and_streams_but_forms_no_team():
+    options = "--device cuda --threads 2 --threads-per-building 2 --batch 4 --streams 2"
+    (said,) = warnings_of(f"{RUN} {options}", **EMULATED)
+    assert "--threads-per-building has no effect on the cuda-tiles kernel" in said
 
 
 @pytest.mark.parametrize("command", [RUN, SCALE])
@@ -117,12 +120,14 @@ def test_a_long_run_on_the_cpu_mentions_an_emulated_gpu_that_offers_its_method()
     offered = heatfarm(*leap, "--device", "cuda", "--first", 1, code=None, **EMULATED).returncode == 0
     short = heatfarm(*leap, **EMULATED).stderr
     assert "solving on 1 CPU thread" in short and "--device cuda" not in short
-    interior = np.pad(np.ones((900, 900), bool), 1)
+    interior = np.pad(np.ones((300, 300), bool), 1)
     oracle.write_plans("plans", {"hall": (np.where(interior, 0.0, 25.0), interior)})
-    long = [*leap, "--stop", "fixed", "--max-sweeps"]
-    for sweeps in (4**k for k in range(8, 16)):
-        said = heatfarm(*long, sweeps, **EMULATED).stderr
+    Path("plans/building_ids.txt").unlink()
+    for step in range(10):
+        for k, part in itertools.product(range(2**step), ["domain", "interior"]):
+            Path(f"plans/hall{step}-{k}_{part}.npy").symlink_to(f"hall_{part}.npy")
+        said = heatfarm(*leap, **EMULATED).stderr
         if read_group("r.h5", "runs")["seconds"][0] > 1.5:
             break
     assert said.count("add --device cuda") == offered and "pack" not in said
-    assert "--device cuda" not in heatfarm(*long, sweeps, "--device", "cpu", **EMULATED).stderr
+    assert "--device cuda" not in heatfarm(*leap, "--device", "cpu", **EMULATED).stderr

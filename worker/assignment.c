@@ -81,3 +81,13 @@ bool assign_gpus(GpuAssignment *assignment, const Inventory *inventories, int ra
     free(held);
     return ok || fail_memory(error);
 }
+
+int assign_workers(int threads, JobSize job) {
+    if (job.buildings == 0 || job.buildings >= job.threads)
+        return threads;
+    return (int)((threads * job.buildings + job.threads - 1) / job.threads);
+}
+
+int assign_threads(int threads, int workers, int k) {
+    return k < threads ? (threads + workers - 1 - k) / workers : 1;
+}

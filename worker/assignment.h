@@ -1,5 +1,5 @@
-/* Assigns a node's GPUs to its ranks. Pure: every rank is given the same inventories, and so comes to the
- * same assignment without a further message. */
+/* Assigns a node's GPUs to its ranks, and a rank's threads to its workers. Pure: every rank is given the same
+ * inventories, and so comes to the same assignment without a further message. */
 #pragma once
 
 #include <sched.h>
@@ -27,3 +27,16 @@ typedef struct {
 /* The share of inventories[rank]. Each GPU goes to exactly one rank that sees it, as evenly as can be.
  * Fails only for lack of memory. */
 bool assign_gpus(GpuAssignment *assignment, const Inventory *inventories, int ranks, int rank, Error *error);
+
+/* Over all ranks. */
+typedef struct {
+    int64_t buildings; /* to solve; 0 if that is not to count */
+    int64_t threads;   /* on CPUs */
+} JobSize;
+
+/* How many workers a rank's `threads` should make: one each, unless the job has fewer buildings than threads.
+ * Then it is the rank's share of the buildings, rounded up. */
+int assign_workers(int threads, JobSize job);
+
+/* The threads of worker `k`, when `workers` share them as evenly as can be. At least 1. */
+int assign_threads(int threads, int workers, int k);

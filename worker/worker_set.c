@@ -87,10 +87,33 @@ static void warn_of_openmp(WorkerSet *set, int threads) {
              share, threads);
 }
 
+bool worker_set_allows_teams(const Kernel *kernel) {
+    return kernel->device == DEVICE_CPU && kernel != kernel_named("reference");
+}
+
+/* Returns the number of workers, or 0 on failure, and sets the threads that they share. */
+static int form_teams(WorkerSet *set, const Kernel *kernel, int threads, Error *error) {
+    const int team = worker_set_allows_teams(kernel) ? set->request->team : 1;
+    set->cpu_threads = team > 0 ? threads - threads % team : threads;
+    if (team == 0)
+        return assign_workers(threads, set->job_size);
+    if (team > threads)
+        error_set(
+            error,
+            "--threads-per-building is %d, but a rank has only %d thread%s. Lower it, or give each rank "
+            "more CPUs and --threads %d.",
+            team, threads, text_plural((size_t)threads), team);
+    else if (set->cpu_threads < threads)
+        WARN(set, "--threads-per-building %d leaves %d of a rank's %d threads idle. Choose a divisor.", team,
+             threads - set->cpu_threads, threads);
+    return threads / team;
+}
+
 static bool open_threads(WorkerSet *set, const Inventory *inventory, const GpuAssignment *assignment,
                          Error *error) {
     const Kernel *kernel = choose_kernel(set, DEVICE_CPU, error);
-    if (!kernel)
+    const int workers = kernel ? form_teams(set, kernel, inventory->threads, error) : 0;
+    if (workers == 0)
         return false;
     const bool wants_more =
         set->request->threads > 0 ? inventory->threads > CPU_COUNT(&inventory->cpus) : set->ranks == 1;
@@ -100,8 +123,8 @@ static bool open_threads(WorkerSet *set, const Inventory *inventory, const GpuAs
         WARN(set, "%d workers share %d CPU%s on a node, so they slow each other. Use fewer ranks or threads.",
              assignment->node_threads, assignment->node_cpus, text_plural((size_t)assignment->node_cpus));
     warn_of_openmp(set, inventory->threads);
-    for (int k = 0; k < inventory->threads; k++)
-        if (!add_worker(set, kernel, 0, 1, error))
+    for (int k = 0; k < workers; k++)
+        if (!add_worker(set, kernel, 0, assign_threads(set->cpu_threads, workers, k), error))
             return false;
     return true;
 }
@@ -124,8 +147,8 @@ static bool open_gpus(WorkerSet *set, const Inventory *inventory, const GpuAssig
     const int threads = set->request->threads > 0 ? set->request->threads : machine_cpus();
     warn_of_openmp(set, threads);
     for (int k = 0; k < assignment->gpu_count; k++) {
-        const int share = (threads + assignment->gpu_count - 1 - k) / assignment->gpu_count;
-        if (!add_worker(set, kernel, assignment->ordinals[k], share > 0 ? share : 1, error))
+        const int share = assign_threads(threads, assignment->gpu_count, k);
+        if (!add_worker(set, kernel, assignment->ordinals[k], share, error))
             return false;
     }
     return true;

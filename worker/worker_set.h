@@ -15,15 +15,21 @@ typedef struct {
     DeviceChoice device;
     const Kernel *kernel; /* on that device; NULL for the best */
     int threads;          /* 0 for the default */
+    int team;             /* threads per building on a CPU; 0 for automatic */
+    int64_t buildings;    /* to solve, on rank 0 alone; left 0, it makes no teams automatically */
     bool dedicated_master;
 } ResourceRequest;
+
+/* Whether its workers can be teams. */
+bool worker_set_allows_teams(const Kernel *kernel);
 
 typedef struct {
     /* The caller sets these, and zeroes the rest. */
     const Job *job;
     const ResourceRequest *request;
     int rank, ranks;
-    bool launched; /* by mpirun or its kin */
+    bool launched;    /* by mpirun or its kin */
+    JobSize job_size; /* between the two steps */
 
     char host[sizeof(WorkerInfo){0}.host];
     Buffer warnings; /* each ended by NUL; ranks that find the same say it in the same words */
@@ -31,6 +37,7 @@ typedef struct {
     Event news;      /* signalled by any of the workers */
     Worker **workers;
     int count;
+    int cpu_threads; /* of all its CPU workers */
 } WorkerSet;
 
 void worker_set_init(WorkerSet *set);

@@ -14,14 +14,20 @@ typedef struct {
 } RunDriver;
 
 static bool claim(Driver *driver, Error *error) {
-    const FarmOptions *options = &driver->options;
+    FarmOptions *options = &driver->options;
     const OutputMode mode = options->resume      ? OUTPUT_RESUME
                             : options->overwrite ? OUTPUT_OVERWRITE
                                                  : OUTPUT_NEW;
     Output *output = ((RunDriver *)driver)->output = driver_claim(driver, options->output, mode, error);
-    if (output && output_results(output)->row_count == 0)
+    if (!output)
+        return false;
+    const Results *results = output_results(output);
+    if (results->row_count == 0)
         message("warning: no building falls into this shard, so %s will have no rows.", options->output);
-    return output != NULL;
+    /* Any solved row may turn out to lack its field. */
+    const size_t settled = options->job.fields ? 0 : results_count(results).solved;
+    options->resources.buildings = (int64_t)(results->row_count - settled);
+    return true;
 }
 
 static void warn_of_rows(const Driver *driver, Counts counts) {

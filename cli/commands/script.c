@@ -53,7 +53,7 @@ static const Option script_options[] = {
      .offset = IN_JOB(ranks)},
     {.name = "threads",
      .value = "N",
-     .help = "Cores per rank (default 1, or 4 for each of its GPUs)",
+     .help = "Cores per rank (default 1, or the command's --threads-per-building, or 4 for each of its GPUs)",
      .parse = option_count,
      .offset = IN_JOB(threads)},
     {.name = "gpus",
@@ -160,12 +160,16 @@ static const char *device_asked(const ClusterJob *job, const ScriptWords *words)
     return method_asked(words) == METHOD_JACOBI ? "auto" : "cpu";
 }
 
+static int team_asked(const ScriptWords *words) {
+    return words->team ? (int)strtol(words->team, NULL, 10) : 1;
+}
+
 static void adopt_words(ClusterJob *job, const ScriptWords *words) {
     const int threads = words->threads ? (int)strtol(words->threads, NULL, 10) : job->threads;
     if (job->threads && threads != job->threads)
         command_misused(&command_script, "--threads is %d before '--' and %d after it. Give it once.",
                         job->threads, threads);
-    job->threads = threads;
+    job->threads = threads == 0 && words->team && job->gpus == 0 ? team_asked(words) : threads;
     job->command = words->command;
     job->data = words->data;
     job->output = words->output;
@@ -185,13 +189,17 @@ static void adopt_words(ClusterJob *job, const ScriptWords *words) {
 static int count_workers(const ClusterJob *job, const ScriptWords *words) {
     if (job->gpus && strcmp(device_asked(job, words), "cpu") != 0)
         return job->gpus * job->nodes;
-    return (job->ranks - words->dedicated_master) * job->threads;
+    return (job->ranks - words->dedicated_master) * (job->threads / team_asked(words));
 }
 
 static void refuse_too_few_workers(const ClusterJob *job, const ScriptWords *words) {
     if (words->dedicated_master && job->ranks == 1)
         command_misused(&command_script,
                         "with --dedicated-master, one rank leaves nobody to solve. Add --ranks 2 or more.");
+    if (team_asked(words) > job->threads)
+        command_misused(&command_script,
+                        "--threads-per-building is %d, but a rank would have %d thread%s. Raise --threads.",
+                        team_asked(words), job->threads, text_plural((size_t)job->threads));
     const int workers = count_workers(job, words);
     for (const char *at = words->workers; at; at = strchr(at, ',')) {
         at += *at == ',';

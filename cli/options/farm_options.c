@@ -36,6 +36,11 @@ const Option farm_options[] = {
      "use; "
      "several CPU ranks take one each, or Slurm's CPUs per task",
      option_threads, AT(resources.threads)},
+    {"threads-per-building", "N",
+     "N of a rank's threads solve each building together, on the CPU. By default threads share buildings "
+     "only "
+     "when run has fewer of those than threads",
+     option_threads, AT(resources.team)},
     {"batch", "N", "Buildings per GPU launch (1 is task-serial); default adaptive", option_count,
      AT(job.batch)},
     {"streams", "N", "GPU launches in flight; default adaptive", option_count, AT(job.streams)},
@@ -102,20 +107,31 @@ void farm_options_finish(const Command *command, FarmOptions *options, const cha
                         command->name, command->name, command->usage);
     if (options->resume && options->overwrite)
         command_misused(command, "--resume keeps the earlier result and --overwrite drops it. Choose one.");
+    const ResourceRequest *resources = &options->resources;
+    if (resources->threads > 0 && resources->team > resources->threads)
+        command_misused(command,
+                        "--threads-per-building %d needs that many threads per rank, but --threads is %d. "
+                        "Raise the one or lower the other.",
+                        resources->team, resources->threads);
     options->data = data;
     options->policy.fields = options->job.fields;
     const Settings given = options->job.settings;
     settings_options_finish(command, &options->job.settings);
     settle_device(command, options, usual);
-    check_method(command, &options->resources, given.method);
+    check_method(command, resources, given.method);
     settings_options_warn_unused(&given);
     check_names(options);
 }
 
 void farm_options_warn_unused(const FarmOptions *options, const WorkerInfo *workers, int count) {
-    bool any_gpu = false;
-    for (int k = 0; k < count; k++)
+    bool any_gpu = false, any_team = false;
+    for (int k = 0; k < count; k++) {
         any_gpu |= workers[k].device == DEVICE_CUDA;
+        any_team |= worker_set_allows_teams(kernel_named(workers[k].kernel));
+    }
+    if (options->resources.team > 1 && !any_team)
+        option_warn("--threads-per-building has no effect on the %s kernel, only on the tuned CPU kernels.",
+                    workers->kernel);
     if (options->job.batch > 0 && !any_gpu)
         option_warn("--batch has no effect, since no GPU is solving.");
     if (options->job.streams > 0 && !any_gpu)

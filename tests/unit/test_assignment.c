@@ -69,7 +69,23 @@ static void a_node_without_gpus_counts_its_threads_and_cpus(void) {
           assignment.node_cpus == 2);
 }
 
+static void threads_form_teams_only_when_buildings_are_fewer(void) {
+    CHECK(assign_workers(16, (JobSize){.buildings = 16, .threads = 16}) == 16);
+    CHECK(assign_workers(16, (JobSize){.buildings = 0, .threads = 16}) == 16);
+    CHECK(assign_workers(16, (JobSize){.buildings = 3, .threads = 16}) == 3);
+    CHECK(assign_workers(64, (JobSize){.buildings = 100, .threads = 66}) == 64);
+    CHECK(assign_workers(12, (JobSize){.buildings = 4, .threads = 16}) == 3);
+    CHECK(assign_workers(4, (JobSize){.buildings = 1, .threads = 16}) == 1);
+}
+
+static void workers_share_all_threads_and_get_at_least_one(void) {
+    CHECK(assign_threads(16, 3, 0) == 6 && assign_threads(16, 3, 1) == 5 && assign_threads(16, 3, 2) == 5);
+    CHECK(assign_threads(2, 3, 1) == 1 && assign_threads(2, 3, 2) == 1);
+}
+
 int main(void) {
+    RUN(threads_form_teams_only_when_buildings_are_fewer);
+    RUN(workers_share_all_threads_and_get_at_least_one);
     RUN(one_rank_drives_every_gpu);
     RUN(ranks_that_see_all_gpus_share_them_evenly);
     RUN(gpus_that_are_each_called_zero_are_told_apart);
