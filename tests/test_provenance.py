@@ -79,6 +79,17 @@ def test_copied_plans_keep_their_rows_and_the_next_resume_does_not_read_them():
     assert "warning" not in run("--resume", data="./copy/").stderr
 
 
+def test_a_run_goes_from_a_folder_to_its_pack_and_back_but_not_to_another_pack():
+    heatfarm("pack", "plans", "-o", "plans.h5")
+    heatfarm("pack", "other", "-o", "other.h5")
+    run("--first", 5)
+    run("--resume", data="plans.h5")
+    run("--resume")
+    assert runs_of_rows() == [0] * 5 + [1] * (COUNT - 5)
+    run("--resume", data="other.h5")
+    assert export() == fresh("other")
+
+
 def test_plans_that_cannot_be_read_keep_their_rows_until_they_are_known_to_differ():
     run()
     for path in Path("other").glob("*.npy"):

@@ -146,16 +146,14 @@ Journal *journal_create(const ResultPaths *paths, const Results *results, uint64
         return NULL;
     }
     journal->path = paths->journal;
-    unlink(paths->journal_draft.text);
+    result_paths_discard(paths, &paths->journal_draft);
     journal->descriptor = open(paths->journal_draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (journal->descriptor < 0) {
+    if (journal->descriptor < 0)
         error_set_errno(error, "cannot write %s", journal->path.text);
-    } else if (write_initial_state(journal, results, predecessor, error)) {
-        if (draft_commit(&paths->journal_draft, &paths->journal))
-            return journal;
-        error_set_errno(error, "cannot write %s", journal->path.text);
-    }
-    unlink(paths->journal_draft.text);
+    else if (write_initial_state(journal, results, predecessor, error) &&
+             result_paths_commit(paths, &paths->journal_draft, &paths->journal, error))
+        return journal;
+    result_paths_discard(paths, &paths->journal_draft);
     journal_close(journal);
     return NULL;
 }
