@@ -4,7 +4,7 @@ MPICC   ?= mpicc
 MPIRUN  ?= mpirun
 CFLAGS  := -O3 -g
 BUILD   := build
-# ...as can CUDA, NVCC and CUDA_ARCHS (mk/cuda.mk), HDF5_CFLAGS, HDF5_LIBS, PYTHON, WERROR=1 and SANITIZE.
+# ...as can CUDA, NVCC and CUDA_ARCHS (mk/cuda.mk), HDF5_CFLAGS, HDF5_LIBS, LIBZIP, PYTHON, WERROR=1 and SANITIZE.
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
@@ -35,10 +35,13 @@ SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -f
 HAS_MPI  := $(if $(MPICC),$(shell command -v $(firstword $(MPICC))))
 COMPILE   = $(if $(HAS_MPI),$(MPICC),$(CC)) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) $(WARNINGS) $(SANITIZER) $(DEFINES) $(HDF5_CFLAGS)
 LINK      = $(MPICC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -Wl,--as-needed -pthread
-LIBS      = $(HDF5_LIBS) $(CUDA_LIBS) -lz -lm $(LDLIBS)
+LIBS      = $(HDF5_LIBS) $(LIBZIP_LIBS) $(CUDA_LIBS) -lz -lm $(LDLIBS)
+
+include mk/libzip.mk
 
 FOLDERS := common kernels library h5 plans verify results worker master farm analysis report jobs
 SOURCES := $(sort $(wildcard $(FOLDERS:=/*.c) $(FOLDERS:=/*/*.c) $(FOLDERS:=/*/*/*.c)))
+SOURCES := $(if $(LIBZIP_LIBS),$(SOURCES),$(filter-out plans/zip/%,$(SOURCES)))
 OBJECTS := $(SOURCES:%=$(BUILD)/obj/%.o)
 CLI     := $(patsubst %,$(BUILD)/obj/%.o,$(sort $(wildcard cli/*.c cli/*/*.c)))
 ARCHIVE := $(BUILD)/internal.a
@@ -56,7 +59,7 @@ endif
 CORE_COMMON  := buffer clock error event files headroom machine text model/packed model/plan model/runs model/settings
 CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o)
 
-include $(filter-out mk/cuda.mk,$(sort $(wildcard mk/*.mk)))
+include $(filter-out mk/cuda.mk mk/libzip.mk,$(sort $(wildcard mk/*.mk)))
 
 .PHONY: all dependencies demo info clean help FORCE
 all: $(PROGRAM) library ## Build the program and the library
@@ -101,6 +104,7 @@ info: ## Show the compilers and libraries that the build would use
 	@echo "MPI     $(or $(HAS_MPI),not found)"
 	@echo "C       $$($(if $(HAS_MPI),$(MPICC),$(CC)) --version 2>/dev/null | head -n 1) $(CFLAGS)"
 	@echo "HDF5    $(or $(HDF5_LIBS),not found)"
+	@echo "libzip  $(or $(LIBZIP_LIBS),left out: plans cannot be read from a zip)"
 	@echo "CUDA    $(if $(CUDA_LIBS),$(NVCC) for $(CUDA_ARCHS),left out)"
 
 clean: ## Remove all that was built

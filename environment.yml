@@ -11,4 +11,6 @@ dependencies:
   - openmpi >=4
   - hdf5=*=nompi*
   - zlib
+  - libzip
+  - pkg-config
   - gnuplot

@@ -14,7 +14,7 @@ $(FUZZ)/obj/%.c.o: %.c
 	    { echo "$(FUZZ_CC) not found. Install clang and libclang-rt-dev, or set FUZZ_CC." >&2; exit 1; }
 	@echo "  cc   $< (to fuzz)"
 	@mkdir -p $(@D)
-	@$(FUZZ_CC) $(REQUIRED) $(HDF5_CFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	@$(FUZZ_CC) $(REQUIRED) $(HDF5_CFLAGS) $(LIBZIP_CFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 $(FUZZ)/libreaders.a: $(patsubst %,$(FUZZ)/obj/%.o,$(filter common/% h5/% plans/% results/%,$(SOURCES)))
 	@rm -f $@ && $(AR) rcs $@ $^

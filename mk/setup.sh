@@ -3,9 +3,9 @@
 # Further packages can be named as arguments.
 set -eu
 
-packages="build-essential pkg-config openmpi-bin libopenmpi-dev libhdf5-dev hdf5-tools zlib1g-dev gnuplot-nox
-          python3-pytest python3-pytest-xdist python3-numpy python3-scipy python3-h5py python3-pandas
-          shellcheck iproute2 git $*"
+packages="build-essential pkg-config openmpi-bin libopenmpi-dev libhdf5-dev hdf5-tools zlib1g-dev libzip-dev
+          gnuplot-nox python3-pytest python3-pytest-xdist python3-numpy python3-scipy python3-h5py python3-pandas
+          shellcheck iproute2 git zip $*"
 
 if ! command -v apt-get >/dev/null; then
     echo "make setup works on Debian and Ubuntu only. docs/install.md says what to install elsewhere." >&2

@@ -2,79 +2,91 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/random.h"
-#include "common/text.h"
 #include "plans/base.h"
 #include "plans/ids/draft.h"
 #include "plans/ids/list.h"
-#include "plans/npy/npy.h"
+#include "plans/npy/pair.h"
 
 typedef struct {
     Source base;
     PipePolicy pipes;
+    pthread_mutex_t lock; /* guards what follows */
+    bool searched;
+    Path below; /* a subfolder that holds plans, or "" */
 } Folder;
 
-bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *error) {
-    return id_check(id, error) &&
-           path_format(&paths->domain, error, "%s/%s" PLAN_DOMAIN_SUFFIX, folder, id) &&
-           path_format(&paths->interior, error, "%s/%s" PLAN_INTERIOR_SUFFIX, folder, id);
+static bool holds_plans(const char *path) {
+    DIR *listing = opendir(path);
+    if (!listing)
+        return false;
+    const struct dirent *entry;
+    while ((entry = readdir(listing)) &&
+           (plan_id_length(entry->d_name, PLAN_DOMAIN_SUFFIX) < 0 || name_is_apple_double(entry->d_name)))
+        continue;
+    const bool found = entry != NULL;
+    closedir(listing);
+    return found;
+}
+
+static Path search_subfolders(const char *folder) {
+    Path found = {""}, path;
+    Error too_long;
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return found;
+    for (const struct dirent *entry; !*found.text && (entry = readdir(listing));)
+        if (entry->d_name[0] != '.' && entry->d_type != DT_REG && plan_id_length(entry->d_name, ".npy") < 0 &&
+            path_format(&path, &too_long, "%s/%s", folder, entry->d_name) && holds_plans(path.text))
+            found = path;
+    closedir(listing);
+    return found;
+}
+
+/* Unzipping often leaves the plans one folder down. Searches only once, however many plans are missing. */
+static const char *subfolder_with_plans(const Source *source) {
+    Folder *folder = (Folder *)source;
+    pthread_mutex_lock(&folder->lock);
+    if (!folder->searched)
+        folder->below = search_subfolders(source->name);
+    folder->searched = true;
+    pthread_mutex_unlock(&folder->lock);
+    return *folder->below.text ? folder->below.text : NULL;
 }
 
 static bool draft_names(IdDraft *draft, DIR *folder, Error *error) {
-    const size_t suffix = strlen(PLAN_DOMAIN_SUFFIX);
-    size_t forks = 0;
     const struct dirent *entry;
-    while (errno = 0, (entry = readdir(folder))) {
-        const char *name = entry->d_name;
-        const size_t length = strlen(name);
-        if (length < suffix || strcmp(name + length - suffix, PLAN_DOMAIN_SUFFIX) != 0)
-            continue;
-        if (length >= suffix + 2 && strncmp(name, "._", 2) == 0)
-            forks++;
-        else if (!id_draft_add(draft, (Slice){name, name + length - suffix}, error))
+    while (errno = 0, (entry = readdir(folder)))
+        if (!id_draft_add_file(draft, entry->d_name, error))
             return false;
-    }
-    if (errno != 0)
-        return fail_errno(error, "cannot list the folder %s", draft->name);
-    if (forks > 0)
-        buffer_printf(draft->warnings, "%s: skipped %zu file%s named ._*, in which macOS keeps metadata.\n",
-                      draft->name, forks, text_plural(forks));
-    return true;
+    return errno == 0 || fail_errno(error, "cannot list the folder %s", draft->name);
 }
 
-static int by_bytes(const void *one, const void *other) {
-    return strcmp(*(const char *const *)one, *(const char *const *)other);
-}
-
-static bool load_names(IdList *list, const char *folder, Buffer *warnings, Error *error) {
-    DIR *listing = opendir(folder);
+static bool load_names(IdList *list, const Source *source, Buffer *warnings, Error *error) {
+    DIR *listing = opendir(source->name);
     if (!listing)
-        return fail_errno(error, "cannot list the folder %s", folder);
-    IdDraft draft = {.name = folder, .warnings = warnings};
-    const bool ok = id_draft_finish(&draft, list, draft_names(&draft, listing, error), error);
+        return fail_errno(error, "cannot list the folder %s", source->name);
+    IdDraft draft = {.name = source->name, .warnings = warnings};
+    bool ok = draft_names(&draft, listing, error);
     closedir(listing);
-    if (ok)
-        qsort(list->ids, list->count, sizeof *list->ids, by_bytes);
-    return ok;
-}
-
-static bool check_folder(const char *folder, Error *error) {
-    struct stat about;
-    if (stat(folder, &about) == 0 && !S_ISDIR(about.st_mode))
-        return fail(error, "%s is not a folder. Name the folder that holds the plans.", folder);
-    return access(folder, X_OK) == 0 || fail_errno(error, "cannot read the folder %s", folder);
+    if (ok && draft.count == 0 && subfolder_with_plans(source))
+        ok = fail(error, "%s has no buildings, but there are plans one folder down, in %s. Name that folder.",
+                  source->name, subfolder_with_plans(source));
+    return id_draft_finish_files(&draft, list, ok, error);
 }
 
 static bool folder_list(const Source *source, const char *file, IdList *list, Notify *notify, Error *error) {
     const char *folder = source->name;
     *list = (IdList){0};
     Path usual;
-    if (!check_folder(folder, error) || !path_format(&usual, error, "%s/" IDS_FILE_NAME, folder))
+    if (access(folder, X_OK) != 0)
+        return fail_errno(error, "cannot read the folder %s", folder);
+    if (!path_format(&usual, error, "%s/" IDS_FILE_NAME, folder))
         return false;
     /* A broken link is a list that cannot be read, not leave to take every plan. */
     struct stat about;
@@ -83,35 +95,18 @@ static bool folder_list(const Source *source, const char *file, IdList *list, No
     if (file)
         return ids_read_file(list, file, source, notify, error);
     Buffer warnings = {0};
-    const bool ok = load_names(list, folder, &warnings, error);
+    const bool ok = load_names(list, source, &warnings, error);
     if (ok)
         ids_notify(&warnings, notify);
     buffer_free(&warnings);
     return ok;
 }
 
-static bool read_domain(Plan *plan, NpyFile *file, Error *error) {
-    if (file->header.kind == NPY_BOOL)
-        return fail(error, "%s holds booleans, not temperatures. Check that it is not the interior's mask.",
-                    file->path);
-    if (!plan_resize(plan, file->header.rows, file->header.cols, error))
-        return fail(error, "cannot load %s: %s", file->path, error->message);
-    return npy_read_doubles(file, plan->field, error);
-}
-
-static bool read_interior(Plan *plan, NpyFile *file, Error *error) {
-    if (file->header.rows != plan->rows || file->header.cols != plan->cols)
-        return fail(error, "%s has the shape %d x %d, but its domain has %d x %d. Save both with one shape.",
-                    file->path, file->header.rows, file->header.cols, plan->rows, plan->cols);
-    return npy_read_mask(file, plan->interior, error);
-}
-
-static bool read_file(Plan *plan, const Path *path, bool (*reader)(Plan *, NpyFile *, Error *),
-                      Error *error) {
+static bool read_file(Plan *plan, const Path *path, PairReader *reader, Error *error) {
     NpyFile file;
     if (!npy_open(&file, path->text, error))
         return false;
-    const bool ok = reader(plan, &file, error);
+    const bool ok = reader(&file, plan, error);
     npy_close(&file);
     return ok;
 }
@@ -130,6 +125,14 @@ static bool check_file(const Path *path, Error *error) {
                                   : "device");
 }
 
+static void explain_missing(const Source *source, const char *id, Error *error) {
+    if (plan_explain_missing(source, id, error))
+        return;
+    const char *below = subfolder_with_plans(source);
+    if (below && access(plan_locate(below, id).text, F_OK) == 0)
+        error_set(error, "%s This plan is one folder down, in %s. Name that folder.", error->message, below);
+}
+
 static bool folder_load(const Source *source, const char *id, const Settings *settings, Plan *plan,
                         Error *error) {
     PlanPaths paths;
@@ -138,26 +141,15 @@ static bool folder_load(const Source *source, const char *id, const Settings *se
     if (((const Folder *)source)->pipes == PIPES_REFUSED &&
         !(check_file(&paths.domain, error) && check_file(&paths.interior, error)))
         return false;
-    if (!read_file(plan, &paths.domain, read_domain, error) ||
-        !read_file(plan, &paths.interior, read_interior, error))
+    if (!read_file(plan, &paths.domain, pair_read_domain, error)) {
+        if (access(paths.domain.text, F_OK) != 0)
+            explain_missing(source, id, error);
+        return false;
+    }
+    if (!read_file(plan, &paths.interior, pair_read_interior, error))
         return false;
     plan_find_runs(plan);
     return plan_prepare(plan, settings, paths.domain.text, paths.interior.text, error);
-}
-
-static int64_t count_mask(NpyFile *file) {
-    enum { WORTH_READING = 2048 * 2048 };
-    const int64_t area = (int64_t)file->header.rows * file->header.cols;
-    if (area > WORTH_READING)
-        return area;
-    uint8_t *mask = malloc((size_t)area);
-    Error unread;
-    uint32_t cells = 0;
-    if (mask && npy_read_mask(file, mask, &unread))
-        for (int64_t cell = 0; cell < area; cell++)
-            cells += mask[cell];
-    free(mask);
-    return cells;
 }
 
 static int64_t folder_size(const Source *source, const char *id, SizeKind kind) {
@@ -168,11 +160,11 @@ static int64_t folder_size(const Source *source, const char *id, SizeKind kind) 
     if (!plan_paths(&paths, source->name, id, &unread) || stat(paths.interior.text, &about) != 0 ||
         !S_ISREG(about.st_mode))
         return 0;
-    if (kind == SIZE_GRID) /* a mask has a byte or more per cell */
-        return about.st_size < PLAN_CELL_LIMIT ? about.st_size : PLAN_CELL_LIMIT;
+    if (kind == SIZE_GRID)
+        return pair_grid_bound((uint64_t)about.st_size);
     if (!npy_open(&file, paths.interior.text, &unread))
         return 0;
-    const int64_t cells = count_mask(&file);
+    const int64_t cells = pair_count_interior(&file);
     npy_close(&file);
     return cells;
 }
@@ -200,11 +192,7 @@ static uint64_t folder_stamp(const Source *source, const char *id) {
 }
 
 static Path folder_locate(const Source *source, const char *id) {
-    PlanPaths paths;
-    Error unusable;
-    if (!plan_paths(&paths, source->name, id, &unusable))
-        text_copy(paths.domain.text, sizeof paths.domain.text, id);
-    return paths.domain;
+    return plan_locate(source->name, id);
 }
 
 static void folder_destroy(Source *source) {
@@ -219,7 +207,9 @@ Source *folder_open(const char *path, PipePolicy pipes, Error *error) {
                                     .locate = folder_locate,
                                     .destroy = folder_destroy};
     Source *source = source_create(&type, sizeof(Folder), path, error);
-    if (source)
+    if (source) {
         ((Folder *)source)->pipes = pipes;
+        pthread_mutex_init(&((Folder *)source)->lock, NULL);
+    }
     return source;
 }

@@ -1,17 +1,7 @@
-/* A folder of plans: {id}_domain.npy holds the starting temperatures, and {id}_interior.npy the mask. */
+/* A folder of plans, each a pair of .npy files. */
 #pragma once
 
-#include "common/model/source.h"
-
-#define PLAN_DOMAIN_SUFFIX "_domain.npy"
-#define PLAN_INTERIOR_SUFFIX "_interior.npy"
-
-typedef struct {
-    Path domain, interior;
-} PlanPaths;
-
-/* Fails if the ID can name no plan. */
-bool plan_paths(PlanPaths *paths, const char *folder, const char *id, Error *error);
+#include "plans/names.h"
 
 /* Whether loading reads a pipe or a device, on which it could wait for ever, or refuses it. */
 typedef enum { PIPES_READ, PIPES_REFUSED } PipePolicy;

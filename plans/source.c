@@ -8,6 +8,7 @@
 #include "common/formats/signature.h"
 #include "h5/h5.h"
 #include "plans/pack/pack.h"
+#include "plans/zip/zipped.h"
 
 #define FORMS "a folder, a zip or a pack of plans"
 
@@ -43,6 +44,18 @@ static void explain_foreign(const char *path, const FileStart *start, Error *err
         error_set(error, "%s is not " FORMS ". %s", path, remedy);
 }
 
+static Source *open_zip(const char *path, Error *error) {
+#ifdef HEATFARM_LIBZIP
+    return zipped_open(path, error);
+#else
+    error_set(error,
+              "%s is a zip archive, and this heatfarm was built without libzip. Unzip it, or install libzip "
+              "('make setup') and build again.",
+              path);
+    return NULL;
+#endif
+}
+
 Source *source_open(const char *path, PipePolicy pipes, Error *error) {
     struct stat about;
     if (stat(path, &about) != 0 || S_ISDIR(about.st_mode))
@@ -52,6 +65,9 @@ Source *source_open(const char *path, PipePolicy pipes, Error *error) {
         return NULL;
     if (starts_with(&start, HDF5_MAGIC))
         return pack_open(path, error);
+    /* A member, the end of an empty archive, or the first part of a split one. */
+    if (starts_with(&start, "PK\3\4") || starts_with(&start, "PK\5\6") || starts_with(&start, "PK\7\10"))
+        return open_zip(path, error);
     explain_foreign(path, &start, error);
     return NULL;
 }

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -142,3 +144,41 @@ def test_a_million_ids_are_read_and_the_limit_is_stated():
     assert checked_ids("--shard", "500000/500000") == [499_999, 999_999]
     Path("building_ids.txt").write_text("1\n" * 10_000_001)
     assert "more than 10000000 IDs, the limit" in heatfarm("check", ".", code=1).stderr
+
+
+def test_a_quoted_cell_that_swallows_lines_is_warned_of():
+    write_small_plans("data", 4)
+    Path("list.csv").write_text('id,note\nb0,"\nb1,fine\nb2,"\nb3,"one line"\n')
+    checked = heatfarm("check", "data", "--ids", "list.csv")
+    assert checked.stdout == "Checked 2 plans: 2 good, 0 bad.\n"
+    assert "list.csv: 1 line, from line 2: a quoted cell spans lines" in checked.stderr
+    Path("list.csv").write_text('id,"\nb0,x\nb1,"\nb2,x\n')
+    assert "from line 1: a quoted cell spans lines" in heatfarm("check", "data", "--ids", "list.csv").stderr
+
+
+@pytest.mark.parametrize("data", ["data", "data.zip", "data.h5"])
+def test_the_likely_cause_of_a_missing_plan_is_named(data):
+    write_named("data", ["10000", "7", "hall"])
+    shutil.make_archive("data", "zip", "data")
+    heatfarm("pack", "data", "-o", "data.h5")
+    causes = {
+        "7_domain.npy": "a file's name, as 'ls' prints it",
+        "7_interior.npy": "a file's name",
+        "building_ids.txt": "a file's name",
+        "1.000000000000000000e+04": "There is a plan '10000'",
+        "1.0e+04": "use fmt='%d'",
+        "007": "There is a plan '7'",
+    }
+    Path("list.txt").write_text("\n".join([*causes, "8", "7.4"]))
+    lines = heatfarm("check", data, "--ids", "list.txt", code=3).stdout.splitlines()
+    assert [cause in line for cause, line in zip(causes.values(), lines[:6], strict=True)] == [True] * 6
+    assert all(re.search(r"Check the (path|ID)\.$", line) for line in lines[6:8])
+    for ids in ["10000", "7,8", "1-9", "hall"]:
+        assert "--ids takes a file of IDs" in heatfarm("check", data, "--ids", ids, code=1).stderr
+
+
+def test_plans_one_folder_down_are_pointed_to():
+    write_small_plans("data/inner", 2)
+    assert "plans one folder down, in data/inner." in heatfarm("check", "data", code=1).stderr
+    Path("data/inner/building_ids.txt").rename("data/building_ids.txt")
+    assert heatfarm("check", "data", code=3).stdout.count("one folder down, in data/inner.") == 2

@@ -73,6 +73,9 @@ def test_every_way_to_save_a_plan_gives_the_clean_result():
     for padding in [1, 4001, 100_000]:
         plans[f"header {padding}"] = header(DOMAIN.shape, padding=padding) + DOMAIN.tobytes(), INTERIOR
     plans["two arrays"] = npy(DOMAIN) + npy(DOMAIN + 1), INTERIOR
+    for order in "CF":
+        plans[f"true is 255 {order}"] = DOMAIN, (INTERIOR * np.uint8(255)).view(bool).copy(order)
+        plans[f"ring of zeros {order}"] = np.pad(DOMAIN, 1).copy(order), INTERIOR
     write_files(plans)
 
     assert heatfarm("check", "data").stdout == f"Checked {len(plans)} plans: {len(plans)} good, 0 bad.\n"
@@ -161,6 +164,13 @@ def test_each_fault_is_named_alike_by_check_and_run_and_the_rest_is_solved():
         assert lines[k] == f"{building}: {error}"
         assert f"data/{building}_{part}.npy" in error and cause in error, error
         assert remedy in error.split(". ", 1)[1], error
+
+
+def test_a_ring_around_the_domain_is_dropped_only_if_it_is_all_zero():
+    cells = [(0, 0), (0, 9), (13, 4), (5, 0), (5, 15), (13, 15)]
+    write_files({f"{k}": (changed(np.pad(DOMAIN, 1), 5.0, cell), INTERIOR) for k, cell in enumerate(cells)})
+    for (row, col), error in zip(cells, run(code=3)["error"], strict=True):
+        assert f"holds 5.0 at row {row}, column {col}. Pad the mask" in error
 
 
 def test_what_no_room_reads_may_hold_anything():

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "plans/ids/list.h"
 
@@ -21,7 +22,7 @@ const Option list_options[] = {
      .value = "FILE",
      .help =
          "The buildings: one ID per line, or a table with a column building_id. Default DATA/" IDS_FILE_NAME
-         "; without that, every *_domain.npy",
+         "; without that, every plan",
      .parse = option_text,
      .offset = offsetof(ListOptions, file)},
     {.name = "first",
@@ -37,8 +38,21 @@ const Option list_options[] = {
     {0},
 };
 
+/* As in --ids 10000, or --ids a,b. */
+static bool gives_ids_directly(const char *file, const Source *source) {
+    char first[ID_BYTES + 1];
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(file, ", "), file);
+    return access(file, F_OK) != 0 &&
+           (file[strspn(file, "0123456789,- ")] == '\0' || source_stamp(source, first) != 0);
+}
+
 bool list_options_load(const ListOptions *options, const Source *source, IdList *list, size_t *listed,
                        Error *error) {
+    if (options->file && gives_ids_directly(options->file, source))
+        return fail(error,
+                    "there is no file '%s'. --ids takes a file of IDs, not the IDs themselves: put them in "
+                    "one, one per line. For the first N buildings, use --first N.",
+                    options->file);
     if (!source_list(source, options->file, list, message, error))
         return false;
     if (listed)

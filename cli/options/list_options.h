@@ -9,7 +9,7 @@ typedef struct {
 } Shard;
 
 typedef struct {
-    const char *file; /* or NULL for the folder's own list */
+    const char *file; /* or NULL for the source's own list */
     int first;
     Shard shard;
 } ListOptions;

@@ -14,6 +14,8 @@ static const Signature signatures[] = {
     {"PK\3\4", "a zip archive (such as .npz or .xlsx)"},
     {"PK\5\6", "an empty zip archive"},
     {"\x1f\x8b", "compressed with gzip", "Unpack it with gunzip."},
+    {"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "Extract it first."},
+    {"Rar!\x1a\x07", "a RAR archive", "Extract it first."},
     {"\x80\2", "a Python pickle"},
     {"\x80\3", "a Python pickle"},
     {"\x80\4", "a Python pickle"},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "plans/names.h"
 
 bool id_draft_fail_memory(const IdDraft *draft, Error *error) {
     return fail(error, "out of memory for the IDs in %s. Ask for more memory, or split the list.",
@@ -49,4 +50,28 @@ bool id_draft_finish(IdDraft *draft, IdList *list, bool ok, Error *error) {
     if (!ok)
         ids_free(list);
     return ok;
+}
+
+bool id_draft_add_file(IdDraft *draft, const char *name, Error *error) {
+    const int length = plan_id_length(name, PLAN_DOMAIN_SUFFIX);
+    if (length < 0)
+        return true;
+    if (!name_is_apple_double(name))
+        return id_draft_add(draft, (Slice){name, name + length}, error);
+    draft->apple_doubles++;
+    return true;
+}
+
+static int by_bytes(const void *one, const void *other) {
+    return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+bool id_draft_finish_files(IdDraft *draft, IdList *list, bool ok, Error *error) {
+    if (draft->apple_doubles > 0)
+        buffer_printf(draft->warnings, "%s: skipped %zu file%s named ._*, in which macOS keeps metadata.\n",
+                      draft->name, draft->apple_doubles, text_plural(draft->apple_doubles));
+    if (!id_draft_finish(draft, list, ok, error))
+        return false;
+    qsort(list->ids, list->count, sizeof *list->ids, by_bytes);
+    return true;
 }

@@ -29,15 +29,20 @@ bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, c
     return id_draft_finish(&draft, list, ok, error);
 }
 
+bool ids_check_size(const char *name, uint64_t size, Error *error) {
+    return size <= LIST_BYTE_LIMIT ||
+           fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
+                name);
+}
+
 bool ids_read_file(IdList *list, const char *path, const Source *source, Notify *notify, Error *error) {
     *list = (IdList){0};
     struct stat about;
     const bool exists = stat(path, &about) == 0;
     if (exists && S_ISDIR(about.st_mode))
         return fail(error, "%s is a folder, not a list of IDs. Name a text file with one ID per line.", path);
-    if (exists && about.st_size > LIST_BYTE_LIMIT)
-        return fail(error, "%s is over 1 GiB, the limit for a list of IDs. Check that it is the right file.",
-                    path);
+    if (exists && !ids_check_size(path, (uint64_t)about.st_size, error))
+        return false;
     Buffer bytes = {0}, warnings = {0};
     const bool ok = files_read(path, LIST_BYTE_LIMIT, &bytes, error) &&
                     ids_parse(list, buffer_text(&bytes), bytes.size, path, source, &warnings, error);

@@ -15,6 +15,9 @@ bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, c
 /* The same for the file at `path`, but the warnings go to `notify`. */
 bool ids_read_file(IdList *list, const char *path, const Source *source, Notify *notify, Error *error);
 
+/* Refuses a list of too many bytes, before it is read. */
+bool ids_check_size(const char *name, uint64_t size, Error *error);
+
 /* Fills the empty `text` with a list that reads back as these IDs of `source`: one per line, or if that would
  * be misread, as a table of quoted cells. */
 bool ids_format(const IdList *list, const Source *source, Buffer *text, Error *error);

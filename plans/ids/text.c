@@ -217,10 +217,13 @@ static bool repeats_header(const IdTable *table, Slice line) {
 
 /* What a table's rows hold that the user must hear about. */
 typedef struct {
-    LineWarning nameless, commented, overfull, float_suffixed;
+    LineWarning spanning, nameless, commented, overfull, float_suffixed;
 } RowWarnings;
 
 static void warn_of_rows(const IdDraft *draft, Slice whole, const RowWarnings *warnings) {
+    warn(draft, whole, warnings->spanning,
+         "a quoted cell spans lines, and any IDs on the lines within it are not read. If the quote is a "
+         "stray one, remove it.");
     warn(draft, whole, warnings->nameless, "skipped, with nothing in the ID column.");
     warn(draft, whole, warnings->commented,
          "skipped as a comment. If it is a row, put quotes around its first cell.");
@@ -230,10 +233,18 @@ static void warn_of_rows(const IdDraft *draft, Slice whole, const RowWarnings *w
          "the ID is taken without its '.0', since that is the plan's name.");
 }
 
+/* `row` may have its line end. */
+static bool spans_lines(Slice row) {
+    slice_take_line(&row);
+    return slice_size(row) > 0;
+}
+
 static bool read_table(IdDraft *draft, const IdTable *table, Slice whole, Error *error) {
     RowWarnings warnings = {0};
     Buffer scratch = {0};
     bool ok = true;
+    if (spans_lines((Slice){table->header.begin, table->body.begin}))
+        note(&warnings.spanning, table->header.begin);
     for (Slice text = table->body; ok && slice_size(text) > 0;) {
         Slice after_line = text, after_row = text;
         const Slice whole_line = slice_take_line(&after_line), line = slice_trim(whole_line);
@@ -263,6 +274,8 @@ static bool read_table(IdDraft *draft, const IdTable *table, Slice whole, Error 
             ok = id_draft_add(draft, id, error);
         else if (row.filled > 0)
             note(&warnings.nameless, line.begin);
+        if (spans_lines((Slice){line.begin, text.begin}))
+            note(&warnings.spanning, line.begin);
         if (row.filled > table->columns)
             note(&warnings.overfull, line.begin);
     }

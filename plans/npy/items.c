@@ -36,7 +36,8 @@ static void reverse_bytes(uint8_t *items, size_t count, size_t bytes) {
 void npy_items_convert(const NpyHeader *header, uint8_t *items, size_t count, double *values) {
     if (header->big_endian != NPY_HOST_IS_BIG_ENDIAN)
         reverse_bytes(items, count, (size_t)header->item_bytes);
-    switch (TYPE(header->kind == NPY_BOOL ? NPY_UNSIGNED : header->kind, header->item_bytes)) {
+    switch (TYPE(header->kind, header->item_bytes)) {
+        CONVERT(NPY_BOOL, uint8_t, (bool));
         CONVERT(NPY_SIGNED, int8_t, (double));
         CONVERT(NPY_SIGNED, int16_t, (double));
         CONVERT(NPY_SIGNED, int32_t, (double));

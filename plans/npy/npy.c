@@ -16,18 +16,26 @@ static size_t cells_of(const NpyHeader *header) {
     return (size_t)header->rows * (size_t)header->cols;
 }
 
+static int64_t read_some(NpyFile *file, void *target, size_t most, Error *error) {
+    if (file->stream.read)
+        return file->stream.read(file->stream.state, target, most, error);
+    ssize_t count;
+    while ((count = read(file->descriptor, target, most)) < 0 && errno == EINTR)
+        continue;
+    if (count < 0 && errno == EISDIR)
+        error_set(error, "%s is a folder, not a .npy file. Put the file in its place.", file->path);
+    else if (count < 0)
+        error_set_errno(error, "cannot read %s", file->path);
+    return count;
+}
+
 /* Reads until `*got` reaches `least` or the file ends, and never past `most`. */
 static bool fill(NpyFile *file, uint8_t *target, size_t least, size_t most, size_t *got, Error *error) {
     while (*got < least) {
-        const ssize_t count = read(file->descriptor, target + *got, most - *got);
-        if (count == 0)
-            break;
-        if (count > 0)
-            *got += (size_t)count;
-        else if (errno == EISDIR)
-            return fail(error, "%s is a folder, not a .npy file. Put the file in its place.", file->path);
-        else if (errno != EINTR)
-            return fail_errno(error, "cannot read %s", file->path);
+        const int64_t count = read_some(file, target + *got, most - *got, error);
+        if (count <= 0)
+            return count == 0;
+        *got += (size_t)count;
     }
     return true;
 }
@@ -44,15 +52,22 @@ static bool take(NpyFile *file, void *target, size_t size, Error *error) {
                 file->path);
 }
 
-/* Costs no system call if the first read reached that far. A pipe's length is found by reading it. */
-static bool check_length(const NpyFile *file, size_t needed, Error *error) {
+/* UINT64_MAX for a pipe, whose length is found by reading it. */
+static uint64_t length_of(const NpyFile *file) {
     struct stat about;
-    if (needed <= file->held || fstat(file->descriptor, &about) != 0 || !S_ISREG(about.st_mode) ||
-        (size_t)about.st_size >= needed)
-        return true;
-    return fail(error,
-                "%s is truncated: it has %lld bytes, and its header calls for %zu. Copy or save it again.",
-                file->path, (long long)about.st_size, needed);
+    if (file->stream.read)
+        return file->stream.size;
+    return fstat(file->descriptor, &about) == 0 && S_ISREG(about.st_mode) ? (uint64_t)about.st_size
+                                                                          : UINT64_MAX;
+}
+
+/* Costs no system call if the first read reached that far. */
+static bool check_length(const NpyFile *file, size_t needed, Error *error) {
+    const uint64_t length = needed <= file->held ? file->held : length_of(file);
+    return length >= needed ||
+           fail(error,
+                "%s is truncated: it has %llu bytes, and its header calls for %zu. Copy or save it again.",
+                file->path, (unsigned long long)length, needed);
 }
 
 static bool read_dictionary(NpyFile *file, size_t size, Error *error) {
@@ -69,15 +84,23 @@ static bool read_dictionary(NpyFile *file, size_t size, Error *error) {
 
 static bool read_header(NpyFile *file, Error *error) {
     size_t end;
+    file->taken = file->held = 0;
     return fill(file, file->ahead, NPY_PREFIX_BYTES, sizeof file->ahead, &file->held, error) &&
            npy_header_locate(file->ahead, file->held, file->path, &file->taken, &end, error) &&
            check_length(file, end, error) && read_dictionary(file, end - file->taken, error) &&
            check_length(file, end + cells_of(&file->header) * (size_t)file->header.item_bytes, error);
 }
 
+bool npy_open_stream(NpyFile *file, const char *path, NpyStream stream, Error *error) {
+    file->path = path;
+    file->stream = stream;
+    file->descriptor = -1;
+    return read_header(file, error);
+}
+
 bool npy_open(NpyFile *file, const char *path, Error *error) {
     file->path = path;
-    file->taken = file->held = 0;
+    file->stream = (NpyStream){0};
     do
         file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     while (file->descriptor < 0 && errno == EINTR);
@@ -171,6 +194,11 @@ bool npy_read_mask(NpyFile *file, uint8_t *mask, Error *error) {
         all_bits |= mask[cell];
     if (all_bits <= 1)
         return true;
+    if (file->header.kind == NPY_BOOL) {
+        for (size_t cell = 0; cell < cells; cell++)
+            mask[cell] = mask[cell] != 0;
+        return true;
+    }
     size_t cell = 0;
     while (mask[cell] <= 1)
         cell++;

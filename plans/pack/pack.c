@@ -15,6 +15,7 @@
 #include "h5/superblock.h"
 #include "plans/base.h"
 #include "plans/ids/list.h"
+#include "plans/names.h"
 #include "plans/pack/index.h"
 
 typedef struct {
@@ -77,8 +78,11 @@ static bool pack_load(const Source *source, const char *id, const Settings *sett
     if (!id_check(id, error))
         return false;
     const PackEntry *entry = find_entry(pack, id);
-    if (!entry)
-        return fail(error, "%s has no plan '%s'. Check the ID.", source->name, id);
+    if (!entry) {
+        error_set(error, "%s has no plan '%s'. Check the ID.", source->name, id);
+        plan_explain_missing(source, id, error);
+        return false;
+    }
     const Path name = pack_locate(source, id);
     Buffer bytes = {0};
     const bool ok = read_entry(pack, entry, name.text, &bytes, error) &&

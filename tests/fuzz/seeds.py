@@ -9,6 +9,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
@@ -83,6 +84,13 @@ def journal_seeds():
         yield with_tables(path.read_bytes())
 
 
+def packed_seeds():
+    for path in sorted(FIXTURES.glob("pack-*/plans.h5")):
+        with h5py.File(path) as pack:
+            for offset, size in pack["index"][:, :2].tolist():
+                yield pack["plans"][offset : offset + size].tobytes()
+
+
 def write(folder, files):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -96,4 +104,5 @@ if __name__ == "__main__":
     write(root / "npy-seeds", enumerate(npy_seeds()))
     write(root / "ids-seeds", enumerate(ids_seeds()))
     write(root / "journal-seeds", enumerate(journal_seeds()))
+    write(root / "packed-seeds", enumerate(packed_seeds()))
     write(root / "plans", [(f"{name}_{part}.npy", b"") for name in PLANS for part in ("domain", "interior")])

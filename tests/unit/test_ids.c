@@ -54,7 +54,7 @@ static void a_header_makes_a_table(void) {
         {"id;area\n1;80,5\n\"a;\"\"b\";9\n", "1|a;\"b|"},
         {"\tid\n0\t1\n\t2\n", "1|2|"},
         {"id,building_id\n0,a\n", "a|"},
-        {"\"note\",\"id\"\n\"two\nlines\",\" 1\"\n", " 1|"},
+        {"\"note\",\"id\"\n\"two\nlines\",\" 1\"\n", " 1|", "from line 2: a quoted cell spans lines"},
         {"# id,area\n1,80\n", "1|"},
         {"id,area\n# it's \"new\n1,80\nid,area\n2,90\n", "1|2|"},
         {"building_id,mean_temp\n'=1+1,3\n''a,3\n'b,3\n\"'-1,2\",3\n", "=1+1|'a|'b|-1,2|"},
