@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 SLOW = [
     "test_bench.py::*",
     "test_chaos.py::*",
+    "test_docs.py::*",
     "test_gpu.py::*outlasts_a_launch*",
     "test_install.py::*",
     "test_kernels.py::*under_100_mb*",
