@@ -20,8 +20,8 @@ static bool is_pack(const char *data) {
 static void suggest_pack(const char *data) {
     Buffer word = {0};
     buffer_shell_word(&word, data);
-    message("loading the plans held this run back. 'heatfarm pack %s -o PLANS.h5' makes one file that loads "
-            "much faster; give that as DATA.",
+    message("loading the plans held this run back. 'heatfarm pack %s -o PLANS.h5' makes one file, from which "
+            "ordinary floorplans load much faster; give that as DATA.",
             buffer_text(&word));
     buffer_free(&word);
 }

@@ -116,6 +116,14 @@ def test_comparing_waits_on_no_pipe(pipe):
     check_refusal([RUN, "run B -o r.h5"], "different plans")
 
 
+def test_a_pack_is_compared_by_its_plans():
+    for folder in "AB":
+        heatfarm("pack", folder, "-o", f"{folder}.h5")
+    check_refusal([RUN, "run B.h5 -o r.h5"], "building b0 in rank 1's B.h5")
+    launch("run A.h5 -o r.h5 --schedule static", RUN)
+    assert list(read_group("r.h5", "workers")["buildings"]) == [COUNT // 2] * 2
+
+
 def test_a_rank_without_plans_still_retires():
     assert "cannot see the plans in absent" in launch(RUN, "run absent -o r.h5")
     assert list(read_group("r.h5", "workers")["buildings"]) == [COUNT]
