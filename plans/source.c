@@ -1,6 +1,7 @@
 #include "plans/source.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,6 +36,12 @@ static bool starts_with(const FileStart *start, const char *magic) {
     return start->size >= strlen(magic) && memcmp(start->bytes, magic, strlen(magic)) == 0;
 }
 
+/* The last part of a split archive may start with anything, so there the name must do. */
+static bool is_zip(const char *path, const FileStart *start) {
+    return starts_with(start, "PK\3\4") || starts_with(start, "PK\5\6") ||
+           (!signature_describe(start->bytes, start->size) && fnmatch("*.zip", path, FNM_CASEFOLD) == 0);
+}
+
 static void explain_foreign(const char *path, const FileStart *start, Error *error) {
     const char *what = signature_describe(start->bytes, start->size),
                *remedy = signature_remedy(start->bytes, start->size, "Name the folder that holds the plans.");
@@ -65,8 +72,7 @@ Source *source_open(const char *path, PipePolicy pipes, Error *error) {
         return NULL;
     if (starts_with(&start, HDF5_MAGIC))
         return pack_open(path, error);
-    /* A member, the end of an empty archive, or the first part of a split one. */
-    if (starts_with(&start, "PK\3\4") || starts_with(&start, "PK\5\6") || starts_with(&start, "PK\7\10"))
+    if (is_zip(path, &start))
         return open_zip(path, error);
     explain_foreign(path, &start, error);
     return NULL;

@@ -135,6 +135,13 @@ def test_the_bytes_do_not_depend_on_the_threads():
     assert Path("1.h5").read_bytes() == Path("7.h5").read_bytes()
 
 
+def test_many_threads_do_not_hold_many_large_plans():
+    """Eight of these would take 1.2 GB."""
+    with start("generate", "plans.h5", "--count", 8, "--size", 4096, "--threads", 8) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0 and usage.ru_maxrss < 700_000
+
+
 def test_lists_choose_what_is_packed_and_what_is_read():
     write_small_plans("plans", 9)
     pack("--first", 8, "--shard", "2/3")

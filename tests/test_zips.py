@@ -1,6 +1,7 @@
 """Zip archives as people make them, and as accidents leave them."""
 
 import os
+import random
 import struct
 import subprocess
 import zipfile
@@ -105,7 +106,13 @@ def cut(files):
     os.truncate("plans.zip", os.path.getsize("plans.zip") - 30)
 
 
+def split(_):
+    Path("plans/noise").write_bytes(random.Random(0).randbytes(100_000))
+    with_info_zip("-s", "64k")(_)
+
+
 REFUSED = {
+    "split zip archive": split,
     "is truncated": cut,
     "is encrypted": with_info_zip("-P", "secret"),
     "several folders, such as a/ and b/": lambda files: write_zip(under("a/", files) | under("b/", files)),

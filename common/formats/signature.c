@@ -13,6 +13,7 @@ static const Signature signatures[] = {
     {"/annex/objects/", "a git-annex pointer", "Fetch the real file with 'git annex get'."},
     {"PK\3\4", "a zip archive (such as .npz or .xlsx)"},
     {"PK\5\6", "an empty zip archive"},
+    {"PK\7\10", "the first part of a split zip archive", "Join the parts with 'zip -s 0'."},
     {"\x1f\x8b", "compressed with gzip", "Unpack it with gunzip."},
     {"7z\xbc\xaf\x27\x1c", "a 7-Zip archive", "Extract it first."},
     {"Rar!\x1a\x07", "a RAR archive", "Extract it first."},
