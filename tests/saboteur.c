@@ -8,10 +8,10 @@
 
 /* The linker's --wrap dictates the symbols' names. */
 bool honest_reference(const Task *task) __asm__("__real_reference_solve");
-bool honest_tuned(const CpuKernel *kernel, const Task *task) __asm__("__real_tuned_solve");
+bool honest_tuned(const Task *task) __asm__("__real_tuned_solve");
 bool honest_steady(const Task *task) __asm__("__real_steady_solve");
 bool broken_reference(const Task *task) __asm__("__wrap_reference_solve");
-bool broken_tuned(const CpuKernel *kernel, const Task *task) __asm__("__wrap_tuned_solve");
+bool broken_tuned(const Task *task) __asm__("__wrap_tuned_solve");
 bool broken_steady(const Task *task) __asm__("__wrap_steady_solve");
 
 static bool doing(const char *sabotage) {
@@ -38,10 +38,10 @@ bool broken_reference(const Task *task) {
     return honest_reference(task) && leak(task);
 }
 
-bool broken_tuned(const CpuKernel *kernel, const Task *task) {
-    if (!honest_tuned(kernel, task) || !leak(task))
+bool broken_tuned(const Task *task) {
+    if (!honest_tuned(task) || !leak(task))
         return false;
-    if (kernel != &portable_kernel)
+    if (task->kernel != &portable_kernel)
         return true;
     double *cell = last_cell(task->plan);
     if (doing("last bit"))

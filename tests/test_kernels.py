@@ -106,7 +106,7 @@ def test_a_tolerance_is_strict(kernel):
     assert list(run(data, kernel, "off", stop="residual", check_every=1, tol=5.000000001)["sweeps"]) == [1, 1]
 
 
-@pytest.mark.parametrize("method", ["jacobi", "leap"])
+@pytest.mark.parametrize("method", ["jacobi", "leap", "steady"])
 def test_a_worker_stays_under_100_mb_on_any_512_plan(method):
     masks = [hard_plans.box(510, 510), hard_plans.checkerboard(512), hard_plans.spiral(512)]
     masks += [hard_plans.rings(512), hard_plans.rings(512, 12), hard_plans.diagonal_stripes(512, 3)]

@@ -56,6 +56,7 @@ def masks():
         "one_cell": np.ones((1, 1), bool),
         "one_row": (col[:1] > 0) & (col[:1] != 70),
         "one_column": (row[:, :1] > 0) & (row[:, :1] != 70),
+        "tall": chance[:, :21] > 0.02,
         "hall": row > 0,
         "checkerboard": (row + col) % 2 == 0,
         "staircase": (col - row) // 2 == 0,
@@ -144,6 +145,24 @@ def test_max_sweeps_caps_the_iterations(cap):
     assert rows["updates"][0] == cap * plan[1].sum()
 
 
+# The least --max-sweeps with which version 0.1.0 proved these plans. Scripts may rely on them.
+ONCE_ENOUGH = {
+    "one_cell": 0,
+    "one_row": 3,
+    "checkerboard": 1,
+    "staircase": 5,
+    "hall": 11,
+    "sponge": 8,
+    "thin_spiral": 5,
+}
+
+
+@pytest.mark.parametrize("name", ONCE_ENOUGH)
+def test_a_cap_that_was_once_enough_still_is(name):
+    rows, _ = solve({"a": walled(masks()[name])}, "--max-sweeps", ONCE_ENOUGH[name])
+    assert rows["stopped_by"] == ["tolerance"]
+
+
 def test_the_starting_temperatures_play_no_part():
     domain, interior = walled(masks()["comb"])
     start = np.where(masks()["checkerboard"], 1e100, -1e100)
@@ -163,6 +182,16 @@ def test_no_cell_strays_past_walls_that_lie_on_a_threshold():
 def test_iterations_hardly_grow_with_the_room():
     rows, _ = solve({f"side_{n}": walled(np.pad(np.ones((n, n), bool), 1)) for n in (64, 1024)})
     assert rows["sweeps"][1] <= rows["sweeps"][0] + 5 <= 18
+
+
+@pytest.mark.parametrize("shape", [(8_000_000, 1), (1, 8_000_000), (2_000_000, 3)], ids=str)
+def test_a_sliver_takes_no_more_memory_per_cell_than_is_documented(shape):
+    interior = np.ones(shape, bool)
+    interior[0, 0] = False
+    data = oracle.write_plans("plans", {"a": (25.0 * ~interior, interior)})
+    heatfarm("run", data, "-o", "out.h5", "--method", "steady", "--threads", 1)
+    assert read_group("out.h5")["stopped_by"] == ["tolerance"]
+    assert read_group("out.h5", "workers")["peak_memory"][0] < 54 * interior.size + 30e6
 
 
 def test_every_kernel_gives_the_same_bits():

@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-enum { LANES = 4, MASKS = 0, SHUFFLE_IN_SWEEPS = 0 };
+enum { LANES = 4, MASKS = 0 };
 typedef __m256d Vector;
 
 static inline Vector vector_spare_add(Vector a, Vector b) {
@@ -16,16 +16,22 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     _mm256_store_pd(at, vector);
 }
 
-static inline Vector vector_half_minus(Vector a, Vector b) {
-    return _mm256_fmsub_pd(a, _mm256_set1_pd(0.5), b);
+/* a × 1 - b is rounded once, as a - b is, and the adders are the busier pipes. */
+static inline Vector vector_spare_subtract(Vector a, Vector b) {
+    return _mm256_fmsub_pd(a, _mm256_set1_pd(1), b);
 }
 
-static inline Vector vector_before(Vector vector, const double *at) {
-    return _mm256_permute2f128_pd(vector, _mm256_load_pd(at - LANES), 0x03);
+static inline Vector vector_before(Vector left, Vector vector) {
+    return _mm256_permute2f128_pd(vector, left, 0x03);
 }
 
-static inline Vector vector_after(Vector vector, const double *at) {
-    return _mm256_permute2f128_pd(vector, _mm256_load_pd(at + LANES), 0x21);
+static inline Vector vector_after(Vector vector, Vector right) {
+    return _mm256_permute2f128_pd(vector, right, 0x21);
+}
+
+static inline Vector vector_read_after(Vector vector, const double *at) {
+    (void)vector;
+    return _mm256_loadu_pd(at + 2);
 }
 
 #include "kernels/cpu/stencil.h"

@@ -4,9 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* An unaligned read crosses a cache line every time, and a shuffle takes an arithmetic pipe: a sweep
- * does half of each. */
-enum { LANES = 8, MASKS = 1, SHUFFLE_IN_SWEEPS = 1 };
+enum { LANES = 8, MASKS = 1 };
 typedef __m512d Vector;
 
 /* a × 1 + b is rounded once, as a + b is. AMD's multipliers are pipes of their own, and mostly idle. */
@@ -21,19 +19,25 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     _mm512_mask_store_pd(at, mask, vector);
 }
 
-static inline Vector vector_half_minus(Vector a, Vector b) {
-    return _mm512_fmsub_pd(a, _mm512_set1_pd(0.5), b);
+static inline Vector vector_spare_subtract(Vector a, Vector b) {
+    return _mm512_fmsub_pd(a, _mm512_set1_pd(1), b);
 }
 
 /* Eight lanes of `left` and `right` laid end to end, after the first `skipped`. */
 #define STRADDLE(left, right, skipped)                                                                       \
     _mm512_castsi512_pd(_mm512_alignr_epi64(_mm512_castpd_si512(right), _mm512_castpd_si512(left), skipped))
 
-static inline Vector vector_before(Vector vector, const double *at) {
-    return STRADDLE(_mm512_load_pd(at - LANES), vector, LANES - 2);
+static inline Vector vector_before(Vector left, Vector vector) {
+    return STRADDLE(left, vector, LANES - 2);
 }
 
-static inline Vector vector_after(Vector vector, const double *at) {
+static inline Vector vector_after(Vector vector, Vector right) {
+    return STRADDLE(vector, right, 2);
+}
+
+/* An unaligned read crosses a cache line every time, and a shuffle takes an arithmetic pipe: a sweep
+ * does half of each. */
+static inline Vector vector_read_after(Vector vector, const double *at) {
     return STRADDLE(vector, _mm512_castpd128_pd512(_mm_load_pd(at + LANES)), 2);
 }
 

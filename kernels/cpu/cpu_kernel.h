@@ -1,9 +1,12 @@
-/* All that depends on the instruction set: updating a list of tiles, and probing the hardware. */
+/* All that depends on the instruction set: updating a list of tiles, the steady state's passes, and probing
+ * the hardware. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum { TILE_ROWS = 4 };
 
@@ -27,8 +30,10 @@ typedef struct CpuKernel {
 
     /* target = J(source), where J is a sweep. */
     void (*sweep)(const Stage *stage);
-    /* target = 2 J(source) - target. Then sum += weight × target, unless `sum` is NULL. */
-    void (*recur)(const Stage *stage, double *sum, double weight);
+    /* target = 4 factor J(source) - target + weight × start. A weight of 0 leaves `start` unread. */
+    void (*recur)(const Stage *stage, double factor, const double *start, double weight);
+
+    const struct MultigridPasses *multigrid;
 
     /* Does `rounds` rounds of arithmetic in registers. Returns the operations done. */
     double (*probe_arithmetic)(int64_t rounds);

@@ -27,7 +27,7 @@ static uint64_t columns_of_colour(ptrdiff_t row, int colour) {
 }
 
 static int32_t grid_rows(const Grid *grid) {
-    return grid->shape.rows + 2 * TILE_ROWS;
+    return grid_end_row(grid) + TILE_ROWS;
 }
 
 static bool mask_fill(const Mask *mask, const Grid *grid, const Task *task) {
@@ -152,9 +152,9 @@ static bool allocate(Grid *grid) {
     return true;
 }
 
-bool grid_open(Grid *grid, const CpuKernel *kernel, const Room *shape, bool summing, const Task *task) {
-    *grid = (Grid){.kernel = kernel, .shape = *shape, .pitch = pitch_for(shape->cols)};
-    grid->stride = (summing ? 3 : 2) * grid->pitch;
+bool grid_open(Grid *grid, const Room *shape, bool leaping, const Task *task) {
+    *grid = (Grid){.kernel = task->kernel, .shape = *shape, .pitch = pitch_for(shape->cols)};
+    grid->stride = (leaping ? 3 : 2) * grid->pitch;
     grid->band = band_for(grid);
 
     Mask mask = {.words = shape->cols / 64 + 1};

@@ -31,6 +31,7 @@ typedef struct {
     double *data;
     ptrdiff_t pitch, stride; /* from a line to the next, and from a row to the next */
     int newer;               /* the colour that the last step updated */
+    int64_t steps;           /* taken so far, of any kind */
 
     /* Tiles begin on every row y, and are of colour y % 2. Those of rows y, y + TILE_ROWS, ... are listed
      * together, from tiles[first_tile[y]] on. */
@@ -48,22 +49,47 @@ typedef struct {
 /* The doubles that a grid of that shape takes, without a third line. */
 int64_t grid_footprint(const Room *shape);
 
-/* Lays out `shape`, whose spans it borrows, and reads its walls from the task's plan. `summing` gives
+/* Lays out `shape`, whose spans it borrows, and reads its walls from the task's plan. `leaping` gives
  * each row a third line, for grid_recur(). Call grid_close() whether or not it fails. */
-bool grid_open(Grid *grid, const CpuKernel *kernel, const Room *shape, bool summing, const Task *task);
+bool grid_open(Grid *grid, const Room *shape, bool leaping, const Task *task);
 void grid_close(Grid *grid);
 
 /* Takes `count` steps. Like all that take a task, it fails if the task is cancelled. */
 bool grid_sweep(Grid *grid, int64_t count, const Task *task);
 
-/* Takes `count` steps of Chebyshev's recurrence. The 3rd, 7th, 11th, ... add to the third line what they
- * compute, times weights[0], weights[1], ... */
-bool grid_recur(Grid *grid, int64_t count, const double *weights, const Task *task);
+/* A step of a leap: cell = factor × the sum of its neighbours - cell + weight × third line. */
+typedef struct {
+    double factor, weight;
+    double wall_scale[2]; /* the step leaves its colour's walls at these times their temperature */
+} GridTerm;
+
+/* Takes a step for each of `count` terms. */
+bool grid_recur(Grid *grid, int64_t count, const GridTerm *terms, const Task *task);
+
+/* Sets all walls to that times their temperature. Sweeps need 1. */
+void grid_scale_walls(Grid *grid, double scale);
+
+/* Returns a number that is not negative. It may run for several spans at once. */
+typedef double SpanVisitor(const Grid *grid, Span span, const void *context);
+
+typedef struct {
+    double sum, largest;
+    Span where; /* the first that gave the largest */
+} SpanTotals;
+
+/* Visits every span. `totals` may be NULL. */
+bool grid_visit(const Grid *grid, SpanVisitor *visit, const void *context, SpanTotals *totals,
+                const Task *task);
 
 /* Updates the newer colour again, from the older. */
 static inline bool grid_repeat_step(Grid *grid, const Task *task) {
     grid->newer ^= 1;
     return grid_sweep(grid, 1, task);
+}
+
+/* The row after that of the last walls. */
+static inline int32_t grid_end_row(const Grid *grid) {
+    return TILE_ROWS + grid->shape.rows + 1;
 }
 
 /* Where a cell's pair begins. The column may be -1. */

@@ -1,38 +1,105 @@
+/* Sums the series of w(k) T(k, J/ρ) u from its far end, by Clenshaw's recurrence. With u the starting field,
+ *
+ *     b(k) = w(k) u + (2/ρ) J b(k+1) - b(k+2),      and the sum is      w(0) u + (1/ρ) J b(1) - b(2).
+ *
+ * That holds for the walls too, which J leaves as they are: in b(k) they have s(k) times their temperature,
+ * where s(k) = w(k) + (2/ρ) s(k+1) - s(k+2). Each b(k) is needed in one colour only, and overwrites b(k+2).
+ * The weights fall on one colour as well, so u is one line to read in every fourth step. */
 #include "kernels/cpu/leap.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "kernels/math/leap.h"
+#include "kernels/math/scaled_series.h"
 
-typedef enum { BEGIN_SUM, TAKE_SUM } SumAction;
-
-/* Sets the third line to `weight` times the newer colour's pairs, or the other way round. */
-static bool move_sum(const Grid *grid, SumAction action, double weight, const Task *task) {
-    for (int32_t k = 0; k < grid->shape.span_count; k++) {
-        const ColourRun run = grid_run(grid, grid->shape.spans[k], grid->newer);
-        double *sum = run.cell + (2 - grid->newer) * grid->pitch;
-        double *to = action == BEGIN_SUM ? sum : run.cell;
-        const double *from = action == BEGIN_SUM ? run.cell : sum;
-        for (ptrdiff_t at = 0; at < ((run.length + 1) & ~1); at++)
-            to[at] = weight * from[at];
-        if (!task_wanted(task))
-            return false;
-    }
-    return true;
+static size_t pair_bytes(const ColourRun *run) {
+    return (size_t)((run->length + 1) & ~1) * sizeof(double);
 }
 
-/* The terms that count all fall on the colour that is newer at the start. That colour alone leaps, and
- * the plain sweeps bring the other one after it. */
-bool grid_leap(Grid *grid, int64_t sweeps, double distance, const Task *task) {
-    const double tail = leap_tail(sweeps, distance);
-    const int64_t plain = leap_plain_sweeps(sweeps, tail);
-    double *weights = malloc((size_t)leap_most_weights(sweeps - plain) * sizeof *weights);
-    if (!weights)
+/* The first of a run's pairs, whichever half of it is the present sweep. */
+static double *first_pair(const Grid *grid, const ColourRun *run, int colour) {
+    return run->cell - (colour != grid->newer);
+}
+
+/* Moves the newer colour's pairs to the third line, unless all is 0, and leaves 0 in both colours. */
+static double set_start_aside(const Grid *grid, Span span, const void *from_zero) {
+    for (int colour = 0; colour < 2; colour++) {
+        const ColourRun run = grid_run(grid, span, colour);
+        if (colour == grid->newer && !*(const bool *)from_zero)
+            memcpy(run.cell + (2 - colour) * grid->pitch, run.cell, pair_bytes(&run));
+        memset(first_pair(grid, &run, colour), 0, pair_bytes(&run));
+    }
+    return 0;
+}
+
+static double halve_newer(const Grid *grid, Span span, const void *unused) {
+    (void)unused;
+    const ColourRun run = grid_run(grid, span, grid->newer);
+    for (size_t at = 0; at < pair_bytes(&run) / sizeof(double); at++)
+        run.cell[at] *= 0.5;
+    return 0;
+}
+
+typedef struct {
+    double *weight; /* w(0), w(4), w(8), ... */
+    int64_t count;
+    double excess; /* of 2/ρ over 2 */
+} LeapSeries;
+
+static double weight_of(LeapSeries series, int64_t k) {
+    return k % 4 == 0 && k / 4 < series.count ? series.weight[k / 4] : 0;
+}
+
+/* The same for one sweep more: x T(k) is ρ/2 times T(k-1) + T(k+1), and T(-1) is T(1). */
+static double next_weight_of(LeapSeries series, int64_t k) {
+    return k == 0 ? 0
+                  : (weight_of(series, k - 1) * (k == 1 ? 2 : 1) + weight_of(series, k + 1)) /
+                        (2 + series.excess);
+}
+
+/* Lists the steps from b(last) down to the sum. From a field of 0, the later half of each pair is not 0 but
+ * one sweep on. So it too starts from 0, and sums the series of one sweep more. */
+static void list_terms(LeapSeries series, bool from_zero, int64_t last, GridTerm *terms) {
+    for (int half = 0; half < 2; half++) {
+        double scale = 0, slope = 0; /* s(k), and s(k) - s(k+1) */
+        for (int64_t k = last; k >= 0; k--) {
+            slope += series.excess * scale +
+                     (half && from_zero ? next_weight_of(series, k) : weight_of(series, k));
+            scale += slope;
+            terms[last - k].wall_scale[half] = k == 1 ? scale / 2 : scale;
+            terms[last - k].factor = (2 + series.excess) / 4;
+            terms[last - k].weight = from_zero ? 0 : weight_of(series, k);
+        }
+    }
+}
+
+/* The sum comes out in the newer colour. Halving b(1) makes its step the same as the others. */
+static bool sum_series(Grid *grid, LeapSeries series, bool from_zero, const Task *task) {
+    const int64_t last = 4 * (series.count - 1) + 2;
+    GridTerm *terms = malloc((size_t)(last + 1) * sizeof *terms);
+    if (!terms)
         return fail_memory(task->error);
-    const int64_t count = leap_weights(sweeps - plain, tail, weights);
-    const bool done = move_sum(grid, BEGIN_SUM, weights[0], task) && grid_sweep(grid, 1, task) &&
-                      grid_recur(grid, 4 * (count - 1) - 1, weights + 1, task) &&
-                      move_sum(grid, TAKE_SUM, 1, task) && grid_sweep(grid, plain, task);
-    free(weights);
+    list_terms(series, from_zero, last, terms);
+    bool done = grid_visit(grid, set_start_aside, &from_zero, NULL, task);
+    grid_scale_walls(grid, 0);
+    grid->newer ^= 1;
+    done = done && grid_recur(grid, last, terms, task) && grid_visit(grid, halve_newer, NULL, NULL, task) &&
+           grid_recur(grid, 1, terms + last, task);
+    grid_scale_walls(grid, 1);
+    free(terms);
+    return done;
+}
+
+/* The plain sweeps bring the other colour after the one that leapt. */
+bool grid_leap(Grid *grid, GridLeap leap, const Task *task) {
+    const double tail = leap_tail(leap.sweeps, leap.distance), excess = scaled_excess(leap.decay);
+    const int64_t plain = leap_plain_sweeps(leap.sweeps, tail), leapt = leap.sweeps - plain;
+    const int64_t most = scaled_most_weights(leapt, excess);
+    double *weight = malloc(2 * (size_t)most * sizeof *weight);
+    if (!weight)
+        return fail_memory(task->error);
+    const LeapSeries series = {weight, scaled_weights(leapt, excess, tail, weight, weight + most), excess};
+    const bool done = sum_series(grid, series, leap.from_zero, task) && grid_sweep(grid, plain, task);
+    free(weight);
     return done;
 }

@@ -1,7 +1,14 @@
-/* One leap of a grid. kernels/math/leap.h has the mathematics. */
+/* One leap of a grid. kernels/math/leap.h and scaled_series.h have the series, and its error. */
 #pragma once
 
 #include "kernels/cpu/grid.h"
 
-/* Stands for grid_sweep() on a grid that was opened for summing. `distance` is the grid's leap_distance(). */
-bool grid_leap(Grid *grid, int64_t sweeps, double distance, const Task *task);
+typedef struct {
+    int64_t sweeps;
+    double decay;    /* no eigenvalue of a sweep is larger */
+    double distance; /* the grid's leap_distance() */
+    bool from_zero;  /* every cell holds 0, which makes the leap quicker */
+} GridLeap;
+
+/* Stands for grid_sweep() on a grid that was opened for leaping. */
+bool grid_leap(Grid *grid, GridLeap leap, const Task *task);

@@ -2,7 +2,7 @@
  * A vector is one cell's pair, so its neighbours need no shuffle. */
 #include "kernels/cpu/cpu_kernel.h"
 
-enum { LANES = 2, MASKS = 0, SHUFFLE_IN_SWEEPS = 0 };
+enum { LANES = 2, MASKS = 0 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 
 static inline Vector vector_spare_add(Vector a, Vector b) {
@@ -14,16 +14,21 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     *(Vector *)at = vector;
 }
 
-static inline Vector vector_half_minus(Vector a, Vector b) {
-    return 0.5 * a - b;
+static inline Vector vector_spare_subtract(Vector a, Vector b) {
+    return a - b;
 }
 
-static inline Vector vector_before(Vector vector, const double *at) {
+static inline Vector vector_before(Vector left, Vector vector) {
     (void)vector;
-    return *(const Vector *)(at - LANES);
+    return left;
 }
 
-static inline Vector vector_after(Vector vector, const double *at) {
+static inline Vector vector_after(Vector vector, Vector right) {
+    (void)vector;
+    return right;
+}
+
+static inline Vector vector_read_after(Vector vector, const double *at) {
     (void)vector;
     return *(const Vector *)(at + LANES);
 }

@@ -1,4 +1,4 @@
-/* The thread that submits a plan solves it, so nothing is ever pending and nothing is shared. */
+/* The thread that submits a plan solves it, with the team's help, so nothing is ever pending. */
 #include "kernels/cpu/solver.h"
 
 #include <stdlib.h>
@@ -7,21 +7,26 @@
 #include "common/machine.h"
 #include "common/model/runs.h"
 #include "kernels/cpu/ceilings.h"
+#include "kernels/cpu/cpu_kernel.h"
 #include "kernels/cpu/reference.h"
+#include "kernels/cpu/statistics.h"
 #include "kernels/cpu/steady/steady.h"
+#include "kernels/cpu/team.h"
 #include "kernels/cpu/tuned.h"
-#include "kernels/math/tally.h"
 
 typedef struct {
     Solver base;
     Settings settings;
+    ThreadTeam *team;
 } CpuSolver;
 
 static Solver *cpu_open(const Kernel *kernel, const SolverOptions *options, const SolverListener *listener,
                         Error *error) {
     (void)listener;
     CpuSolver *solver = malloc(sizeof *solver);
-    if (!solver) {
+    ThreadTeam *team = solver ? team_open(options->threads * (options->team > 1 ? options->team : 1)) : NULL;
+    if (!team) {
+        free(solver);
         (void)fail_memory(error);
         return NULL;
     }
@@ -29,44 +34,32 @@ static Solver *cpu_open(const Kernel *kernel, const SolverOptions *options, cons
                                    .threads = options->threads,
                                    .width = options->threads,
                                    .prefetch_depth = CPU_PREFETCH_DEPTH * options->threads},
-                          .settings = options->settings};
+                          .settings = options->settings,
+                          .team = team};
     machine_processor(solver->base.model, sizeof solver->base.model);
     return &solver->base;
 }
 
-static bool solve_field(const CpuKernel *kernel, const Task *task) {
+static bool solve_field(const Task *task) {
     if (task->settings->method == METHOD_STEADY)
         return steady_solve(task);
-    return kernel ? tuned_solve(kernel, task) : reference_solve(task);
-}
-
-static bool take_statistics(const Task *task) {
-    const Plan *plan = task->plan;
-    const double scale = tally_scale(plan->magnitude);
-    const size_t cols = (size_t)plan->cols;
-    Tally tally = {0};
-    for (size_t row = 0; row < (size_t)plan->rows; row++) {
-        for (size_t at = row * cols; at < (row + 1) * cols; at++)
-            if (plan->interior[at]) {
-                tally_sums_add(&tally.sums, plan->field[at], scale);
-                tally.counts[tally_bin(plan->field[at])]++;
-            }
-        if (!task_wanted(task))
-            return false;
-    }
-    tally_finish(&tally, scale, task->answer);
-    return true;
+    return task->kernel ? tuned_solve(task) : reference_solve(task);
 }
 
 static Outcome cpu_submit(Solver *solver, Problem *problem, Error *error) {
+    const CpuSolver *cpu = (const CpuSolver *)solver;
     const Task task = {.plan = problem->plan,
-                       .settings = &((const CpuSolver *)solver)->settings,
+                       .settings = &cpu->settings,
                        .cancel = &problem->cancel,
                        .answer = &problem->answer,
-                       .error = error};
+                       .error = error,
+                       .kernel = solver->kernel->variant,
+                       .team = cpu->team};
     problem->accepted = problem->began = clock_now();
-    if (plan_expand(problem->plan, error) && solve_field(solver->kernel->variant, &task) &&
-        take_statistics(&task))
+    team_enter(cpu->team);
+    const bool solved = plan_expand(problem->plan, error) && solve_field(&task) && statistics_take(&task);
+    team_leave(cpu->team);
+    if (solved)
         return OUTCOME_SOLVED;
     return cancel_is_set(&problem->cancel) ? OUTCOME_CANCELLED : OUTCOME_FAILED;
 }
@@ -87,6 +80,7 @@ static Ceilings cpu_measure(Solver *solver) {
 }
 
 static void cpu_close(Solver *solver) {
+    team_close(((CpuSolver *)solver)->team);
     free(solver);
 }
 

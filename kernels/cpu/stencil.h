@@ -4,10 +4,10 @@
  *     Vector, LANES
  *     vector_store(at, v, lanes) writes those lanes if MASKS is set, or else all of them
  *     vector_spare_add(a, b)     a + b, on the multiplier where that pays
- *     vector_half_minus(a, b)    a / 2 - b, fused or not
- *     vector_before(vector, at)  the vector one pair to the left of `vector`, which was read at `at`,
- *     vector_after(vector, at)   and one pair to the right, both without an unaligned read
- *     SHUFFLE_IN_SWEEPS          whether a sweep uses vector_after(). It has reads to spare, unlike a leap
+ *     vector_spare_subtract      a - b, likewise
+ *     vector_before(left, v)     the vector one pair to the left of `v`, given the whole one there,
+ *     vector_after(v, right)     and one pair to the right
+ *     vector_read_after(v, at)   the last again, for a `v` read at `at`: by a shuffle or by an unaligned read
  *
  * A tile is TILE_ROWS rows of one vector. Its cells (x) read the other colour (o), of which each
  * row is loaded once and serves as down, as a side, and as up:
@@ -24,8 +24,7 @@
 #include <stdbool.h>
 
 #include "kernels/cpu/cpu_kernel.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "kernels/cpu/steady/passes.h"
 
 /* GCC would read a row again for each use, and reads are what is scarce. The empty statement hides
  * where the vector came from. */
@@ -63,12 +62,6 @@ ALWAYS_INLINE Rows rows_of(const Stage *stage) {
     return rows;
 }
 
-ALWAYS_INLINE Vector vector_beside(const Vector *vector, const double *at, bool right) {
-    if (right && SHUFFLE_IN_SWEEPS)
-        return vector_after(*vector, at);
-    return vector_load_unaligned(right ? at + 2 : at - 2);
-}
-
 static void stencil_sweep(const Stage *stage) {
     const Rows rows = rows_of(stage);
     const ptrdiff_t to_target = stage->target - stage->source;
@@ -79,7 +72,7 @@ static void stencil_sweep(const Stage *stage) {
         for (int k = 0; k < TILE_ROWS; k++) {
             const double *here = rows.row[k + 1] + at;
             const Vector down = vector_load(rows.row[k + 2] + at);
-            const Vector other_side = vector_beside(&side, here, k % 2);
+            const Vector other_side = k % 2 ? vector_read_after(side, here) : vector_load_unaligned(here - 2);
             sums[k] = vector_spare_add(side + other_side, up) + down;
             up = side;
             side = down;
@@ -90,44 +83,58 @@ static void stencil_sweep(const Stage *stage) {
     }
 }
 
-/* A leap may add in any order, so two rows share the sum of their sides. */
-ALWAYS_INLINE void add_neighbours(const Rows *rows, ptrdiff_t at, Vector sums[TILE_ROWS]) {
-    Vector up = vector_load(rows->row[0] + at), even = vector_load(rows->row[1] + at);
+ALWAYS_INLINE double *row_at(const Rows *rows, int k, ptrdiff_t bytes) {
+    return (double *)((char *)rows->row[k] + bytes);
+}
+
+/* Takes tiles for as long as they lie side by side, and returns the next. Each hands the next what it has
+ * read: the even rows, which are needed a pair to the left, and the odd, which it reads a vector ahead.
+ *
+ * A leap may add in any order, so two rows share the sum of their sides. Nothing is fused, so every kernel
+ * gives the same bits. */
+ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const Tile *tile, double factor,
+                                    const double *start, double weight) {
+    const ptrdiff_t width = sizeof(Vector), to_target = (char *)stage->target - (char *)stage->source;
+    const ptrdiff_t to_start = start ? (char *)start - (char *)stage->source : 0;
+    ptrdiff_t at = tile->at * (ptrdiff_t)sizeof(double);
+    Vector held[TILE_ROWS];
 #pragma GCC unroll 4
-    for (int k = 0; k < TILE_ROWS; k += 2) {
-        const Vector odd = vector_load(rows->row[k + 2] + at), down = vector_load(rows->row[k + 3] + at);
-        const Vector sides = even + odd;
-        sums[k] = (vector_before(even, rows->row[k + 1] + at) + up) + sides;
-        sums[k + 1] = (vector_after(odd, rows->row[k + 2] + at) + down) + sides;
-        up = odd;
-        even = down;
-    }
-}
-
-/* Only the halving is fused, which is exact: every kernel gives the same bits, unless a value underflows. */
-ALWAYS_INLINE void recur_tiles(const Stage *stage, bool summing, const double *sum, double weight) {
-    const Rows rows = rows_of(stage);
-    const ptrdiff_t to_target = stage->target - stage->source, to_sum = summing ? sum - stage->source : 0;
-    for (const Tile *tile = stage->tiles, *end = stage->end; tile < end; tile++) {
-        const ptrdiff_t at = tile->at;
-        Vector sums[TILE_ROWS];
-        add_neighbours(&rows, at, sums);
-#pragma GCC unroll 8
-        for (int k = 0; k < TILE_ROWS; k++) {
-            double *target = rows.row[k + 1] + (at + to_target);
-            const Vector term = vector_half_minus(sums[k], *vector_at(target));
-            vector_store(target, term, &tile->lanes[k]);
-            if (summing)
-                *vector_at(rows.row[k + 1] + (at + to_sum)) += weight * term;
+    for (int k = 0; k < TILE_ROWS; k++)
+        held[k] = vector_load(row_at(rows, k + 1, k % 2 ? at : at - width));
+    do {
+        ptrdiff_t target = at + to_target;
+        __asm__("" : "+r"(at), "+r"(target));
+        Vector up = vector_load(row_at(rows, 0, at)), even = vector_load(row_at(rows, 1, at)),
+               sums[TILE_ROWS];
+#pragma GCC unroll 4
+        for (int k = 0; k < TILE_ROWS; k += 2) {
+            const Vector odd = held[k + 1], ahead = vector_load(row_at(rows, k + 2, at + width));
+            const Vector down = vector_load(row_at(rows, k + 3, at)), sides = even + odd;
+            sums[k] = (vector_before(held[k], even) + up) + sides;
+            sums[k + 1] = (vector_after(odd, ahead) + down) + sides;
+            held[k] = even;
+            held[k + 1] = ahead;
+            up = odd;
+            even = down;
         }
-    }
+#pragma GCC unroll 4
+        for (int k = 0; k < TILE_ROWS; k++) {
+            Vector term = vector_spare_subtract(factor * sums[k], *vector_at(row_at(rows, k + 1, target)));
+            if (start)
+                term += weight * *vector_at(row_at(rows, k + 1, at + to_start));
+            vector_store(row_at(rows, k + 1, target), term, &tile->lanes[k]);
+        }
+        at += width;
+    } while (++tile < stage->end && tile->at * (ptrdiff_t)sizeof(double) == at);
+    return tile;
 }
 
-static void stencil_recur(const Stage *stage, double *sum, double weight) {
-    if (sum)
-        recur_tiles(stage, true, sum, weight);
-    else
-        recur_tiles(stage, false, NULL, 0);
+static void stencil_recur(const Stage *stage, double factor, const double *start, double weight) {
+    const Stage fixed = *stage; /* which a store to a vector cannot change */
+    const Rows rows = rows_of(stage);
+    for (const Tile *tile = fixed.tiles; tile < fixed.end;)
+        tile = weight != 0 ? recur_run(&fixed, &rows, tile, factor, start, weight)
+                           : recur_run(&fixed, &rows, tile, factor, NULL, 0);
 }
 
 /* As many additions as multiplications, in enough independent chains to fill every pipe. */
@@ -159,4 +166,7 @@ static void stencil_probe_memory(const double *data, size_t count) {
 }
 
 #define STENCIL_KERNEL                                                                                       \
-    { LANES, MASKS, stencil_sweep, stencil_recur, stencil_probe_arithmetic, stencil_probe_memory }
+    {                                                                                                        \
+        LANES, MASKS, stencil_sweep, stencil_recur, &multigrid_passes, stencil_probe_arithmetic,             \
+            stencil_probe_memory                                                                             \
+    }

@@ -1,12 +1,16 @@
 /* Finds the first check at which the stop rule holds, while making hardly any of the checks.
  *
  * A rule that fails for one zone fails for the plan. So the slowest zone runs alone until it no longer
- * fails; the next catches up, and runs on if it still does; and so on. Only then are all judged together.
+ * fails; the next few catch up, and run on if they still do; and so on. Only then are all judged together.
+ * Threads share the zones that catch up, and the sweeps of one that runs alone, but decide nothing.
  *
  * Neither the largest change nor the residual's norm can grow, except by rounding. So a zone that fails
  * by more than rounding can explain has failed at every earlier check too. It therefore jumps to just
  * short of where its rate of decay points, measures once, and goes back only if it has overshot. */
 #include "kernels/cpu/stop.h"
+
+#include <float.h>
+#include <stdlib.h>
 
 #include "kernels/math/rounding.h"
 
@@ -14,6 +18,7 @@ enum {
     FIRST_JUMP = 16, /* sweeps, made before any rate is known */
     GROWTH = 16,     /* a jump is at most this many times the sweeps done */
     CREEP = 12,      /* single sweeps on a witness's word cost less than a jump of this many */
+    WAVE_GROWTH = 3, /* zones catch up in waves, each this many times as large as the last */
 };
 
 /* The rule is checked at sweeps `at`, at + period, ... up to `last`. The change rule looks ahead: what
@@ -57,25 +62,8 @@ static Bounds bounds_of(const StopSearch *search, Zones zones, int64_t sweeps_ba
     return all;
 }
 
-static bool for_each(Zones zones, bool (*verb)(Zone *, const Task *), const Task *task) {
-    for (int32_t k = 0; k < zones.count; k++)
-        if (!verb(&zones.zone[k], task))
-            return false;
-    return true;
-}
-
-static bool advance(Zones zones, int64_t sweep, const Task *task) {
-    for (int32_t k = 0; k < zones.count; k++)
-        if (!zone_advance(&zones.zone[k], sweep, task))
-            return false;
-    return true;
-}
-
 static bool measure_at(Zones zones, int64_t sweep, const Task *task) {
-    for (int32_t k = 0; k < zones.count; k++)
-        if (!zone_advance(&zones.zone[k], sweep, task) || !zone_measure(&zones.zone[k], task))
-            return false;
-    return true;
+    return zones_advance(zones, sweep, true, task);
 }
 
 /* The measured zone that may be furthest from stopping; with `inexact`, of those that have leapt. */
@@ -121,7 +109,7 @@ static bool creep(StopSearch *search, Zones zones, Trend *trend) {
 static bool jump(StopSearch *search, Zones zones, int64_t sweeps, Trend *trend) {
     const Task *task = search->task;
     const Bounds before = bounds_of(search, zones, 0);
-    if (!for_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
+    if (!zones_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
         return false;
     /* The start's steep fall says nothing of the rate after it. */
     trend->rate = search->at > 0 || sweeps <= FIRST_JUMP ? rate_since(search, zones, before, sweeps) : NAN;
@@ -130,15 +118,20 @@ static bool jump(StopSearch *search, Zones zones, int64_t sweeps, Trend *trend) 
         return true;
     }
     trend->overshoot = search->at + sweeps;
-    return for_each(zones, zone_restore, task);
+    return zones_each(zones, zone_restore, task);
 }
 
-/* A sweep well before the stop, judging by the zone's shape alone: the measure falls as 1 / sweeps at
- * first, and then exponentially. */
-static double safe_guess(const StopSearch *search, const Zone *zone, double measure) {
-    const double slowness = zone_slowness(zone),
-                 by_then = measure * fmin(1, (double)(search->at + 1) / slowness);
-    return 0.8 * slowness * (log(by_then) - log(search->tol));
+/* When a zone would stop if it had only its slowest mode, whose measure at sweep 0 is that. */
+static double guess_stop(const StopSearch *search, const Zone *zone, double measure) {
+    return zone->slowness * (log(measure + DBL_MIN) - log(search->tol));
+}
+
+/* A sweep well before the stop, while no rate is known; or 0 once guessing has failed twice. The measure
+ * falls as 1 / sweeps at first, so it shows up a start that is nearly steady already. */
+static double safe_guess(const StopSearch *search, const Zone *zone, double measure, Trend trend) {
+    const double by_then = 4 * measure * fmin(1, (double)(search->at + 1) / zone->slowness);
+    const double guess = fmin(zone->guess, guess_stop(search, zone, by_then));
+    return guess * (trend.overshoot == 0 ? 0.75 : (double)trend.overshoot > 0.6 * guess ? 0.5 : 0);
 }
 
 /* The sweeps for which the rule will probably go on failing. */
@@ -146,11 +139,11 @@ static double forecast(const StopSearch *search, const Zone *slowest, double mea
     const double at = (double)search->at;
     double sweeps = FIRST_JUMP + GROWTH * at;
     if (isnan(trend.rate))
-        sweeps = fmax(FIRST_JUMP, trend.overshoot ? 0 : safe_guess(search, slowest, measure) - at);
+        sweeps = fmax(FIRST_JUMP, safe_guess(search, slowest, measure, trend) - at);
     if (trend.rate > 0) {
         /* The rate drifts both ways, so the further it is carried, the less it is trusted. */
         const double to_go = (log(measure) - log(search->tol)) / trend.rate;
-        sweeps = fmin(sweeps, to_go * (1 - fmin(0.15, 0.005 + 0.15 * to_go / (at + 1))) - 2);
+        sweeps = fmin(sweeps, to_go * (1 - fmin(0.15, 0.003 + 0.03 * to_go / (at + 1))) - 2);
     }
     if (trend.overshoot > search->at)
         sweeps = fmin(sweeps, 0.85 * ((double)trend.overshoot - at));
@@ -202,10 +195,42 @@ static bool judge(const StopSearch *search, Zones zones, bool *holds) {
     return true;
 }
 
-static bool find_stop(StopSearch *search, Zones zones, bool *held) {
-    for (int32_t k = 0; k < zones.count; k++)
-        if (!skip_failures(search, (Zones){&zones.zone[k], 1}))
+/* Ties go by place, so that the order is the same with any C library. */
+static int latest_first(const void *one, const void *other) {
+    const Zone *a = one, *b = other;
+    if (a->guess != b->guess)
+        return a->guess > b->guess ? -1 : 1;
+    return a->spans->row != b->spans->row ? a->spans->row - b->spans->row : a->spans->begin - b->spans->begin;
+}
+
+static void order_zones(const StopSearch *search, Zones zones) {
+    for (Zone *zone = zones.zone; zone < zones.zone + zones.count; zone++) {
+        const double peak = 1.6 * zone->contrast / zone->slowness; /* of the mode's change */
+        zone->guess = guess_stop(search, zone, search->by_change ? peak : spread(search, zone, peak / 2));
+    }
+    qsort(zones.zone, (size_t)zones.count, sizeof *zones.zone, latest_first);
+}
+
+/* The zones catch up together. Each that still fails then runs on alone, the worst first. */
+static bool catch_up(StopSearch *search, Zones zones) {
+    if (!measure_at(zones, search->at, search->task))
+        return false;
+    for (;;) {
+        Zone *worst = worst_zone(search, zones, false);
+        if (search->at == search->last || zone_bounds(search, worst, 0).low < search->tol)
+            return true;
+        if (!skip_failures(search, (Zones){worst, 1}))
             return false;
+    }
+}
+
+static bool find_stop(StopSearch *search, Zones zones, bool *held) {
+    order_zones(search, zones);
+    for (int32_t first = 0, count = 1; first < zones.count; first += count, count *= WAVE_GROWTH) {
+        count = count < zones.count - first ? count : zones.count - first;
+        if (!catch_up(search, (Zones){zones.zone + first, count}))
+            return false;
+    }
     for (; search->at <= search->last; search->at += search->period) {
         if (!skip_failures(search, zones) || !judge(search, zones, held))
             return false;
@@ -229,5 +254,5 @@ bool stop_advance(Zones zones, const Task *task) {
         return false;
     const int64_t sweeps = held ? search.at + by_change : settings->max_sweeps;
     task_stopped(task, sweeps, held);
-    return advance(zones, sweeps, task);
+    return zones_advance(zones, sweeps, false, task);
 }

@@ -5,12 +5,19 @@
 #include "kernels/cancel.h"
 #include "kernels/math/stop_rule.h"
 
+typedef struct CpuKernel CpuKernel;
+typedef struct ThreadTeam ThreadTeam;
+typedef struct SharedLoop SharedLoop;
+
 typedef struct {
     Plan *plan;
     const Settings *settings;
     const CancelFlag *cancel; /* may be NULL */
     Answer *answer;
     Error *error;
+    const CpuKernel *kernel; /* NULL for code that every processor runs */
+    ThreadTeam *team;        /* NULL for this thread alone */
+    const SharedLoop *loop;  /* team.c's own */
 } Task;
 
 /* Fails once the task is cancelled. */

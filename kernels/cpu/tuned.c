@@ -8,13 +8,21 @@ static bool is_sliver(const Plan *plan) {
     return (plan->rows < 8 || plan->cols < 8) && (int64_t)plan->rows * plan->cols > 1 << 16;
 }
 
-bool tuned_solve(const CpuKernel *kernel, const Task *task) {
+static bool finish_zone(Zone *zone, const Task *task) {
+    return zone_confirm(zone, task) && zone_store(zone, task);
+}
+
+bool tuned_solve(const Task *task) {
     if (is_sliver(task->plan))
         return reference_solve(task);
     Zones zones;
-    bool ok = zones_open(&zones, kernel, task) && stop_advance(zones, task);
-    for (int32_t k = 0; ok && k < zones.count; k++)
-        ok = zone_confirm(&zones.zone[k], task) && zone_store(&zones.zone[k], task);
+    const bool ok =
+        zones_open(&zones, task) && stop_advance(zones, task) && zones_each(zones, finish_zone, task);
+    for (int32_t k = 0; k < zones.count; k++) {
+        const Zone *zone = &zones.zone[k];
+        task->answer->updates += zone->grid.steps * zone->grid.shape.cells;
+        task->answer->fallbacks += zone->fell_back ? zone->rooms : 0;
+    }
     zones_close(&zones);
     return ok;
 }

@@ -4,7 +4,7 @@
 
 #include "common/headroom.h"
 #include "kernels/cpu/leap.h"
-#include "kernels/math/leap.h"
+#include "kernels/math/scaled_series.h"
 #include "kernels/math/tally.h"
 
 /* In sweeps. */
@@ -14,63 +14,149 @@ enum {
     QUICK_ZONE = 400,    /* to settle */
 };
 
-typedef enum { INTO_GRID, OUT_OF_GRID } Direction;
+/* Cells by rows outside the grid: the plan's field, or a saved copy of the zone's box. */
+typedef struct {
+    double *first;
+    ptrdiff_t top, left, cols;
+} CellArray;
 
-/* Copies the cells to or from `packed`, span after span; or if that is NULL, the plan's field. */
-static bool copy_cells(Zone *zone, Direction direction, double *packed, const Task *task) {
-    const Plan *plan = task->plan;
-    for (int32_t k = 0; k < zone->grid.shape.span_count; k++) {
-        const Span span = zone->spans[k];
-        double *cells = packed ? packed : plan->field + (ptrdiff_t)span.row * plan->cols + span.begin;
-        for (int colour = 0; colour < 2; colour++) {
-            const ColourRun run = grid_run(&zone->grid, span, colour);
-            double *to = direction == INTO_GRID ? run.cell : cells + run.skip;
-            const double *from = direction == INTO_GRID ? cells + run.skip : run.cell;
-            for (ptrdiff_t at = 0; at < run.length; at += 2)
-                to[at] = from[at];
-        }
-        packed = packed ? packed + (span.end - span.begin) : NULL;
-        if (!task_wanted(task))
-            return false;
+static CellArray plan_cells(const Task *task) {
+    return (CellArray){.first = task->plan->field, .cols = task->plan->cols};
+}
+
+static CellArray saved_cells(const Zone *zone) {
+    const Room *shape = &zone->grid.shape;
+    return (CellArray){zone->saved_cells, shape->top, shape->left, shape->cols};
+}
+
+static double *cells_of(const CellArray *array, Span span) {
+    return array->first + (span.row - array->top) * array->cols + (span.begin - array->left);
+}
+
+/* A span's cells in their own order. They alternate between two lines, and go on in steps of two. */
+typedef struct {
+    double *first, *second;
+    ptrdiff_t length;
+} SpanCells;
+
+static SpanCells span_cells(const Grid *grid, Span span) {
+    const ColourRun red = grid_run(grid, span, 0), black = grid_run(grid, span, 1);
+    return (SpanCells){red.skip ? black.cell : red.cell, red.skip ? red.cell : black.cell,
+                       span.end - span.begin};
+}
+
+static double copy_in(const Grid *grid, Span span, const void *array) {
+    const SpanCells to = span_cells(grid, span);
+    const double *from = cells_of(array, span);
+    for (ptrdiff_t at = 0; at + 1 < to.length; at += 2) {
+        to.first[at] = from[at];
+        to.second[at] = from[at + 1];
     }
-    return true;
+    if (to.length % 2)
+        to.first[to.length - 1] = from[to.length - 1];
+    return 0;
+}
+
+static double copy_out(const Grid *grid, Span span, const void *array) {
+    const SpanCells from = span_cells(grid, span);
+    double *to = cells_of(array, span);
+    for (ptrdiff_t at = 0; at + 1 < from.length; at += 2) {
+        to[at] = from.first[at];
+        to[at + 1] = from.second[at];
+    }
+    if (from.length % 2)
+        to[from.length - 1] = from.first[from.length - 1];
+    return 0;
 }
 
 /* The step fills in the later halves of the newer colour's pairs, and spoils the earlier. */
-static bool set_cells(Zone *zone, double *packed, const Task *task) {
-    return copy_cells(zone, INTO_GRID, packed, task) && grid_repeat_step(&zone->grid, task) &&
-           copy_cells(zone, INTO_GRID, packed, task);
+static bool set_cells(Zone *zone, CellArray from, const Task *task) {
+    Grid *grid = &zone->grid;
+    return grid_visit(grid, copy_in, &from, NULL, task) && grid_repeat_step(grid, task) &&
+           grid_visit(grid, copy_in, &from, NULL, task);
 }
 
-bool zone_load(Zone *zone, const Task *task) {
+static bool get_cells(const Zone *zone, CellArray to, const Task *task) {
+    return grid_visit(&zone->grid, copy_out, &to, NULL, task);
+}
+
+/* Goes to sweep 0. */
+static bool load(Zone *zone, const Task *task) {
     zone->now = (ZoneState){0};
-    return set_cells(zone, NULL, task);
+    return set_cells(zone, plan_cells(task), task);
+}
+
+static double largest_magnitude(const Grid *grid, Span span, const void *array) {
+    (void)grid;
+    const double *cells = cells_of(array, span);
+    double largest = 0;
+    for (int32_t at = 0; at < span.end - span.begin; at++)
+        if (fabs(cells[at]) > largest)
+            largest = fabs(cells[at]);
+    return largest;
+}
+
+static bool find_magnitude(Zone *zone, const Task *task) {
+    const CellArray field = plan_cells(task);
+    SpanTotals cells;
+    if (!grid_visit(&zone->grid, largest_magnitude, &field, &cells, task))
+        return false;
+    zone->from_zero = cells.largest == 0;
+    zone->magnitude = cells.largest;
+    for (const Wall *wall = zone->grid.walls; wall < zone->grid.walls + zone->grid.wall_count; wall++)
+        if (fabs(wall->value) > zone->magnitude)
+            zone->magnitude = fabs(wall->value);
+    return true;
+}
+
+/* Area over perimeter tells how far heat has to travel: the factor is 1.6 for a corridor, and 3.2 for a
+ * square. That errs low for a room with many corners, and the bound on the decay errs high. */
+static void guess_slowest_mode(Zone *zone, const Task *task) {
+    const Grid *grid = &zone->grid;
+    const double depth = (double)grid->shape.cells / (double)grid->wall_count;
+    zone->slowness = sqrt(2.4 * depth * depth / (1 - zone->decay));
+    const CellArray field = plan_cells(task);
+    const double start = *cells_of(&field, zone->spans[0]);
+    for (const Wall *wall = grid->walls; wall < grid->walls + grid->wall_count; wall++)
+        zone->contrast += fabs(wall->value - start);
+    zone->contrast /= (double)grid->wall_count;
+}
+
+bool zone_open(Zone *zone, const Task *task) {
+    const Room shape = zone->grid.shape;
+    zone->leaping =
+        task->settings->method == METHOD_LEAP && leap_sweeps_to_settle(shape.cells, zone->decay) > QUICK_ZONE;
+    if (!grid_open(&zone->grid, &shape, zone->leaping, task))
+        return false;
+    /* A square's top left corner is a cell or a wall, or else its bottom right corner begins a span. */
+    zone->decay = fmin(zone->decay, area_decay(shape.cells + zone->grid.wall_count + shape.span_count));
+    guess_slowest_mode(zone, task);
+    return find_magnitude(zone, task) && load(zone, task);
 }
 
 bool zone_store(Zone *zone, const Task *task) {
-    return copy_cells(zone, OUT_OF_GRID, NULL, task);
+    return get_cells(zone, plan_cells(task), task);
+}
+
+/* The plan still holds sweep 0, and a frozen zone's cells never change. */
+static bool needs_copy(const ZoneState *state) {
+    return state->sweeps > 0 && !state->frozen;
 }
 
 bool zone_save(Zone *zone, const Task *task) {
-    const size_t bytes = (size_t)zone->grid.shape.cells * sizeof *zone->saved_cells;
+    zone->saved = zone->now;
+    if (!needs_copy(&zone->saved))
+        return true;
+    const size_t bytes = (size_t)zone->grid.shape.rows * (size_t)zone->grid.shape.cols * sizeof(double);
     if (!zone->saved_cells && headroom_allows(bytes))
         zone->saved_cells = malloc(bytes);
-    if (!zone->saved_cells)
-        return fail_memory(task->error);
-    zone->saved = zone->now;
-    return zone->now.frozen || copy_cells(zone, OUT_OF_GRID, zone->saved_cells, task);
+    return zone->saved_cells ? get_cells(zone, saved_cells(zone), task) : fail_memory(task->error);
 }
 
 bool zone_restore(Zone *zone, const Task *task) {
     zone->now = zone->saved;
-    return zone->now.frozen || set_cells(zone, zone->saved_cells, task);
-}
-
-double zone_slowness(const Zone *zone) {
-    /* Area over perimeter tells how far heat has to travel. The factor is 1.6 for a corridor, and 3.2 for
-     * a square. */
-    const double depth = (double)zone->grid.shape.cells / (double)zone->grid.wall_count;
-    return 2.4 * depth * depth;
+    return zone->now.frozen ||
+           set_cells(zone, needs_copy(&zone->now) ? saved_cells(zone) : plan_cells(task), task);
 }
 
 /* Compares bits, since a sweep may still turn -0 into 0. Gives up if the task is cancelled. */
@@ -90,21 +176,25 @@ static bool is_frozen(const Zone *zone, const Task *task) {
     return true;
 }
 
+/* A large zone freezes late, and threads share its sweeps best in long stretches. */
+static int64_t next_freeze_test(const Zone *zone) {
+    const int64_t sweeps = zone->now.sweeps;
+    int64_t period = FREEZE_TEST_EVERY;
+    while (period < sweeps && (double)period < zone->slowness / 2)
+        period *= 2;
+    return (sweeps / period + 1) * period;
+}
+
 static bool sweep_plainly(Zone *zone, int64_t sweep, const Task *task) {
     ZoneState *now = &zone->now;
     while (now->sweeps < sweep && !now->frozen) {
-        const int64_t next_test = (now->sweeps / FREEZE_TEST_EVERY + 1) * FREEZE_TEST_EVERY;
-        const int64_t until = sweep < next_test ? sweep : next_test;
+        const int64_t next_test = next_freeze_test(zone), until = sweep < next_test ? sweep : next_test;
         if (!grid_sweep(&zone->grid, until - now->sweeps, task))
             return false;
         now->sweeps = until;
         now->frozen = until == next_test && is_frozen(zone, task);
     }
     return true;
-}
-
-bool zone_gains_by_leaps(const Zone *zone) {
-    return leap_sweeps_to_settle(zone->grid.shape.cells, zone->decay) > QUICK_ZONE;
 }
 
 /* Raises the zone's error bound to match. */
@@ -114,8 +204,11 @@ static bool leap_to(Zone *zone, int64_t sweep, const Task *task) {
     const int64_t settled = leap_sweeps_to_settle(grid->shape.cells, zone->decay);
     const int64_t until = sweep < settled ? sweep : settled, sweeps = until - now->sweeps;
     const bool leaps = sweeps >= SHORTEST_LEAP;
-    if (!(leaps ? grid_leap(grid, sweeps, leap_distance(grid->shape.cells, zone->decay, now->sweeps), task)
-                : grid_sweep(grid, sweeps, task)))
+    const GridLeap leap = {.sweeps = sweeps,
+                           .decay = zone->decay,
+                           .distance = leap_distance(grid->shape.cells, zone->decay, now->sweeps),
+                           .from_zero = zone->from_zero && now->sweeps == 0};
+    if (!(leaps ? grid_leap(grid, leap, task) : grid_sweep(grid, sweeps, task)))
         return false;
     now->frozen = until == settled;
     if (leaps || now->frozen || now->error > 0)
@@ -137,39 +230,40 @@ bool zone_advance(Zone *zone, int64_t sweep, const Task *task) {
 bool zone_fall_back(Zone *zone, const Task *task) {
     const int64_t sweep = zone->now.sweeps;
     zone->leaping = false;
-    task->answer->fallbacks += zone->rooms;
-    return zone_load(zone, task) && zone_advance(zone, sweep, task);
+    zone->fell_back = true;
+    return load(zone, task) && zone_advance(zone, sweep, task);
 }
 
-static bool has_near_tie(const ColourRun *run, double error) {
-    bool found = false;
+static bool run_has_near_tie(const ColourRun *run, double error) {
     for (ptrdiff_t at = 0; at < run->length; at += 2)
-        found |= leap_is_near_tie(run->cell[at], error);
-    return found;
+        if (leap_is_near_tie(run->cell[at], error))
+            return true;
+    return false;
+}
+
+static double has_near_tie(const Grid *grid, Span span, const void *given) {
+    const double error = *(const double *)given;
+    const ColourRun even = grid_run(grid, span, 0), odd = grid_run(grid, span, 1);
+    return run_has_near_tie(&even, error) || run_has_near_tie(&odd, error);
 }
 
 bool zone_confirm(Zone *zone, const Task *task) {
     const double error = zone->now.error;
-    bool doubt = !leap_error_is_allowed(error, zone->magnitude);
-    for (int32_t k = 0; error > 0 && !doubt && k < zone->grid.shape.span_count; k++) {
-        for (int colour = 0; colour < 2; colour++) {
-            const ColourRun run = grid_run(&zone->grid, zone->spans[k], colour);
-            doubt |= has_near_tie(&run, error);
-        }
-        if (!task_wanted(task))
-            return false;
-    }
-    return !doubt || zone_fall_back(zone, task);
+    SpanTotals ties = {0};
+    if (error > 0 && !grid_visit(&zone->grid, has_near_tie, &error, &ties, task))
+        return false;
+    return (ties.sum == 0 && leap_error_is_allowed(error, zone->magnitude)) || zone_fall_back(zone, task);
 }
 
 static double run_change(const ColourRun *run, ptrdiff_t at) {
     return fabs(0.25 * run_neighbours(run, at) - run->cell[at]);
 }
 
-double zone_change_in(const Zone *zone, Span span) {
+static double largest_change(const Grid *grid, Span span, const void *unused) {
+    (void)unused;
     double largest[2] = {0, 0};
     for (int colour = 0; colour < 2; colour++) {
-        const ColourRun run = grid_run(&zone->grid, span, colour);
+        const ColourRun run = grid_run(grid, span, colour);
         for (ptrdiff_t at = 0; at < run.length; at += 2) {
             const double change = run_change(&run, at);
             largest[colour] = change > largest[colour] ? change : largest[colour];
@@ -178,12 +272,16 @@ double zone_change_in(const Zone *zone, Span span) {
     return largest[0] > largest[1] ? largest[0] : largest[1];
 }
 
-static double sum_squares(const Zone *zone, Span span, double scale) {
+double zone_change_in(const Zone *zone, Span span) {
+    return largest_change(&zone->grid, span, NULL);
+}
+
+static double sum_squares(const Grid *grid, Span span, const void *scale) {
     double sum = 0;
     for (int colour = 0; colour < 2; colour++) {
-        const ColourRun run = grid_run(&zone->grid, span, colour);
+        const ColourRun run = grid_run(grid, span, colour);
         for (ptrdiff_t at = 0; at < run.length; at += 2) {
-            const double scaled = run_change(&run, at) * scale;
+            const double scaled = run_change(&run, at) * *(const double *)scale;
             sum += scaled * scaled;
         }
     }
@@ -195,20 +293,11 @@ bool zone_measure(Zone *zone, const Task *task) {
         return true;
     const bool by_change = task->settings->stop == STOP_CHANGE;
     const double scale = tally_scale(zone->magnitude); /* keeps the squares that matter from underflowing */
-    double squares = 0;
-    Change change = {.witness = zone->spans[0], .valid = true};
-    for (const Span *span = zone->spans; span < zone->spans + zone->grid.shape.span_count; span++) {
-        const double largest = by_change ? zone_change_in(zone, *span) : 0;
-        if (largest > change.largest) {
-            change.largest = largest;
-            change.witness = *span;
-        }
-        squares += by_change ? 0 : sum_squares(zone, *span, scale);
-        if (!task_wanted(task))
-            return false;
-    }
-    change.norm = sqrt(squares) / scale;
-    zone->now.change = change;
+    SpanTotals totals;
+    if (!grid_visit(&zone->grid, by_change ? largest_change : sum_squares, &scale, &totals, task))
+        return false;
+    zone->now.change = by_change ? (Change){.largest = totals.largest, .witness = totals.where, .valid = true}
+                                 : (Change){.norm = sqrt(totals.sum) / scale, .valid = true};
     return true;
 }
 

@@ -26,9 +26,13 @@ typedef struct {
     int32_t rooms;
     double magnitude; /* the largest that it holds or reads */
     double decay;     /* a sweep shrinks the L2 distance to the steady state by at least this factor */
-    bool leaping;
+    double slowness;  /* about how many sweeps shrink its slowest mode by a factor of e */
+    double contrast;  /* about how far that mode has to go */
+    double guess;     /* for the search: the sweep on which it alone would stop */
+    bool from_zero;   /* every cell starts at 0 */
+    bool leaping, fell_back;
     ZoneState now, saved;
-    double *saved_cells;
+    double *saved_cells; /* the zone's box, by rows */
 } Zone;
 
 /* Takes the zone on to that sweep, by leaps if it is `leaping`. */
@@ -43,18 +47,12 @@ double zone_change_in(const Zone *zone, Span span);
 /* Adds the zone's terms to the residual rule's exact sum (see stop_rule.h). */
 bool zone_add_residual(const Zone *zone, uint64_t *total, const Task *task);
 
-/* About how many sweeps shrink the zone's slowest mode by a factor of e. */
-double zone_slowness(const Zone *zone);
-
-/* False if the zone converges so soon that plain sweeps are as quick. Needs only its shape and decay. */
-bool zone_gains_by_leaps(const Zone *zone);
-
 /* Remembers the present state, and goes back to it. */
 bool zone_save(Zone *zone, const Task *task);
 bool zone_restore(Zone *zone, const Task *task);
 
-/* Goes to sweep 0, by reading the plan. */
-bool zone_load(Zone *zone, const Task *task);
+/* Lays out a zone that has its shape and decay, and goes to sweep 0. */
+bool zone_open(Zone *zone, const Task *task);
 
 /* Redoes the zone's sweeps plainly, and leaps no more. */
 bool zone_fall_back(Zone *zone, const Task *task);

@@ -3,10 +3,10 @@
  * and memory linear in the plan's area, whatever its rooms look like. */
 #include "kernels/cpu/zones.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/cpu/team.h"
 #include "kernels/math/leap.h"
 
 enum {
@@ -78,48 +78,12 @@ static bool assign_rooms(Zones *zones, Rooms *rooms, const Task *task) {
     return true;
 }
 
-static bool find_magnitude(Zone *zone, const Task *task) {
-    double largest = 0;
-    for (const Wall *wall = zone->grid.walls; wall < zone->grid.walls + zone->grid.wall_count; wall++)
-        if (fabs(wall->value) > largest)
-            largest = fabs(wall->value);
-    for (const Span *span = zone->spans; span < zone->spans + zone->grid.shape.span_count; span++) {
-        const double *row = task->plan->field + (ptrdiff_t)span->row * task->plan->cols;
-        for (int32_t col = span->begin; col < span->end; col++)
-            if (fabs(row[col]) > largest)
-                largest = fabs(row[col]);
-        if (!task_wanted(task))
-            return false;
-    }
-    zone->magnitude = largest;
-    return true;
-}
-
-static bool open_zone(Zone *zone, const CpuKernel *kernel, const Task *task) {
-    const Room shape = zone->grid.shape;
-    zone->leaping = task->settings->method == METHOD_LEAP && zone_gains_by_leaps(zone);
-    return grid_open(&zone->grid, kernel, &shape, zone->leaping, task) && find_magnitude(zone, task) &&
-           zone_load(zone, task);
-}
-
-/* Ties go by place, so that the order is the same with any C library. */
-static int slowest_first(const void *one, const void *other) {
-    const Zone *a = one, *b = other;
-    if (zone_slowness(a) != zone_slowness(b))
-        return zone_slowness(a) > zone_slowness(b) ? -1 : 1;
-    return a->spans->row != b->spans->row ? a->spans->row - b->spans->row : a->spans->begin - b->spans->begin;
-}
-
-bool zones_open(Zones *zones, const CpuKernel *kernel, const Task *task) {
+bool zones_open(Zones *zones, const Task *task) {
     *zones = (Zones){0};
     Rooms rooms = {.cancel = task->cancel};
-    bool ok = rooms_find(&rooms, task->plan, task->error) && assign_rooms(zones, &rooms, task);
+    const bool ok = rooms_find(&rooms, task->plan, task->error) && assign_rooms(zones, &rooms, task);
     rooms_free(&rooms);
-    for (int32_t k = 0; ok && k < zones->count; k++)
-        ok = open_zone(&zones->zone[k], kernel, task);
-    if (ok)
-        qsort(zones->zone, (size_t)zones->count, sizeof *zones->zone, slowest_first);
-    return ok;
+    return ok && zones_each(*zones, zone_open, task);
 }
 
 void zones_close(Zones *zones) {
@@ -129,4 +93,27 @@ void zones_close(Zones *zones) {
         free(zones->zone[k].saved_cells);
     }
     free(zones->zone);
+}
+
+typedef struct {
+    Zone *zone;
+    bool (*verb)(Zone *zone, const Task *task); /* or NULL */
+    bool advancing;                             /* to `sweep`, before the verb */
+    int64_t sweep;
+} ZoneLoop;
+
+static bool do_zone(void *context, int32_t k, const Task *task) {
+    const ZoneLoop *loop = context;
+    return (!loop->advancing || zone_advance(&loop->zone[k], loop->sweep, task)) &&
+           (!loop->verb || loop->verb(&loop->zone[k], task));
+}
+
+bool zones_each(Zones zones, bool (*verb)(Zone *zone, const Task *task), const Task *task) {
+    return team_share(task, zones.count, do_zone, &(ZoneLoop){.zone = zones.zone, .verb = verb});
+}
+
+bool zones_advance(Zones zones, int64_t sweep, bool measuring, const Task *task) {
+    ZoneLoop loop = {
+        .zone = zones.zone, .verb = measuring ? zone_measure : NULL, .advancing = true, .sweep = sweep};
+    return team_share(task, zones.count, do_zone, &loop);
 }

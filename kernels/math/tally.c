@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/error.h"
+
 __extension__ typedef __int128 Wide;
 
 double tally_scale(double magnitude) {
@@ -9,6 +11,17 @@ double tally_scale(double magnitude) {
     int exponent;
     frexp(fmax(2 * magnitude, 0x1p-900), &exponent);
     return ldexp(1, TALLY_BITS - exponent);
+}
+
+void tally_merge(Tally *tally, const Tally *more) {
+    for (size_t k = 0; k < COUNT_OF(more->sums.sum); k++)
+        tally->sums.sum[k] += more->sums.sum[k];
+    for (size_t k = 0; k < COUNT_OF(more->sums.squares); k++)
+        tally->sums.squares[k] += more->sums.squares[k];
+    tally->sums.above += more->sums.above;
+    tally->sums.below += more->sums.below;
+    for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
+        tally->counts[bin] += more->counts[bin];
 }
 
 /* The sum of (x - centre)², which can need 152 bits. Each limb of Σx² - 2 centre Σx + n centre² is

@@ -48,5 +48,7 @@ HOST_DEVICE int tally_bin(double value) {
     return place < 0 ? 0 : place >= HISTOGRAM_BINS ? HISTOGRAM_BINS - 1 : (int)place;
 }
 
+void tally_merge(Tally *tally, const Tally *more);
+
 /* Sets the answer's four statistics, `cells` and `counts`. The tally holds at least one cell. */
 void tally_finish(const Tally *tally, double scale, Answer *answer);

@@ -10,7 +10,7 @@
 #include "tests/unit/check.h"
 
 /* AVX-512's tiles in the compiler's generic vectors, so that any machine tests their layout. */
-enum { LANES = 8, MASKS = 1, SHUFFLE_IN_SWEEPS = 1 };
+enum { LANES = 8, MASKS = 1 };
 typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), may_alias));
 
 static void store_lanes(double *at, const Vector *vector, unsigned lanes) {
@@ -23,9 +23,10 @@ static void store_lanes(double *at, const Vector *vector, unsigned lanes) {
 #define VECTOR_IS_EMULATED
 #define vector_store(at, vector, lanes) store_lanes(at, (Vector[]){vector}, *(lanes))
 #define vector_spare_add(a, b) ((a) + (b))
-#define vector_half_minus(a, b) (0.5 * (a) - (b))
-#define vector_before(vector, at) ((void)(vector), vector_load_unaligned((at)-2))
-#define vector_after(vector, at) ((void)(vector), vector_load_unaligned((at) + 2))
+#define vector_spare_subtract(a, b) ((a) - (b))
+#define vector_before(left, vector) vector_load_unaligned((double *)(Vector[]){left, vector} + LANES - 2)
+#define vector_after(vector, right) vector_load_unaligned((double *)(Vector[]){vector, right} + 2)
+#define vector_read_after(vector, at) ((void)(vector), vector_load_unaligned((at) + 2))
 #include "kernels/cpu/stencil.h"
 
 static const CpuKernel eight_lanes = STENCIL_KERNEL;

@@ -3,7 +3,11 @@
 
 #include "common/clock.h"
 #include "common/random.h"
+#include "kernels/cpu/cpu_kernel.h"
+#include "kernels/cpu/solver.h"
+#include "kernels/cpu/steady/multigrid.h"
 #include "kernels/cpu/steady/steady.h"
+#include "kernels/kernel.h"
 #include "tests/unit/check.h"
 
 /* 4 times this is the sum of its neighbours, and float64 holds it exactly. */
@@ -45,20 +49,47 @@ static void rooms_of_any_shape_reach_the_exact_solution(void) {
 }
 
 /* Another compiler, processor or optimisation level must not move a bit. Only a change to the solver may. */
-static void the_bits_are_the_same_everywhere(void) {
+static void check_bits(const CpuKernel *kernel) {
     Random random = {3};
     const Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
     Plan plan = saddle_plan(150, 201, 0.002, &random);
     Answer answer;
     Error error;
-    CHECK_OK(steady_solve(&(Task){&plan, &settings, NULL, &answer, &error}), error);
+    CHECK_OK(steady_solve(&(Task){&plan, &settings, NULL, &answer, &error, .kernel = kernel}), error);
     uint64_t hash = 0;
     for (int at = 0; at < plan.rows * plan.cols; at++) {
         uint64_t bits;
         memcpy(&bits, plan.field + at, sizeof bits);
         hash = random_mix(hash ^ bits);
     }
-    CHECK(hash == 0x9fa22bab8da44b6a);
+    CHECK(hash == 0xec7ac6b973dea931);
+    plan_free(&plan);
+}
+
+static void the_bits_are_the_same_everywhere(void) {
+    Error error;
+    for (int k = 0; kernel_at(k); k++)
+        if (kernel_at(k)->device == DEVICE_CPU && kernel_at(k)->usable(&error))
+            check_bits(kernel_at(k)->variant);
+}
+
+static int64_t steps_taken;
+
+static double count_step(const Level *level, BlockRange range, const void *context) {
+    steps_taken++;
+    return portable_kernel.multigrid->step(level, range, context);
+}
+
+static void the_work_is_done_by_the_kernel_that_is_reported(void) {
+    MultigridPasses passes = *portable_kernel.multigrid;
+    passes.step = count_step;
+    const Kernel kernel = {.type = &cpu_solver, .variant = &(CpuKernel){.multigrid = &passes}};
+    const Settings settings = settings_default(METHOD_STEADY, STOP_CHANGE);
+    Plan plan = saddle_plan(30, 30, 0, &(Random){4});
+    Answer answer;
+    Error error;
+    CHECK_OK(kernel_solve(&kernel, 0, &settings, &plan, &answer, &error), error);
+    CHECK(answer.sweeps > 0 && steps_taken > answer.sweeps);
     plan_free(&plan);
 }
 
@@ -101,5 +132,6 @@ static void cancelling_at_any_moment_is_safe(void) {
 int main(void) {
     RUN(rooms_of_any_shape_reach_the_exact_solution);
     RUN(the_bits_are_the_same_everywhere);
+    RUN(the_work_is_done_by_the_kernel_that_is_reported);
     RUN(cancelling_at_any_moment_is_safe);
 }

@@ -9,5 +9,5 @@
  * `max_sweeps` iterations were too few, or float64 cannot hold such temperatures so finely.
  *
  * The starting temperatures in rooms play no part. The order of every operation is fixed, so the
- * bits are the same on every machine. */
+ * bits are the same on every machine, with any kernel and any team. */
 bool steady_solve(const Task *task);
