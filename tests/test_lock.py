@@ -53,7 +53,7 @@ def test_a_run_that_wakes_after_its_successor_has_ended_leaves_the_newer_result(
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_writer_that_is_suspended_at_any_step_leaves_the_newer_result(writer):
     run(out="part.h5")
-    complaints = ""
+    drafts = 0
     for step in itertools.count(1):
         first = start(*WRITERS[writer], env=faults(no_locks=1, stop_at=step))
         if not is_suspended(first):
@@ -65,12 +65,12 @@ def test_a_writer_that_is_suspended_at_any_step_leaves_the_newer_result(writer):
         finally:
             first.send_signal(signal.SIGCONT)
         done = finish(first, None)
-        assert Path("out.h5").read_bytes() == newer["out.h5"], f"step {step}"
-        assert files() == newer or not had_draft
+        left = {name: data for name, data in files().items() if not name.endswith(".draft")}
+        assert left == newer, f"step {step}"
         if had_draft:
-            assert done.returncode == 1
-            complaints += done.stderr
-    assert "taken over out.h5" in complaints
+            assert done.returncode == 1 and "taken over out.h5" in done.stderr
+            drafts += 1
+    assert drafts > 0
 
 
 def test_a_run_whose_lock_is_removed_keeps_its_rows():
