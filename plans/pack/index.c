@@ -80,7 +80,7 @@ static bool check_version(Hdf5Object file, const char *path, Error *error) {
                           "%s is a result file, not a pack of plans. Name the plans here; 'heatfarm summary' "
                           "and 'heatfarm export' read results.",
                           path);
-    int32_t version;
+    int32_t version = 0;
     if (!read_word(file, VERSION_ATTRIBUTE, VERSION_FORMAT, &version) || version < 1)
         return pack_fail_damaged(path, "its version", error);
     return version <= PACK_VERSION ||
@@ -110,7 +110,7 @@ bool pack_index_read(Hdf5Object file, const char *path, IdList *list, Buffer *en
     if (!check_version(file, path, error))
         return false;
     Buffer ids = {0};
-    uint32_t checksum;
+    uint32_t checksum = 0;
     const int64_t count = read_dataset(file, IDS_DATASET, (Hdf5Format){.type = HDF5_TEXT}, &ids);
     const bool read = count > 0 && read_dataset(file, ENTRIES_DATASET, ENTRY_FORMAT, entries) == count &&
                       read_word(file, CHECKSUM_ATTRIBUTE, CHECKSUM_FORMAT, &checksum);

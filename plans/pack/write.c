@@ -63,13 +63,11 @@ static bool write_plans(Hdf5Object file, const PackSpool *spool) {
 
 bool pack_spool_write(const PackSpool *spool, const char *draft, Error *error) {
     const Hdf5Object file = h5_file_create(draft);
-    const bool written = h5_is_valid(file) &&
-                         pack_index_write(file, spool->list, (const PackEntry *)spool->entries.data) &&
-                         write_plans(file, spool);
-    const int cause = errno;
-    if (h5_close(file) && written)
+    /* After a failure the file stays open: HDF5 2 crashes in closing one whose dataset it could not flush. */
+    if (h5_is_valid(file) && pack_index_write(file, spool->list, (const PackEntry *)spool->entries.data) &&
+        write_plans(file, spool) && h5_close(file))
         return true;
-    errno = cause ? cause : errno ? errno : EIO;
+    errno = errno ? errno : EIO;
     return fail_errno(error, "cannot write %s", spool->path);
 }
 

@@ -30,6 +30,7 @@ struct Archive {
     Buffer names;
     pthread_mutex_t lock; /* guards `idle` */
     List idle;
+    pthread_mutex_t opening; /* zip_open() is not thread-safe in older versions of libzip */
 };
 
 static bool refuse_archive(const char *path, int code, Error *error) {
@@ -60,7 +61,12 @@ static ArchiveReader *borrow_reader(Archive *archive, Error *error) {
         return CONTAINER_OF(idle, ArchiveReader, link);
     ArchiveReader *reader = calloc(1, sizeof *reader);
     int code = ZIP_ER_MEMORY;
-    if (reader && (reader->zip = zip_open(archive->path, ZIP_RDONLY, &code))) {
+    if (reader) {
+        pthread_mutex_lock(&archive->opening);
+        reader->zip = zip_open(archive->path, ZIP_RDONLY, &code);
+        pthread_mutex_unlock(&archive->opening);
+    }
+    if (reader && reader->zip) {
         reader->archive = archive;
         return reader;
     }
@@ -114,7 +120,8 @@ Archive *archive_open(const char *path, Error *error) {
     struct stat about;
     *archive = (Archive){.path = path,
                          .size = stat(path, &about) == 0 ? (uint64_t)about.st_size : 0,
-                         .lock = PTHREAD_MUTEX_INITIALIZER};
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .opening = PTHREAD_MUTEX_INITIALIZER};
     ArchiveReader *reader = borrow_reader(archive, error);
     const bool ok = reader && read_directory(archive, reader->zip, error);
     if (reader)

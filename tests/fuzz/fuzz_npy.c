@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/model/plan.h"
 #include "plans/npy/npy.h"
 #include "tests/unit/check.h"

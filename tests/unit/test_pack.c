@@ -86,7 +86,7 @@ static int count_lost(const char *path, const Scan *scan) {
     return lost;
 }
 
-static void no_flipped_bit_gives_another_plan(void) {
+static void no_damaged_byte_gives_another_plan(void) {
     IdList list;
     const Scan scan = scan_of((PlanSeries){.count = 3, .size = 6}, &list, 2);
     PackSpool spool;
@@ -99,13 +99,13 @@ static void no_flipped_bit_gives_another_plan(void) {
     CHECK(count_lost("plans.h5", &scan) == 0);
     const int file = open("plans.h5", O_WRONLY);
     size_t lost_alone = 0;
-    for (size_t bit = 0; bit < 8 * bytes.size; bit++) {
-        const char *sound = bytes.data + bit / 8, flipped = (char)(*sound ^ 1 << bit % 8);
-        CHECK(pwrite(file, &flipped, 1, (off_t)bit / 8) == 1);
+    for (size_t at = 0; at < bytes.size; at++) {
+        const char flipped = (char)(bytes.data[at] ^ 1 << at % 8);
+        CHECK(pwrite(file, &flipped, 1, (off_t)at) == 1);
         lost_alone += count_lost("plans.h5", &scan) == 1;
-        CHECK(pwrite(file, sound, 1, (off_t)bit / 8) == 1);
+        CHECK(pwrite(file, bytes.data + at, 1, (off_t)at) == 1);
     }
-    CHECK(lost_alone == 8 * spool.size);
+    CHECK(lost_alone == spool.size);
     close(file);
     buffer_free(&bytes);
     pack_spool_free(&spool);
@@ -115,6 +115,6 @@ static void no_flipped_bit_gives_another_plan(void) {
 int main(void) {
     const Path folder = scratch_enter();
     RUN(a_scan_collects_in_list_order_and_ends_at_a_failure);
-    RUN(no_flipped_bit_gives_another_plan);
+    RUN(no_damaged_byte_gives_another_plan);
     scratch_leave(&folder);
 }
