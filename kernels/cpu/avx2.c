@@ -16,9 +16,8 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     _mm256_store_pd(at, vector);
 }
 
-/* a × 1 - b is rounded once, as a - b is, and the adders are the busier pipes. */
-static inline Vector vector_spare_subtract(Vector a, Vector b) {
-    return _mm256_fmsub_pd(a, _mm256_set1_pd(1), b);
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return _mm256_fmsub_pd(a, _mm256_set1_pd(0.5), b);
 }
 
 static inline Vector vector_before(Vector left, Vector vector) {

@@ -19,8 +19,8 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     _mm512_mask_store_pd(at, mask, vector);
 }
 
-static inline Vector vector_spare_subtract(Vector a, Vector b) {
-    return _mm512_fmsub_pd(a, _mm512_set1_pd(1), b);
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return _mm512_fmsub_pd(a, _mm512_set1_pd(0.5), b);
 }
 
 /* Eight lanes of `left` and `right` laid end to end, after the first `skipped`. */

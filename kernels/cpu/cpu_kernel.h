@@ -30,8 +30,8 @@ typedef struct CpuKernel {
 
     /* target = J(source), where J is a sweep. */
     void (*sweep)(const Stage *stage);
-    /* target = 4 factor J(source) - target + weight × start. A weight of 0 leaves `start` unread. */
-    void (*recur)(const Stage *stage, double factor, const double *start, double weight);
+    /* target = 2 J(source) - damping × target + weight × start. A weight of 0 leaves `start` unread. */
+    void (*recur)(const Stage *stage, double damping, const double *start, double weight);
 
     const struct MultigridPasses *multigrid;
 

@@ -57,9 +57,9 @@ void grid_close(Grid *grid);
 /* Takes `count` steps. Like all that take a task, it fails if the task is cancelled. */
 bool grid_sweep(Grid *grid, int64_t count, const Task *task);
 
-/* A step of a leap: cell = factor × the sum of its neighbours - cell + weight × third line. */
+/* A step of a leap: cell = 2 J(other colour) - damping × cell + weight × third line. */
 typedef struct {
-    double factor, weight;
+    double damping, weight;
     double wall_scale[2]; /* the step leaves its colour's walls at these times their temperature */
 } GridTerm;
 

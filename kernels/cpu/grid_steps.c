@@ -50,24 +50,20 @@ static inline void update_tiles(const Grid *grid, BandStep step, const Tile *til
     const Stage stage = {grid->data + colour * grid->pitch, grid->data + !colour * grid->pitch, grid->stride,
                          tiles, end};
     if (step.term)
-        grid->kernel->recur(&stage, step.term->factor, grid->data + 2 * grid->pitch, step.term->weight);
+        grid->kernel->recur(&stage, step.term->damping, grid->data + 2 * grid->pitch, step.term->weight);
     else
         grid->kernel->sweep(&stage);
 }
 
 static inline void write_walls(const Grid *grid, const Wall *wall, const Wall *end, const GridTerm *term) {
+    typedef double BothHalves __attribute__((vector_size(2 * sizeof(double)), may_alias));
     double *data = grid->data;
-    if (!term) {
+    if (term)
+        for (const BothHalves scale = {term->wall_scale[0], term->wall_scale[1]}; wall < end; wall++)
+            *(BothHalves *)(data + wall->at) = wall->value * scale;
+    else
         for (; wall < end; wall++)
-            data[wall->at] = data[wall->at + 1] = wall->value;
-        return;
-    }
-    const double earlier = term->wall_scale[0], later = term->wall_scale[1];
-    for (; wall < end; wall++) {
-        const double value = wall->value;
-        data[wall->at] = value * earlier;
-        data[wall->at + 1] = value * later;
-    }
+            *(BothHalves *)(data + wall->at) = (BothHalves){wall->value, wall->value};
 }
 
 void grid_scale_walls(Grid *grid, double scale) {

@@ -1,9 +1,9 @@
-/* Sums the series of w(k) T(k, J/ρ) u from its far end, by Clenshaw's recurrence. With u the starting field,
+/* Sums the series of w(k) P(k, J) u from its far end, by Clenshaw's recurrence. With u the starting field,
  *
- *     b(k) = w(k) u + (2/ρ) J b(k+1) - b(k+2),      and the sum is      w(0) u + (1/ρ) J b(1) - b(2).
+ *     b(k) = w(k) u + 2 J b(k+1) - ρ² b(k+2),      and the sum is      w(0) u + J b(1) - ρ² b(2).
  *
  * That holds for the walls too, which J leaves as they are: in b(k) they have s(k) times their temperature,
- * where s(k) = w(k) + (2/ρ) s(k+1) - s(k+2). Each b(k) is needed in one colour only, and overwrites b(k+2).
+ * where s(k) = w(k) + 2 s(k+1) - ρ² s(k+2). Each b(k) is needed in one colour only, and overwrites b(k+2).
  * The weights fall on one colour as well, so u is one line to read in every fourth step. */
 #include "kernels/cpu/leap.h"
 
@@ -43,32 +43,33 @@ static double halve_newer(const Grid *grid, Span span, const void *unused) {
 typedef struct {
     double *weight; /* w(0), w(4), w(8), ... */
     int64_t count;
-    double excess; /* of 2/ρ over 2 */
+    double damping; /* ρ² */
 } LeapSeries;
 
 static double weight_of(LeapSeries series, int64_t k) {
     return k % 4 == 0 && k / 4 < series.count ? series.weight[k / 4] : 0;
 }
 
-/* The same for one sweep more: x T(k) is ρ/2 times T(k-1) + T(k+1), and T(-1) is T(1). */
+/* The same for one sweep more: x P(k) is the mean of P(k+1) and ρ² P(k-1), but x P(0) is P(1). */
 static double next_weight_of(LeapSeries series, int64_t k) {
-    return k == 0 ? 0
-                  : (weight_of(series, k - 1) * (k == 1 ? 2 : 1) + weight_of(series, k + 1)) /
-                        (2 + series.excess);
+    if (k == 0)
+        return 0;
+    return (weight_of(series, k - 1) * (k == 1 ? 2 : 1) + series.damping * weight_of(series, k + 1)) / 2;
 }
 
 /* Lists the steps from b(last) down to the sum. From a field of 0, the later half of each pair is not 0 but
  * one sweep on. So it too starts from 0, and sums the series of one sweep more. */
 static void list_terms(LeapSeries series, bool from_zero, int64_t last, GridTerm *terms) {
-    for (int half = 0; half < 2; half++) {
-        double scale = 0, slope = 0; /* s(k), and s(k) - s(k+1) */
-        for (int64_t k = last; k >= 0; k--) {
-            slope += series.excess * scale +
-                     (half && from_zero ? next_weight_of(series, k) : weight_of(series, k));
-            scale += slope;
-            terms[last - k].wall_scale[half] = k == 1 ? scale / 2 : scale;
-            terms[last - k].factor = (2 + series.excess) / 4;
-            terms[last - k].weight = from_zero ? 0 : weight_of(series, k);
+    double scale[2] = {0, 0}, slope[2] = {0, 0}; /* s(k), and s(k) - s(k+1) */
+    for (int64_t k = last; k >= 0; k--) {
+        const double weight = weight_of(series, k),
+                     both[2] = {weight, from_zero ? next_weight_of(series, k) : weight};
+        GridTerm *term = &terms[last - k];
+        *term = (GridTerm){.damping = series.damping, .weight = from_zero ? 0 : weight};
+        for (int half = 0; half < 2; half++) {
+            slope[half] += both[half] + (1 - series.damping) * (scale[half] - slope[half]);
+            scale[half] += slope[half];
+            term->wall_scale[half] = k == 1 ? scale[half] / 2 : scale[half];
         }
     }
 }
@@ -92,13 +93,13 @@ static bool sum_series(Grid *grid, LeapSeries series, bool from_zero, const Task
 
 /* The plain sweeps bring the other colour after the one that leapt. */
 bool grid_leap(Grid *grid, GridLeap leap, const Task *task) {
-    const double tail = leap_tail(leap.sweeps, leap.distance), excess = scaled_excess(leap.decay);
+    const double tail = leap_tail(leap.sweeps, leap.distance), damping = scaled_damping(leap.decay);
     const int64_t plain = leap_plain_sweeps(leap.sweeps, tail), leapt = leap.sweeps - plain;
-    const int64_t most = scaled_most_weights(leapt, excess);
+    const int64_t most = scaled_most_weights(leapt, damping);
     double *weight = malloc(2 * (size_t)most * sizeof *weight);
     if (!weight)
         return fail_memory(task->error);
-    const LeapSeries series = {weight, scaled_weights(leapt, excess, tail, weight, weight + most), excess};
+    const LeapSeries series = {weight, scaled_weights(leapt, damping, tail, weight, weight + most), damping};
     const bool done = sum_series(grid, series, leap.from_zero, task) && grid_sweep(grid, plain, task);
     free(weight);
     return done;

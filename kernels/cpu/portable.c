@@ -14,8 +14,8 @@ static inline void vector_store(double *at, Vector vector, const uint8_t *lanes)
     *(Vector *)at = vector;
 }
 
-static inline Vector vector_spare_subtract(Vector a, Vector b) {
-    return a - b;
+static inline Vector vector_half_minus(Vector a, Vector b) {
+    return 0.5 * a - b;
 }
 
 static inline Vector vector_before(Vector left, Vector vector) {

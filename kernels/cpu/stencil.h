@@ -4,7 +4,7 @@
  *     Vector, LANES
  *     vector_store(at, v, lanes) writes those lanes if MASKS is set, or else all of them
  *     vector_spare_add(a, b)     a + b, on the multiplier where that pays
- *     vector_spare_subtract      a - b, likewise
+ *     vector_half_minus(a, b)    a / 2 - b, fused or not
  *     vector_before(left, v)     the vector one pair to the left of `v`, given the whole one there,
  *     vector_after(v, right)     and one pair to the right
  *     vector_read_after(v, at)   the last again, for a `v` read at `at`: by a shuffle or by an unaligned read
@@ -90,9 +90,11 @@ ALWAYS_INLINE double *row_at(const Rows *rows, int k, ptrdiff_t bytes) {
 /* Takes tiles for as long as they lie side by side, and returns the next. Each hands the next what it has
  * read: the even rows, which are needed a pair to the left, and the odd, which it reads a vector ahead.
  *
- * A leap may add in any order, so two rows share the sum of their sides. Nothing is fused, so every kernel
- * gives the same bits. */
-ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const Tile *tile, double factor,
+ * The empty statements keep GCC from working out each address in an instruction of its own.
+ *
+ * A leap may add in any order, so two rows share the sum of their sides. Only the halving is fused, which
+ * is exact: every kernel gives the same bits, unless a value underflows. */
+ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const Tile *tile, double damping,
                                     const double *start, double weight) {
     const ptrdiff_t width = sizeof(Vector), to_target = (char *)stage->target - (char *)stage->source;
     const ptrdiff_t to_start = start ? (char *)start - (char *)stage->source : 0;
@@ -119,9 +121,10 @@ ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const 
         }
 #pragma GCC unroll 4
         for (int k = 0; k < TILE_ROWS; k++) {
-            Vector term = vector_spare_subtract(factor * sums[k], *vector_at(row_at(rows, k + 1, target)));
+            Vector term = vector_half_minus(sums[k], damping * *vector_at(row_at(rows, k + 1, target)));
             if (start)
                 term += weight * *vector_at(row_at(rows, k + 1, at + to_start));
+            __asm__("" : "+r"(target));
             vector_store(row_at(rows, k + 1, target), term, &tile->lanes[k]);
         }
         at += width;
@@ -129,12 +132,12 @@ ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const 
     return tile;
 }
 
-static void stencil_recur(const Stage *stage, double factor, const double *start, double weight) {
+static void stencil_recur(const Stage *stage, double damping, const double *start, double weight) {
     const Stage fixed = *stage; /* which a store to a vector cannot change */
     const Rows rows = rows_of(stage);
     for (const Tile *tile = fixed.tiles; tile < fixed.end;)
-        tile = weight != 0 ? recur_run(&fixed, &rows, tile, factor, start, weight)
-                           : recur_run(&fixed, &rows, tile, factor, NULL, 0);
+        tile = weight != 0 ? recur_run(&fixed, &rows, tile, damping, start, weight)
+                           : recur_run(&fixed, &rows, tile, damping, NULL, 0);
 }
 
 /* As many additions as multiplications, in enough independent chains to fill every pipe. */

@@ -10,7 +10,7 @@
 /* In sweeps. */
 enum {
     FREEZE_TEST_EVERY = 128,
-    SHORTEST_LEAP = 200, /* a shorter one would need nearly as many terms, and they cost more */
+    SHORTEST_LEAP = 128, /* a shorter one would need nearly as many terms, and they cost more */
     QUICK_ZONE = 400,    /* to settle */
 };
 

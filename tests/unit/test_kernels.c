@@ -23,7 +23,7 @@ static void store_lanes(double *at, const Vector *vector, unsigned lanes) {
 #define VECTOR_IS_EMULATED
 #define vector_store(at, vector, lanes) store_lanes(at, (Vector[]){vector}, *(lanes))
 #define vector_spare_add(a, b) ((a) + (b))
-#define vector_spare_subtract(a, b) ((a) - (b))
+#define vector_half_minus(a, b) (0.5 * (a) - (b))
 #define vector_before(left, vector) vector_load_unaligned((double *)(Vector[]){left, vector} + LANES - 2)
 #define vector_after(vector, right) vector_load_unaligned((double *)(Vector[]){vector, right} + 2)
 #define vector_read_after(vector, at) ((void)(vector), vector_load_unaligned((at) + 2))
