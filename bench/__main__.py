@@ -46,8 +46,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--budget", type=float, default=math.inf, metavar="SECONDS", help="leave out repeats that end later")
     add("--sample", type=positive, default=Sizes.core, metavar="N", help="buildings for one core (default 4)")
     add("--smoke", action="store_true", help="shrink everything, to test the benchmark itself")
+    add("--baseline", type=Path, metavar="PROGRAM", help="the heatfarm binary for release and versus")
     add = parser.add_argument_group("versus").add_argument
-    add("--baseline", type=Path, metavar="PROGRAM", help="the heatfarm binary to compare with")
     add("--cpu-plans", type=non_negative, metavar="N", help="default: 8 per core; 0 leaves the CPU out")
     add("--gpu-plans", type=non_negative, metavar="N", help="default: all; 0 leaves the GPU out")
     add("--cpu-repeats", type=positive, metavar="N", help="default: --repeats")
@@ -55,10 +55,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.sections if name not in sections]:
         parser.error(f"there is no section {unknown[0]}; choose from {', '.join(sections)}")
-    if ("versus" in arguments.sections or arguments.baseline) and not (
-        arguments.sections == ["versus"] and arguments.baseline
-    ):
+    if "versus" in arguments.sections and not (arguments.sections == ["versus"] and arguments.baseline):
         parser.error("versus and --baseline go together, and with no other section")
+    if "release" in arguments.sections and not arguments.baseline:
+        parser.error("release needs --baseline")
     if arguments.baseline and not arguments.baseline.is_file():
         parser.error(f"the baseline {arguments.baseline} was not found")
     if arguments.data and not any(arguments.data.glob("*_domain.npy")):
@@ -136,8 +136,9 @@ def benchmark(arguments: argparse.Namespace, scratch: Path) -> bool:
         Sizes(core=2, node=6, tiny=1000, room_side=64) if arguments.smoke else Sizes(core=arguments.sample)
     )
     data = arguments.data and arguments.data.resolve()
-    workload = Workload(arguments.build.resolve(), scratch, data, sizes.node, 64 if arguments.smoke else 512)
-    if arguments.baseline:
+    baseline, side = arguments.baseline and arguments.baseline.resolve(), 64 if arguments.smoke else 512
+    workload = Workload(arguments.build.resolve(), scratch, data, sizes.node, side, baseline)
+    if "versus" in arguments.sections:
         parts, failed = time_versus(workload, arguments)
     else:
         parts, failed = time_sections(workload, sizes, arguments, began + arguments.budget)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """Some buildings of a folder, and a file that lists them."""
+    """Some buildings of a folder or a pack, and a file that lists them."""
 
     folder: Path
     ids: Sequence[str]
@@ -49,6 +49,7 @@ class Run:
     # The result file's columns. A peer has none.
     buildings: dict[str, Any] = field(default_factory=dict)
     workers: dict[str, Any] = field(default_factory=dict)
+    written: int = 0  # bytes, by `pack`
 
 
 def execute(command: Sequence[object], cpus: Sequence[int] = ()) -> tuple[str, float]:
@@ -83,6 +84,20 @@ def run_heatfarm(program: Path, options: Sequence[object], sample: Sample, cpus:
     rows = zip(*(buildings[column].tolist() for column in Answer._fields), strict=True)
     answers = {name.decode(): Answer(*row) for name, row in zip(buildings["building_id"], rows, strict=True)}
     return Run(seconds, solving, answers, buildings, workers)
+
+
+def write_pack(program: Path, sample: Sample) -> tuple[Sample, float]:
+    """The same buildings in a pack beside their list, and the seconds that it took."""
+    pack = sample.listing.with_suffix(".h5")
+    _, seconds = execute([program, "pack", sample.folder, "--ids", sample.listing, "-o", pack, "--overwrite"])
+    return replace(sample, folder=pack), seconds
+
+
+def run_pack(program: Path, options: Sequence[object], sample: Sample) -> Run:
+    """Times packing. The answers are those of a run on the pack, with these options."""
+    packed, seconds = write_pack(program, sample)
+    answers = run_heatfarm(program, options, packed).answers
+    return Run(seconds, seconds, answers, written=packed.folder.stat().st_size)
 
 
 def run_peer(module: str, options: Sequence[str], sample: Sample, cpus: Sequence[int]) -> Run:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from bench.programs import Failed, Run, Sample, Skipped, run_heatfarm, run_peer
+from bench.programs import Answer, Failed, Run, Sample, Skipped, run_heatfarm, run_pack, run_peer, write_pack
 from bench.trials import SAME_STEADY_STATE, Trial
 from bench.workload import TINY_KINDS, Workload, solve_directly
 
 CEILING = "float64 limit"
+METHODS = ("jacobi", "leap", "steady")
+ONE_SWEEP = ("--stop", "fixed", "--max-sweeps", 1)
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,19 @@ class Placement:
 
     def method(self, method: str, sample: Sample) -> Trial:
         trial = self.heatfarm(method, f"heatfarm `--method {method}`", sample, "--method", method)
-        if method != "steady":
+        return self.steady(trial) if method == "steady" else trial
+
+    def steady(self, trial: Trial) -> Trial:
+        """Expects the steady state: the CPU's for every building, but a direct solve's for one."""
+        if trial.error:
             return trial
+        sample = trial.sample
         building = sample.ids[len(sample.ids) // 2]
         try:
-            expected = {building: solve_directly(sample.folder, building)}
-        except Skipped as error:
+            references = self.workload.reference(sample, method="steady")
+            expected = {name: answer for name, (answer, _) in references.items()}
+            expected[building] = solve_directly(sample.folder, building)
+        except (Skipped, Failed) as error:
             return replace(trial, error=error)
         return replace(trial, expected=expected, tolerance=SAME_STEADY_STATE)
 
@@ -94,11 +103,16 @@ def the_gpu(workload: Workload) -> Placement:
     return Placement(workload, "gpu", f"GPU + {len(workload.cpus)} cores", workload.cpus, "cuda")
 
 
+def the_gpu_with_four_cores(workload: Workload) -> Placement:
+    return Placement(workload, "gpu4", "GPU + 4 cores", workload.cpus[:4], "cuda")
+
+
 def core(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
-    """One core: each kernel and method, beside NumPy, Numba and plain C."""
+    """One core: each kernel and method, beside NumPy, Numba, plain C and PyAMG."""
     placement, sample, light = one_core(workload), workload.typical(sizes.core), workload.light()
     yield once(placement.peer("NumPy", light, "with_numpy"))
     yield once(placement.peer("Numba", sample, "with_numba"))
+    yield once(placement.steady(placement.peer("PyAMG", sample, "with_pyamg")))
     yield once(placement.kernel("reference", light))
     yield placement.peer("plain C", sample, "with_c")
     yield from (placement.kernel(kernel, sample) for kernel in workload.cpu_kernels if kernel != "reference")
@@ -125,8 +139,68 @@ def gpu(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     yield placement.kernel("cuda-tiles", workload.everything)
     yield placement.ceiling()
     if len(workload.cpus) > 4:
-        yield Placement(workload, "gpu4", "GPU + 4 cores", workload.cpus[:4], "cuda").kernel(
-            "cuda-tiles", workload.everything
+        yield the_gpu_with_four_cores(workload).kernel("cuda-tiles", workload.everything)
+
+
+def packs(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
+    """Packing every plan; then each method on the GPU, from the pack and from the folder."""
+    plans = workload.everything
+    start = partial(run_pack, workload.program, ["--device", "cpu", *ONE_SWEEP], plans)
+    yield all_cores(workload).trial("pack", "heatfarm `pack`", plans, start, *ONE_SWEEP)
+    packed, _ = write_pack(workload.program, plans)
+    gpu, gpu4 = the_gpu(workload), the_gpu_with_four_cores(workload)
+    for placement in [gpu, gpu4] if len(workload.cpus) > 4 else [gpu]:
+        for method in METHODS:
+            checked = placement.method(method, plans)
+            for source, sample in [("pack", packed), ("folder", plans)]:
+                start_run = placement.runner(sample, "--method", method)
+                key, name = f"{checked.key}.{source}", f"`{method}`, from the {source}"
+                yield replace(checked, key=key, name=name, start=start_run, runs=[])
+    if len(workload.cpus) >= 4:
+        yield gpu4.trial(
+            "sweep", "one sweep, from the pack", plans, gpu4.runner(packed, *ONE_SWEEP), *ONE_SWEEP
+        )
+
+
+def enlarged(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
+    """The GPU on 16 plans with sides four times as long: leap beside jacobi."""
+    placement, plans = the_gpu(workload), workload.spread(16)
+    if workload.has_gpu:
+        plans = workload.enlarged(plans, 4)
+    packed, _ = write_pack(workload.program, plans)
+    settings = ("--tol", 6.25e-6, "--max-sweeps", 320_000)
+    for method in "jacobi", "leap":
+        start = placement.runner(packed, "--method", method, *settings)
+        yield placement.trial(f"enlarged.{method}", f"`{method}`, enlarged plans", plans, start, *settings)
+
+
+def threads(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
+    """Two threads on each copy of a plan, and of a large room, beside two threads on a copy each."""
+    placement = Placement(workload, "threads", "2 cores", workload.cpus[:2], "cpu")
+    room, steady = workload.square_room(sizes.room_side)
+    plans, rooms = workload.copies(workload.typical(1), 16), workload.copies(room, 2)
+    caps = {"jacobi": ("--max-sweeps", 1000), "leap": ("--max-sweeps", 5000)}
+    for method in METHODS:
+        for shape, sample, settings in [("plan", plans, ()), ("room", rooms, caps.get(method, ()))]:
+            for team, how in [(1, "apart"), (2, "together")]:
+                options = ("--method", method, "--threads", 2, "--threads-per-building", team, *settings)
+                key, name = f"{method}.{shape}.{how}", f"`{method}`, copies of a {shape}, {how}"
+                start = placement.runner(sample, *options)
+                if (method, shape) == ("steady", "room"):
+                    trial = steady_room(placement, f"threads.{key}", name, sample, start, steady)
+                else:
+                    trial = placement.trial(key, name, sample, start, *settings)
+                    trial = placement.steady(trial) if method == "steady" else trial
+                yield trial if len(placement.cpus) == 2 else replace(trial, error=Skipped("only one core"))
+
+
+def release(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
+    """One core: leap and steady, in turns with the first release, if --baseline names its program."""
+    ours = replace(one_core(workload), key="tuned")
+    theirs = replace(ours, key="release", name="1 core, baseline", baseline=workload.baseline)
+    for method in ("leap", "steady") if workload.baseline else ():
+        yield from (
+            placement.method(method, workload.typical(12 * sizes.core)) for placement in (theirs, ours)
         )
 
 
@@ -141,6 +215,15 @@ def pipeline(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     yield placement.heatfarm("alone", f"building {alone} alone", workload.sample(workload.data, [alone]))
 
 
+def steady_room(
+    placement: Placement, key: str, name: str, rooms: Sample, start: Callable[[], Run], steady: Answer
+) -> Trial:
+    """For rooms whose steady state is known, and which a direct solve would take minutes over."""
+    return Trial(
+        key, placement.name, name, rooms, start, dict.fromkeys(rooms.ids, steady), 0, SAME_STEADY_STATE
+    )
+
+
 def large(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """One large room, on a core and on the GPU, and how steady's time grows with a room."""
     room, _ = workload.square_room(sizes.room_side)
@@ -152,8 +235,7 @@ def large(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     for key, side in [("small", sizes.room_side // 2), ("large", sizes.room_side * 2)]:
         room, steady = workload.square_room(side)
         start, name = placement.runner(room, "--method", "steady"), f"`steady`, a room of {side} × {side}"
-        expected = {room.ids[0]: steady}
-        yield once(Trial(f"steady.{key}", placement.name, name, room, start, expected, 0, SAME_STEADY_STATE))
+        yield once(steady_room(placement, f"steady.{key}", name, room, start, steady))
 
 
 def tiny(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
@@ -176,4 +258,7 @@ def tiny(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
         )
 
 
-SECTIONS = {section.__name__: section for section in (core, node, gpu, pipeline, large, tiny)}
+SECTIONS = {
+    section.__name__: section
+    for section in (core, release, threads, node, gpu, packs, enlarged, pipeline, large, tiny)
+}

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from bench.programs import Run
+from bench.sections import METHODS
 from bench.trials import Trial
 
 REAL_PLANS = 4571
 OVER_PLAIN_C = {"portable": 1, "avx2": 2.2, "avx512": 4, "leap": 16}
+OVER_RELEASE = {"leap": 1.3, "steady": 2}
 
 
 class Target(NamedTuple):
@@ -41,6 +43,16 @@ def speedup(slow: Trial, fast: Trial) -> float:
     return (fast.work / fast.seconds) / (slow.work / slow.solving)
 
 
+def process(trial: Trial) -> float:
+    return trial.seconds
+
+
+def team_share(apart: Trial, together: Trial) -> float:
+    """Two threads' speedup on one building, in percent of theirs on two. Loading is left out of both."""
+    alone, shared = (t.median(lambda run: run.buildings["solve_seconds"].mean()) for t in (apart, together))
+    return 100 * alone / (2 * shared)
+
+
 def peak_bytes(trial: Trial) -> float:
     return trial.median(lambda run: run.workers["peak_memory"].max())
 
@@ -60,14 +72,51 @@ def large_room_slowdown(room: Trial, plans: Trial) -> float:
 
 def gpu_targets() -> Iterator[Target]:
     whole, four, alone = ["gpu.cuda-tiles"], ["gpu4.cuda-tiles"], ["gpu.alone"]
-    yield Target("GPU: every plan, whole process", whole, lambda t: t.seconds, " s", "at most", 4, REAL_PLANS)
-    yield Target("GPU: the same with 4 cores", four, lambda t: t.seconds, " s", "at most", 8, REAL_PLANS)
+    yield Target(
+        "GPU: every plan by `jacobi`, whole process", whole, process, " s", "at most", 2.3, REAL_PLANS
+    )
+    yield Target("GPU: the same with 4 cores", four, process, " s", "at most", 8, REAL_PLANS)
     rate = "GPU: updates per second, after start-up"
     yield Target(rate, whole, lambda t: t.work / t.solving / 1e9, " G", "at least", 1200, REAL_PLANS)
     yield Target("GPU: one building, after start-up", alone, lambda t: t.solving * 1e3, " ms", "at most", 10)
-    yield Target("GPU: host memory", whole, lambda t: peak_bytes(t) / 1e9, " GB", "at most", 4)
+    yield Target("GPU: host memory", whole, lambda t: peak_bytes(t) / 1e9, " GB", "at most", 1)
     large = "GPU: time per update, a large room against the plans"
     yield Target(large, ["gpu.room", *whole], large_room_slowdown, "×", "at most", 3)
+
+
+def pack_targets() -> Iterator[Target]:
+    pack = ["node.pack"]
+    yield Target("Packing every plan", pack, process, " s", "at most", 5, REAL_PLANS)
+    yield Target(
+        "The pack's size", pack, lambda t: t.runs[0].written / 1e6, " MB", "at most", 100, REAL_PLANS
+    )
+    for what, key, bound in [
+        ("one sweep of every plan, from a pack, with 4 cores", "gpu4.sweep", 1.0),
+        ("every plan by `leap`, from a pack", "gpu.leap.pack", 0.9),
+        ("the same with 4 cores", "gpu4.leap.pack", 1.2),
+        ("every plan by `leap`, from the folder", "gpu.leap.folder", 1.3),
+        ("every plan by `steady`, from a pack", "gpu.steady.pack", 0.7),
+    ]:
+        yield Target(f"GPU: {what}", [key], process, " s", "at most", bound, REAL_PLANS)
+    runs = [f"gpu.{method}.{source}" for method in METHODS for source in ("pack", "folder")]
+    memory = "GPU: host memory, the most of any method and source"
+    yield Target(memory, runs, lambda *trials: max(map(peak_bytes, trials)) / 1e9, " GB", "at most", 1)
+    yield Target(
+        "GPU: `leap` against `jacobi` on enlarged plans, after start-up",
+        ["gpu.enlarged.jacobi", "gpu.enlarged.leap"],
+        lambda jacobi, leap: jacobi.solving / leap.solving,
+        "×",
+        "at least",
+        8,
+    )
+
+
+def thread_targets() -> Iterator[Target]:
+    for method in METHODS:
+        for shape, words in [("plan", "a plan"), ("room", "a large room")]:
+            what = f"2 threads on {words} by `{method}`: share of the speedup on two"
+            needs = [f"threads.{method}.{shape}.{how}" for how in ("apart", "together")]
+            yield Target(what, needs, team_share, "%", "at least", 80)
 
 
 def core_targets(best_kernel: str) -> Iterator[Target]:
@@ -76,7 +125,15 @@ def core_targets(best_kernel: str) -> Iterator[Target]:
         what = f"1 core: `{name}` against plain C"
         yield Target(what, ["core.plain C", f"core.{name}"], speedup, "×", "at least", bound)
     yield Target("1 core: `steady` against `jacobi`", [best, "core.steady"], speedup, "×", "at least", 1)
-    yield Target("1 core: memory", [best], lambda t: peak_bytes(t) / 1e6, " MB", "at most", 100)
+    peer = ["core.PyAMG", "core.steady"]
+    yield Target("1 core: `steady` against PyAMG", peer, speedup, "×", "at least", 1)
+    for method, bound in OVER_RELEASE.items():
+        what, needs = f"1 core: `{method}` against the baseline", [f"release.{method}", f"tuned.{method}"]
+        yield Target(what, needs, lambda old, new: old.seconds / new.seconds, "×", "at least", bound)
+    runs = [best, "core.leap", "core.steady"]
+    yield Target(
+        "1 core: memory", runs, lambda *trials: max(map(peak_bytes, trials)) / 1e6, " MB", "at most", 100
+    )
     large = "1 core: time per update, a large room against the plans"
     yield Target(large, ["core.room", best], large_room_slowdown, "×", "at most", 3)
     yield Target(
@@ -107,4 +164,4 @@ def farm_targets() -> Iterator[Target]:
 
 
 def all_targets(best_kernel: str) -> list[Target]:
-    return [*gpu_targets(), *core_targets(best_kernel), *farm_targets()]
+    return [*gpu_targets(), *pack_targets(), *core_targets(best_kernel), *thread_targets(), *farm_targets()]

@@ -17,7 +17,10 @@ TINY_KINDS = 100
 
 
 class Workload:
-    def __init__(self, build: Path, scratch: Path, data: Path | None, count: int, size: int) -> None:
+    def __init__(
+        self, build: Path, scratch: Path, data: Path | None, count: int, size: int, baseline: Path | None
+    ) -> None:
+        self.baseline = baseline  # another heatfarm, to compare with
         self.build, self.scratch, self.program = build, scratch, build / "heatfarm"
         self.info = json.loads(execute([self.program, "info", "--json"])[0])
         self.cpus = sorted(os.sched_getaffinity(0))
@@ -66,14 +69,16 @@ class Workload:
         known = self.reference(self.spread(200))
         return sorted(known, key=lambda name: known[name][0].sweeps * known[name][1])
 
-    def reference(self, sample: Sample, *settings: object) -> dict[str, tuple[Answer, int]]:
-        """Each building's answer and cells by the leap method, the quickest that shares no GPU code.
+    def reference(
+        self, sample: Sample, *settings: object, method: str = "leap"
+    ) -> dict[str, tuple[Answer, int]]:
+        """Each building's answer and cells on the CPU. Leap is the quickest that shares no GPU code.
 
         Leap is not taken on trust: the peers, which share nothing with it, must agree with it too.
         """
-        known = self.known.setdefault((sample.folder, settings), {})
+        known = self.known.setdefault((sample.folder, (method, *settings)), {})
         if missing := [name for name in sample.ids if name not in known]:
-            options = ["--method", "leap", *settings]
+            options = ["--device", "cpu", "--method", method, *settings]
             run = run_heatfarm(self.program, options, self.sample(sample.folder, missing))
             for (name, answer), cells in zip(run.answers.items(), run.buildings["cells"], strict=True):
                 known[name] = answer, int(cells)
@@ -88,6 +93,25 @@ class Workload:
             for part in ("domain", "interior"):
                 os.link(f"{folder}/{number % TINY_KINDS + 1}_{part}.npy", f"{folder}/{number + 1}_{part}.npy")
         return self.sample(folder, [str(number + 1) for number in range(count)])
+
+    def copies(self, sample: Sample, count: int) -> Sample:
+        """The sample's first building under that many names."""
+        names = [f"copy{self.samples}-{number}" for number in range(count)]
+        for name in names:
+            for part in ("domain", "interior"):
+                (self.scratch / f"{name}_{part}.npy").symlink_to(
+                    sample.folder / f"{sample.ids[0]}_{part}.npy"
+                )
+        return self.sample(self.scratch, names)
+
+    def enlarged(self, sample: Sample, factor: int) -> Sample:
+        """Each cell becomes a square of that side."""
+        names = [f"enlarged{number}" for number in range(len(sample.ids))]
+        for name, building in zip(names, sample.ids, strict=True):
+            for part in ("domain", "interior"):
+                cells = np.load(sample.folder / f"{building}_{part}.npy")
+                np.save(self.scratch / f"{name}_{part}.npy", cells.repeat(factor, 0).repeat(factor, 1))
+        return self.sample(self.scratch, names)
 
     def square_room(self, side: int) -> tuple[Sample, Answer]:
         """One square room and its steady state, which is bilinear as its walls are."""

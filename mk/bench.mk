@@ -1,5 +1,6 @@
 # The benchmark. BENCH_ARGS picks sections and options: BENCH_ARGS='core node --repeats 5', or --help.
 # BENCH_ARGS='versus --baseline PROGRAM' times this build against another.
+# BENCH_ARGS='--baseline PROGRAM' adds the targets that are set against the first release.
 
 .PHONY: bench
 bench: $(PROGRAM) $(CUDA_BENCHES) ## Time every kernel beside the alternatives; DATA=folder uses your plans

@@ -34,7 +34,8 @@ def wrapper(case):
 
 
 def test_every_kernel_is_timed_and_a_missing_peer_is_named():
-    Path("numba.py").write_text("raise ImportError")
+    for peer in "numba", "pyamg":
+        Path(f"{peer}.py").write_text("raise ImportError")
     output = bench("--repeats", "2", env={"PYTHONPATH": os.getcwd()}).stdout
     tuned = [kernel for kernel in usable_kernels() if kernel in ("portable", "avx2", "avx512")]
     for what in ["plain C", *(f"heatfarm `{name}`" for name in [*tuned, "--method leap", "--method steady"])]:
@@ -43,6 +44,12 @@ def test_every_kernel_is_timed_and_a_missing_peer_is_named():
     assert row(output, "1 core", "NumPy")[:2] == ["1", "1"]
     assert float(row(output, "1 core", "float64 limit")[-1]) > 0
     assert row(output, "1 core", "Numba (skipped: numba is not installed)")
+    assert row(output, "1 core", "PyAMG (skipped: pyamg is not installed)")
+    assert float(row(output, r"All \d+ cores", "heatfarm `pack`")[2]) > 0
+    shares = re.findall(
+        r"^\| 2 threads on .*\| +[\d.]+% \| +at least 80% \| +(?:met|MISSED) \|", output, re.M
+    )
+    assert len(shares) == (6 if len(os.sched_getaffinity(0)) > 1 else 0)
     assert re.search(
         r"\| Ten times the tiny plans: memory +\| +[\d.]+× \| +at most 12× \| +(met|MISSED) \|", output
     )
@@ -75,8 +82,20 @@ def test_versus_alternates_the_two_programs_and_gives_ratios_only_for_right_answ
     assert re.search(r"`portable` \(baseline FAILED: building .*\)[ |]+$", done.stdout, re.MULTILINE)
 
 
+def test_the_baseline_takes_turns_and_sets_two_targets():
+    done = bench("release", "--repeats", "2", "--baseline", wrapper("*steady) sleep 0.2"))
+    assert ["baseline" in line for line in done.stderr.splitlines() if "steady" in line] == [True, False] * 2
+    theirs, ours = (
+        row(done.stdout, where, "heatfarm `--method steady`") for where in ("1 core, baseline", "1 core")
+    )
+    ratio = re.search(r"`steady` against the baseline +\| +([\d.]+)× \| +at least 2× ", done.stdout)[1]
+    assert float(ratio) == pytest.approx(float(theirs[2]) / float(ours[2]), rel=0.02)
+    assert re.search(r"`leap` against the baseline +\| +[\d.]+× \| +at least 1.3× ", done.stdout)
+
+
 def test_bad_arguments_are_explained():
     assert "there is no section cores; choose from core," in bench("cores", code=2).stderr
     assert "versus and --baseline go together" in bench("versus", code=2).stderr
+    assert "release needs --baseline" in bench("release", code=2).stderr
     assert "is not a folder of plans" in bench("--data", Path.cwd(), code=2).stderr
     assert "heatfarm was not found" in bench(build=Path.cwd(), code=1).stderr
