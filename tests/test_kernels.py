@@ -94,6 +94,20 @@ def test_a_room_of_1024_squared_and_other_large_shapes(kernel):
     check_against_numpy(run(oracle.write_plans("plans", plans), kernel, **settings), plans, solutions)
 
 
+@pytest.mark.parametrize("method", ["jacobi", "leap", "steady"])
+def test_threads_that_share_a_building_change_no_bit(method):
+    plans = PLANS | {name: large_plans()[0][name] for name in ("apartment", "rings", "spiral", "stripes")}
+    data = oracle.write_plans("plans", plans)
+    results = []
+    for team in 1, 2, 3, 7:
+        options = ["--device=cpu", "--method", method, "--max-sweeps=600", "--save-fields", f"fields{team}"]
+        heatfarm("run", data, "-o", f"{team}.h5", "--threads", team, "--threads-per-building", team, *options)
+        rows = read_group(f"{team}.h5")
+        fields = [np.load(f"fields{team}/{name}_field.npy").tobytes() for name in plans]
+        results.append([fields, *(list(rows[column]) for column in [*SAME_BITS, "updates", "fallbacks"])])
+    assert [result == results[0] for result in results] == [True] * 4
+
+
 def test_a_tolerance_is_strict(kernel):
     """The cell goes from 0 to 4 in the first sweep. In the pair, one sweep leaves residuals of 3 and 4."""
     interior = hard_plans.box(1, 1)

@@ -99,6 +99,19 @@ def test_a_residual_that_nearly_ties_falls_back(tuned, factor, sweeps):
     assert (rows["sweeps"][0], rows["fallbacks"][0]) == (sweeps, 1)
 
 
+@pytest.mark.parametrize("start", [0.0, 20.0])
+def test_slanted_and_round_rooms_leap_as_plain_sweeps_go(tuned, start):
+    """Their areas, not their boxes, bound how slowly they settle, and so how short a series will do."""
+    row, col = np.indices((61, 61)) - 30
+    masks = {"diamond": abs(row) + abs(col) < 30, "disc": np.hypot(row, col) < 20}
+    plans = {name: hard_plans.walled(mask, 5, start) for name, mask in masks.items()}
+    check(
+        leap(plans, tuned, stop="fixed", max_sweeps=5000),
+        plans,
+        by_numpy(plans, stop="fixed", max_sweeps=5000),
+    )
+
+
 def test_leaps_do_a_fraction_of_the_work():
     rows = leap({"b": hard_plans.walled(hard_plans.apartment(260, 260), 0)})
     assert rows["sweeps"][0] > 8000

@@ -130,7 +130,10 @@ static double guess_stop(const StopSearch *search, const Zone *zone, double meas
  * falls as 1 / sweeps at first, so it shows up a start that is nearly steady already. */
 static double safe_guess(const StopSearch *search, const Zone *zone, double measure, Trend trend) {
     const double by_then = 4 * measure * fmin(1, (double)(search->at + 1) / zone->slowness);
-    const double guess = fmin(zone->guess, guess_stop(search, zone, by_then));
+    double guess = fmin(zone->guess, guess_stop(search, zone, by_then));
+    /* A large room stops while it still falls so, as beside a lone wall. A leap can afford to bet on that. */
+    if (zone->leaping && search->by_change)
+        guess = fmax(guess, fmin(zone->slowness / 2, 0.24 * fmin(zone->contrast, 4 * measure) / search->tol));
     return guess * (trend.overshoot == 0 ? 0.75 : (double)trend.overshoot > 0.6 * guess ? 0.5 : 0);
 }
 

@@ -7,6 +7,7 @@
 #include "common/random.h"
 #include "kernels/cpu/solver.h"
 #include "kernels/kernel.h"
+#include "kernels/math/leap.h"
 #include "tests/unit/check.h"
 
 /* AVX-512's tiles in the compiler's generic vectors, so that any machine tests their layout. */
@@ -82,7 +83,8 @@ static bool agrees(const Kernel *kernel, Method method, uint64_t seed, const Pla
     Plan plan = {0};
     const Answer answer = solve(kernel, &plan, seed, method);
     const size_t cells = (size_t)plan.rows * (size_t)plan.cols;
-    const double allowed = method == METHOD_LEAP ? 1e-8 * fmax(1, plan.magnitude / 25) : 0;
+    /* The bound on which the leap's decisions rest, which is far within its promise. */
+    const double allowed = method == METHOD_LEAP ? leap_error(answer.sweeps, plan.magnitude, true) : 0;
     bool same = answer.sweeps == expected.sweeps && answer.stopped_by == expected.stopped_by &&
                 answer.pct_above_18 == expected.pct_above_18 &&
                 answer.pct_below_15 == expected.pct_below_15 &&
