@@ -94,7 +94,8 @@ static bool sum_series(Grid *grid, LeapSeries series, bool from_zero, const Task
 /* The plain sweeps bring the other colour after the one that leapt. */
 bool grid_leap(Grid *grid, GridLeap leap, const Task *task) {
     const double tail = leap_tail(leap.sweeps, leap.distance), damping = scaled_damping(leap.decay);
-    const int64_t plain = leap_plain_sweeps(leap.sweeps, tail), leapt = leap.sweeps - plain;
+    const double stray = tail / pow(damping, (double)leap.sweeps / 2); /* it too is scaled by ρ^n */
+    const int64_t plain = leap_plain_sweeps(leap.sweeps, stray), leapt = leap.sweeps - plain;
     const int64_t most = scaled_most_weights(leapt, damping);
     double *weight = malloc(2 * (size_t)most * sizeof *weight);
     if (!weight)

@@ -6,7 +6,7 @@
 typedef struct {
     int64_t sweeps;
     double decay;    /* no eigenvalue of a sweep is larger */
-    double distance; /* the grid's leap_distance() */
+    double distance; /* from the steady state, as leap_distance() bounds it */
     bool from_zero;  /* every cell holds 0, which makes the leap quicker */
 } GridLeap;
 

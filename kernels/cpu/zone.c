@@ -204,9 +204,12 @@ static bool leap_to(Zone *zone, int64_t sweep, const Task *task) {
     const int64_t settled = leap_sweeps_to_settle(grid->shape.cells, zone->decay);
     const int64_t until = sweep < settled ? sweep : settled, sweeps = until - now->sweeps;
     const bool leaps = sweeps >= SHORTEST_LEAP;
+    /* A start at 0 is half as far from the steady state as a start can be. */
+    const double distance =
+        leap_distance(grid->shape.cells, zone->decay, now->sweeps) / (zone->from_zero ? 2 : 1);
     const GridLeap leap = {.sweeps = sweeps,
                            .decay = zone->decay,
-                           .distance = leap_distance(grid->shape.cells, zone->decay, now->sweeps),
+                           .distance = distance,
                            .from_zero = zone->from_zero && now->sweeps == 0};
     if (!(leaps ? grid_leap(grid, leap, task) : grid_sweep(grid, sweeps, task)))
         return false;
@@ -259,15 +262,18 @@ static double run_change(const ColourRun *run, ptrdiff_t at) {
     return fabs(0.25 * run_neighbours(run, at) - run->cell[at]);
 }
 
+/* The newer colour holds the next sweep already. */
 static double largest_change(const Grid *grid, Span span, const void *unused) {
     (void)unused;
+    const ColourRun newer = grid_run(grid, span, grid->newer), older = grid_run(grid, span, !grid->newer);
     double largest[2] = {0, 0};
-    for (int colour = 0; colour < 2; colour++) {
-        const ColourRun run = grid_run(grid, span, colour);
-        for (ptrdiff_t at = 0; at < run.length; at += 2) {
-            const double change = run_change(&run, at);
-            largest[colour] = change > largest[colour] ? change : largest[colour];
-        }
+    for (ptrdiff_t at = 0; at < newer.length; at += 2) {
+        const double change = fabs(newer.cell[at + 1] - newer.cell[at]);
+        largest[0] = change > largest[0] ? change : largest[0];
+    }
+    for (ptrdiff_t at = 0; at < older.length; at += 2) {
+        const double change = run_change(&older, at);
+        largest[1] = change > largest[1] ? change : largest[1];
     }
     return largest[0] > largest[1] ? largest[0] : largest[1];
 }
