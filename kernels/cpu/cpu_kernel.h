@@ -30,7 +30,7 @@ typedef struct CpuKernel {
 
     /* target = J(source), where J is a sweep. */
     void (*sweep)(const Stage *stage);
-    /* target = 2 J(source) - damping × target + weight × start. A weight of 0 leaves `start` unread. */
+    /* target = 2 J(source) - damping × target + weight × start. `start` may be NULL, for 0. */
     void (*recur)(const Stage *stage, double damping, const double *start, double weight);
 
     const struct MultigridPasses *multigrid;

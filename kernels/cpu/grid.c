@@ -8,6 +8,7 @@
 enum {
     CACHE_LINE = 8,    /* doubles */
     BAND_CELLS = 1000, /* with its margins, a band fills about two thirds of a first-level cache of 32 KB */
+    LEAP_BAND_CELLS = 800,
 };
 
 /* A bit for each cell of the grid, with an empty word at either end of a row. */
@@ -130,23 +131,35 @@ int64_t grid_footprint(const Room *shape) {
     return 2 * pitch_for(shape->cols) * (shape->rows + 2 * TILE_ROWS);
 }
 
-static int32_t band_for(const Grid *grid) {
-    const int64_t tiles_high = BAND_CELLS * (int64_t)grid->shape.rows / (grid->shape.cells * TILE_ROWS);
+static int32_t band_for(const Grid *grid, int64_t cells) {
+    const int64_t tiles_high = cells * grid->shape.rows / (grid->shape.cells * TILE_ROWS);
     const int64_t most = grid_rows(grid) / TILE_ROWS + 1;
     return TILE_ROWS * (int32_t)(tiles_high < 1 ? 1 : tiles_high < most ? tiles_high : most);
 }
 
-static bool allocate(Grid *grid) {
-    const size_t rows = (size_t)grid_rows(grid), doubles = rows * (size_t)grid->stride;
+/* Returns rows of zeros, or NULL. `memory` is what to free. */
+static double *allocate_rows(const Grid *grid, void **memory) {
+    const size_t doubles = (size_t)grid_rows(grid) * (size_t)grid->stride;
     if (doubles > UINT32_MAX || !headroom_allows(doubles * sizeof(double)))
-        return false;
+        return NULL;
     /* One cache line for alignment, and one for what a tile in row 0 may read to its left. */
-    grid->memory = calloc(doubles + 2 * (size_t)CACHE_LINE, sizeof(double));
+    *memory = calloc(doubles + 2 * (size_t)CACHE_LINE, sizeof(double));
+    const size_t misalignment = (uintptr_t)*memory / sizeof(double) % CACHE_LINE;
+    return *memory ? (double *)*memory + 2 * (size_t)CACHE_LINE - misalignment : NULL;
+}
+
+bool grid_add_start(Grid *grid, const Task *task) {
+    if (!grid->start)
+        grid->start = allocate_rows(grid, &grid->start_memory);
+    return grid->start || fail_memory(task->error);
+}
+
+static bool allocate(Grid *grid) {
+    const size_t rows = (size_t)grid_rows(grid);
+    grid->data = allocate_rows(grid, &grid->memory);
     grid->first_tile = malloc(3 * rows * sizeof *grid->first_tile);
-    if (!grid->memory || !grid->first_tile)
+    if (!grid->data || !grid->first_tile)
         return false;
-    const size_t misalignment = (uintptr_t)grid->memory / sizeof(double) % CACHE_LINE;
-    grid->data = (double *)grid->memory + 2 * (size_t)CACHE_LINE - misalignment;
     grid->first_wall[0] = grid->first_tile + rows;
     grid->first_wall[1] = grid->first_tile + 2 * rows;
     return true;
@@ -154,8 +167,8 @@ static bool allocate(Grid *grid) {
 
 bool grid_open(Grid *grid, const Room *shape, bool leaping, const Task *task) {
     *grid = (Grid){.kernel = task->kernel, .shape = *shape, .pitch = pitch_for(shape->cols)};
-    grid->stride = (leaping ? 3 : 2) * grid->pitch;
-    grid->band = band_for(grid);
+    grid->stride = 2 * grid->pitch;
+    grid->band = band_for(grid, leaping ? LEAP_BAND_CELLS : BAND_CELLS);
 
     Mask mask = {.words = shape->cols / 64 + 1};
     mask.bits = calloc((size_t)(grid_rows(grid) * (mask.words + 2)), sizeof *mask.bits);
@@ -168,6 +181,7 @@ bool grid_open(Grid *grid, const Room *shape, bool leaping, const Task *task) {
 
 void grid_close(Grid *grid) {
     free(grid->memory);
+    free(grid->start_memory);
     free(grid->first_tile);
     buffer_free(&grid->tile_list);
     buffer_free(&grid->wall_list);

@@ -30,6 +30,7 @@ typedef struct {
     /* Row 0 is a tile's height above the shape, and column 0 is the shape's first. */
     double *data;
     ptrdiff_t pitch, stride; /* from a line to the next, and from a row to the next */
+    double *start;           /* a leap's starting field, laid out as line 0; NULL until one needs it */
     int newer;               /* the colour that the last step updated */
     int64_t steps;           /* taken so far, of any kind */
 
@@ -42,22 +43,25 @@ typedef struct {
     int64_t wall_count;
     int32_t band; /* rows that take many steps together, while they are in the first-level cache */
 
-    void *memory;
+    void *memory, *start_memory;
     Buffer tile_list, wall_list;
 } Grid;
 
-/* The doubles that a grid of that shape takes, without a third line. */
+/* The doubles that a grid of that shape takes, without its `start`. */
 int64_t grid_footprint(const Room *shape);
 
-/* Lays out `shape`, whose spans it borrows, and reads its walls from the task's plan. `leaping` gives
- * each row a third line, for grid_recur(). Call grid_close() whether or not it fails. */
+/* Lays out `shape`, whose spans it borrows, and reads its walls from the task's plan. `leaping` suits
+ * its bands to grid_recur(). Call grid_close() whether or not it fails. */
 bool grid_open(Grid *grid, const Room *shape, bool leaping, const Task *task);
 void grid_close(Grid *grid);
+
+/* Makes sure that the grid has its `start`. */
+bool grid_add_start(Grid *grid, const Task *task);
 
 /* Takes `count` steps. Like all that take a task, it fails if the task is cancelled. */
 bool grid_sweep(Grid *grid, int64_t count, const Task *task);
 
-/* A step of a leap: cell = 2 J(other colour) - damping × cell + weight × third line. */
+/* A step of a leap: cell = 2 J(other colour) - damping × cell + weight × start. */
 typedef struct {
     double damping, weight;
     double wall_scale[2]; /* the step leaves its colour's walls at these times their temperature */

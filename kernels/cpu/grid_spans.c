@@ -9,7 +9,7 @@ typedef struct {
     SpanVisitor *visit;
     const void *context;
     int32_t parts;
-    SpanTotals totals[MOST_PARTS];
+    SpanTotals *totals; /* of each part */
 } SpanPass;
 
 static void add_totals(SpanTotals *totals, SpanTotals more) {
@@ -39,7 +39,8 @@ static bool visit_part(void *context, int32_t part, const Task *task) {
 bool grid_visit(const Grid *grid, SpanVisitor *visit, const void *context, SpanTotals *totals,
                 const Task *task) {
     const int64_t parts = grid->shape.cells / PART_CELLS + 1;
-    SpanPass pass = {grid, visit, context, parts < MOST_PARTS ? (int32_t)parts : MOST_PARTS};
+    SpanTotals of_parts[MOST_PARTS];
+    SpanPass pass = {grid, visit, context, parts < MOST_PARTS ? (int32_t)parts : MOST_PARTS, of_parts};
     if (!team_share(task, pass.parts, visit_part, &pass))
         return false;
     for (int32_t part = 1; part < pass.parts; part++)

@@ -50,7 +50,8 @@ static inline void update_tiles(const Grid *grid, BandStep step, const Tile *til
     const Stage stage = {grid->data + colour * grid->pitch, grid->data + !colour * grid->pitch, grid->stride,
                          tiles, end};
     if (step.term)
-        grid->kernel->recur(&stage, step.term->damping, grid->data + 2 * grid->pitch, step.term->weight);
+        grid->kernel->recur(&stage, step.term->damping, step.term->weight != 0 ? grid->start : NULL,
+                            step.term->weight);
     else
         grid->kernel->sweep(&stage);
 }

@@ -21,12 +21,12 @@ static double *first_pair(const Grid *grid, const ColourRun *run, int colour) {
     return run->cell - (colour != grid->newer);
 }
 
-/* Moves the newer colour's pairs to the third line, unless all is 0, and leaves 0 in both colours. */
+/* Moves the newer colour's pairs to the grid's `start`, unless all is 0, and leaves 0 in both colours. */
 static double set_start_aside(const Grid *grid, Span span, const void *from_zero) {
     for (int colour = 0; colour < 2; colour++) {
         const ColourRun run = grid_run(grid, span, colour);
         if (colour == grid->newer && !*(const bool *)from_zero)
-            memcpy(run.cell + (2 - colour) * grid->pitch, run.cell, pair_bytes(&run));
+            memcpy(grid->start + (run.cell - grid->data - colour * grid->pitch), run.cell, pair_bytes(&run));
         memset(first_pair(grid, &run, colour), 0, pair_bytes(&run));
     }
     return 0;
@@ -81,7 +81,8 @@ static bool sum_series(Grid *grid, LeapSeries series, bool from_zero, const Task
     if (!terms)
         return fail_memory(task->error);
     list_terms(series, from_zero, last, terms);
-    bool done = grid_visit(grid, set_start_aside, &from_zero, NULL, task);
+    bool done = (from_zero || grid_add_start(grid, task)) &&
+                grid_visit(grid, set_start_aside, &from_zero, NULL, task);
     grid_scale_walls(grid, 0);
     grid->newer ^= 1;
     done = done && grid_recur(grid, last, terms, task) && grid_visit(grid, halve_newer, NULL, NULL, task) &&

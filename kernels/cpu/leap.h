@@ -10,5 +10,5 @@ typedef struct {
     bool from_zero;  /* every cell holds 0, which makes the leap quicker */
 } GridLeap;
 
-/* Stands for grid_sweep() on a grid that was opened for leaping. */
+/* Stands for grid_sweep(). */
 bool grid_leap(Grid *grid, GridLeap leap, const Task *task);

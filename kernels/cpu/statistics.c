@@ -12,7 +12,7 @@ enum {
 typedef struct {
     size_t parts;
     double scale;
-    Tally tally[MOST_PARTS];
+    Tally *tally; /* of each part */
 } TallyLoop;
 
 /* The first cell from `at` on whose place in the mask is `interior`, or else `end`. */
@@ -43,7 +43,9 @@ static bool tally_part(void *context, int32_t part, const Task *task) {
 bool statistics_take(const Task *task) {
     const Plan *plan = task->plan;
     const size_t parts = (size_t)plan->rows * (size_t)plan->cols / PART_CELLS + 1;
-    TallyLoop loop = {.parts = parts < MOST_PARTS ? parts : MOST_PARTS,
+    Tally of_parts[MOST_PARTS];
+    TallyLoop loop = {.tally = of_parts,
+                      .parts = parts < MOST_PARTS ? parts : MOST_PARTS,
                       .scale = tally_scale(plan->magnitude)};
     if (!team_share(task, (int32_t)loop.parts, tally_part, &loop))
         return false;

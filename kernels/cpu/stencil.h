@@ -97,7 +97,6 @@ ALWAYS_INLINE double *row_at(const Rows *rows, int k, ptrdiff_t bytes) {
 ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const Tile *tile, double damping,
                                     const double *start, double weight) {
     const ptrdiff_t width = sizeof(Vector), to_target = (char *)stage->target - (char *)stage->source;
-    const ptrdiff_t to_start = start ? (char *)start - (char *)stage->source : 0;
     ptrdiff_t at = tile->at * (ptrdiff_t)sizeof(double);
     Vector held[TILE_ROWS];
 #pragma GCC unroll 4
@@ -123,7 +122,7 @@ ALWAYS_INLINE const Tile *recur_run(const Stage *stage, const Rows *rows, const 
         for (int k = 0; k < TILE_ROWS; k++) {
             Vector term = vector_half_minus(sums[k], damping * *vector_at(row_at(rows, k + 1, target)));
             if (start)
-                term += weight * *vector_at(row_at(rows, k + 1, at + to_start));
+                term += weight * *(const Vector *)((const char *)(start + k * stage->stride) + at);
             __asm__("" : "+r"(target));
             vector_store(row_at(rows, k + 1, target), term, &tile->lanes[k]);
         }
@@ -136,8 +135,8 @@ static void stencil_recur(const Stage *stage, double damping, const double *star
     const Stage fixed = *stage; /* which a store to a vector cannot change */
     const Rows rows = rows_of(stage);
     for (const Tile *tile = fixed.tiles; tile < fixed.end;)
-        tile = weight != 0 ? recur_run(&fixed, &rows, tile, damping, start, weight)
-                           : recur_run(&fixed, &rows, tile, damping, NULL, 0);
+        tile = start ? recur_run(&fixed, &rows, tile, damping, start, weight)
+                     : recur_run(&fixed, &rows, tile, damping, NULL, 0);
 }
 
 /* As many additions as multiplications, in enough independent chains to fill every pipe. */

@@ -121,19 +121,32 @@ static bool jump(StopSearch *search, Zones zones, int64_t sweeps, Trend *trend) 
     return zones_each(zones, zone_restore, task);
 }
 
-/* When a zone would stop if it had only its slowest mode, whose measure at sweep 0 is that. */
-static double guess_stop(const StopSearch *search, const Zone *zone, double measure) {
-    return zone->slowness * (log(measure + DBL_MIN) - log(search->tol));
+/* Whether the zone is not all corridors or pillars, so that the bound on its decay says something of it. */
+static bool is_compact(const Zone *zone) {
+    return zone->slowness * (1 - zone->decay) > 0.125;
 }
 
-/* A sweep well before the stop, while no rate is known; or 0 once guessing has failed twice. The measure
- * falls as 1 / sweeps at first, so it shows up a start that is nearly steady already. */
-static double safe_guess(const StopSearch *search, const Zone *zone, double measure, Trend trend) {
-    const double by_then = 4 * measure * fmin(1, (double)(search->at + 1) / zone->slowness);
-    double guess = fmin(zone->guess, guess_stop(search, zone, by_then));
-    /* A large room stops while it still falls so, as beside a lone wall. A leap can afford to bet on that. */
-    if (zone->leaping && search->by_change)
-        guess = fmax(guess, fmin(zone->slowness / 2, 0.24 * fmin(zone->contrast, 4 * measure) / search->tol));
+/* When the zone would stop if it had only its slowest mode. Its `slowness` errs low for a room with many
+ * corners, and the bound errs high; real rooms stop at 0.8 to 1.1 times this. */
+static double guess_stop(const StopSearch *search, const Zone *zone) {
+    const double bound = 1 / (1 - zone->decay);
+    const double slowness = is_compact(zone) ? fmin(bound, sqrt(zone->slowness * bound)) : zone->slowness;
+    const double peak = 1.6 * zone->contrast / slowness; /* of the mode's change */
+    const double measure = search->by_change ? peak : spread(search, zone, peak / 2);
+    return slowness * (log(measure + DBL_MIN) - log(search->tol));
+}
+
+/* A sweep well before the stop, while no rate is known. The measure falls as 1 / sweeps at first, and then
+ * exponentially. */
+static double first_jump(const StopSearch *search, const Zone *zone, double measure, Trend trend) {
+    const double by_then = measure * fmin(1, (double)(search->at + 1) / zone->slowness);
+    const bool nearly_steady = measure * zone->slowness < zone->contrast;
+    if (!zone->leaping || !is_compact(zone) || nearly_steady)
+        return trend.overshoot ? 0 : 0.8 * zone->slowness * (log(by_then) - log(search->tol));
+    /* One leap costs less than two that go as far, so it pays to risk more, and to try again. A large room
+     * stops while its change still falls as it would beside a lone wall. */
+    const double by_lone_wall = search->by_change ? 0.24 * zone->contrast / search->tol : 0;
+    const double guess = fmax(zone->guess, fmin(zone->slowness / 2, by_lone_wall));
     return guess * (trend.overshoot == 0 ? 0.75 : (double)trend.overshoot > 0.6 * guess ? 0.5 : 0);
 }
 
@@ -142,7 +155,7 @@ static double forecast(const StopSearch *search, const Zone *slowest, double mea
     const double at = (double)search->at;
     double sweeps = FIRST_JUMP + GROWTH * at;
     if (isnan(trend.rate))
-        sweeps = fmax(FIRST_JUMP, safe_guess(search, slowest, measure, trend) - at);
+        sweeps = fmax(FIRST_JUMP, first_jump(search, slowest, measure, trend) - at);
     if (trend.rate > 0) {
         /* The rate drifts both ways, so the further it is carried, the less it is trusted. */
         const double to_go = (log(measure) - log(search->tol)) / trend.rate;
@@ -207,10 +220,8 @@ static int latest_first(const void *one, const void *other) {
 }
 
 static void order_zones(const StopSearch *search, Zones zones) {
-    for (Zone *zone = zones.zone; zone < zones.zone + zones.count; zone++) {
-        const double peak = 1.6 * zone->contrast / zone->slowness; /* of the mode's change */
-        zone->guess = guess_stop(search, zone, search->by_change ? peak : spread(search, zone, peak / 2));
-    }
+    for (Zone *zone = zones.zone; zone < zones.zone + zones.count; zone++)
+        zone->guess = guess_stop(search, zone);
     qsort(zones.zone, (size_t)zones.count, sizeof *zones.zone, latest_first);
 }
 

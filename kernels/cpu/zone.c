@@ -110,16 +110,17 @@ static bool find_magnitude(Zone *zone, const Task *task) {
 }
 
 /* Area over perimeter tells how far heat has to travel: the factor is 1.6 for a corridor, and 3.2 for a
- * square. That errs low for a room with many corners, and the bound on the decay errs high. */
+ * square. */
 static void guess_slowest_mode(Zone *zone, const Task *task) {
     const Grid *grid = &zone->grid;
     const double depth = (double)grid->shape.cells / (double)grid->wall_count;
-    zone->slowness = sqrt(2.4 * depth * depth / (1 - zone->decay));
+    zone->slowness = 2.4 * depth * depth;
     const CellArray field = plan_cells(task);
     const double start = *cells_of(&field, zone->spans[0]);
+    double sum = 0;
     for (const Wall *wall = grid->walls; wall < grid->walls + grid->wall_count; wall++)
-        zone->contrast += fabs(wall->value - start);
-    zone->contrast /= (double)grid->wall_count;
+        sum += wall->value;
+    zone->contrast = fabs(sum / (double)grid->wall_count - start);
 }
 
 bool zone_open(Zone *zone, const Task *task) {

@@ -27,7 +27,7 @@ typedef struct {
     double magnitude; /* the largest that it holds or reads */
     double decay;     /* a sweep shrinks the L2 distance to the steady state by at least this factor */
     double slowness;  /* about how many sweeps shrink its slowest mode by a factor of e */
-    double contrast;  /* about how far that mode has to go */
+    double contrast;  /* between its start and its mean wall: about how far that mode has to go */
     double guess;     /* for the search: the sweep on which it alone would stop */
     bool from_zero;   /* every cell starts at 0 */
     bool leaping, fell_back;

@@ -115,6 +115,35 @@ static void tuned_kernels_agree_with_the_reference(void) {
     plan_free(&right);
 }
 
+static void solve_hall(const Kernel *kernel, Method method, int team, double start, Plan *plan) {
+    enum { ROWS = 84, COLS = 430 };
+    Error error;
+    CHECK_OK(plan_resize(plan, ROWS, COLS, &error), error);
+    for (int at = 0; at < ROWS * COLS; at++) {
+        plan->interior[at] = at % 97 != 0;
+        plan->field[at] = plan->interior[at] ? start : 25;
+    }
+    CHECK_OK(plan_inspect(plan, "plan", &error), error);
+    SolverOptions options = {.settings = settings_default(method, STOP_FIXED), .threads = 1, .team = team};
+    options.settings.max_sweeps = 150;
+    Solver *solver = kernel_open(kernel, &options, &(SolverListener){0}, &error);
+    CHECK_OK(solver && solver_submit(solver, &(Problem){.plan = plan}, &error) == OUTCOME_SOLVED, error);
+    solver_close(solver);
+}
+
+/* The hall is wide enough to be cut into panels, and tall enough for a pipeline of passes. */
+static void a_team_with_eight_lanes_gives_the_bits_of_one_thread_with_two(void) {
+    Plan alone = {0}, shared = {0};
+    for (Method method = METHOD_JACOBI; method <= METHOD_STEADY; method++)
+        for (int start = 0; start <= (method == METHOD_LEAP); start++) {
+            solve_hall(kernel_named("portable"), method, 1, start, &alone);
+            solve_hall(&eight_lane_kernel, method, 3, start, &shared);
+            CHECK(memcmp(alone.field, shared.field, (size_t)(alone.rows * alone.cols) * sizeof(double)) == 0);
+        }
+    plan_free(&alone);
+    plan_free(&shared);
+}
+
 static void *cancel_soon(void *flag) {
     clock_sleep(0.01);
     cancel_set(flag);
@@ -176,6 +205,7 @@ int main(int argc, char **argv) {
     if (argc > 1)
         plan_count = (int)strtol(argv[1], NULL, 10);
     RUN(tuned_kernels_agree_with_the_reference);
+    RUN(a_team_with_eight_lanes_gives_the_bits_of_one_thread_with_two);
     RUN(an_endless_solve_can_be_cancelled);
     RUN(ceilings_are_those_of_a_real_core);
     return 0;

@@ -4,6 +4,9 @@
 
 #include "common/clock.h"
 #include "common/random.h"
+#include "kernels/cpu/cpu_kernel.h"
+#include "kernels/cpu/solver.h"
+#include "kernels/cpu/steady/multigrid.h"
 #include "kernels/cpu/team.h"
 #include "kernels/kernel.h"
 #include "tests/unit/check.h"
@@ -152,6 +155,30 @@ static void no_size_of_team_changes_a_bit(void) {
                 METHOD_STEADY, STOP_CHANGE);
 }
 
+static Meeting rooms_meeting = {.count = 3};
+
+static double meet_in_room(const Level *level, BlockRange range, const void *context) {
+    Error error;
+    CHECK_OK(meet(&rooms_meeting, 0, &(Task){.error = &error}), error);
+    return portable_kernel.multigrid->mark_cells(level, range, context);
+}
+
+/* As the library opens it, with no team. */
+static void a_solver_lends_its_other_threads_to_a_lone_plan(void) {
+    MultigridPasses passes = *portable_kernel.multigrid;
+    passes.mark_cells = meet_in_room;
+    const Kernel kernel = {.type = &cpu_solver, .variant = &(CpuKernel){.multigrid = &passes}};
+    const SolverOptions options = {.settings = settings_default(METHOD_STEADY, STOP_CHANGE), .threads = 3};
+    Plan plan = {0};
+    Error error;
+    make_plan(&plan, (PlanShape){.rows = 100, .cols = 100, .wall_every = 30, .open = 1});
+    Solver *solver = kernel_open(&kernel, &options, &(SolverListener){0}, &error);
+    CHECK_OK(solver && solver_submit(solver, &(Problem){.plan = &plan}, &error) == OUTCOME_SOLVED, error);
+    CHECK(rooms_meeting.arrived >= rooms_meeting.count);
+    solver_close(solver);
+    plan_free(&plan);
+}
+
 static void *cancel_soon(void *flag) {
     clock_sleep(0.01);
     cancel_set(flag);
@@ -184,5 +211,6 @@ int main(void) {
     RUN(many_plans_get_one_thread_each);
     RUN(a_failure_ends_the_loop_and_reaches_its_owner);
     RUN(no_size_of_team_changes_a_bit);
+    RUN(a_solver_lends_its_other_threads_to_a_lone_plan);
     RUN(a_shared_plan_can_be_cancelled);
 }

@@ -17,15 +17,18 @@
 #include "kernels/cpu/cpu_kernel.h"
 #include "kernels/cpu/steady/multigrid.h"
 
-/* GCC would unroll so short a loop before it thought of vectors. */
+/* Loops over lanes `k`, and over a block's two `row`s.
+ *
+ * The first tells the compiler that lanes are independent, and not to unroll so short a loop before it has
+ * thought of vectors. A build that is not optimised may stay scalar. */
 #ifdef __clang__
-#define FOR_LANES(lane, count)                                                                               \
-    _Pragma("clang loop unroll(disable)") for (int lane = 0; lane < (count); lane++)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety) unroll(disable)")
 #else
-#define FOR_LANES(lane, count)                                                                               \
-    _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (int lane = 0; lane < (count); lane++)
+#define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
-#define FOR_ROWS(row) _Pragma("GCC unroll 2") for (int row = 0; row < 2; row++)
+#define FOR_LANES(count) INDEPENDENT for (int k = 0; k < (count); k++)
+#define FOR_ROWS _Pragma("GCC unroll 2") for (int row = 0; row < 2; row++)
 
 /* Residuals fall from about 1 to 2^-80. The cycle takes them times this, to keep within float32's range. */
 #define HEAT_SCALE 0x1p60
@@ -49,7 +52,7 @@ ALWAYS_INLINE double add_lanes(const double sums[BLOCK_LANES]) {
 /* Writes a value for each of a block's squares into an array of the next level. */
 ALWAYS_INLINE void store_squares(const Level *level, int32_t block, const float *squares, float *array) {
     float *even = array + level->block[block].coarse, *odd = even + level->coarser->plane;
-    FOR_LANES(k, BLOCK_LANES / 2) {
+    FOR_LANES(BLOCK_LANES / 2) {
         even[k] = squares[2 * k];
         odd[k] = squares[2 * k + 1];
     }
@@ -61,7 +64,7 @@ static double mark_cells(const Level *level, BlockRange range, const void *unuse
     for (int32_t block = range.begin; block < range.end; block++)
         for (int plane = 0; plane < BLOCK_PLANES; plane++) {
             const BlockPlaces at = level_places(level, plane, block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 level->response[at.cell + k] = presence(&at, k);
             }
         }
@@ -74,7 +77,7 @@ ALWAYS_INLINE void coarsen_block(const Level *level, int32_t block, bool finest)
     for (int plane = 0; plane < BLOCK_PLANES; plane++) {
         const BlockPlaces at = level_places(level, plane, block);
         const float to_east = plane & 1 ? 0.5F : 0, to_south = plane & 2 ? 0.5F : 0;
-        FOR_LANES(k, BLOCK_LANES) {
+        FOR_LANES(BLOCK_LANES) {
             const ptrdiff_t cell = at.cell + k;
             leak[k] += finest ? mark[cell] * (4 - NEIGHBOURS(float, mark, at, k)) : level->heat[cell];
             east[k] += to_east * (finest ? mark[cell] * mark[at.right + k] : level->east[cell]);
@@ -101,7 +104,7 @@ static double finish_network(const Level *level, BlockRange range, const void *u
     for (int32_t block = range.begin; block < range.end; block++)
         for (int plane = 0; plane < BLOCK_PLANES; plane++) {
             const BlockPlaces at = level_places(level, plane, block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 const float gathered = level->heat[at.cell + k], length = 1 + 0.25F * gathered;
                 const float leak = gathered / (length < 2 ? length : 2);
                 const float sum = leak + (level->east[at.left + k] + level->east[at.cell + k]) +
@@ -127,9 +130,9 @@ ALWAYS_INLINE float inflow(const Level *level, const BlockPlaces *at, int k, Col
 
 ALWAYS_INLINE double relax(const Level *level, BlockRange range, Colour colour, bool finest) {
     for (int32_t block = range.begin; block < range.end; block++)
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const BlockPlaces at = level_places(level, plane_of(colour, row), block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 level->response[at.cell + k] =
                     inflow(level, &at, k, colour, finest) *
                     (finest ? 0.25F * presence(&at, k) : level->inverse[at.cell + k]);
@@ -152,9 +155,9 @@ static double relax_black(const Level *level, BlockRange range, const void *unus
 static double start_red(const Level *level, BlockRange range, const void *unused) {
     (void)unused;
     for (int32_t block = range.begin; block < range.end; block++)
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const ptrdiff_t at = level_at(level, plane_of(RED, row), block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 level->response[at + k] = level->heat[at + k] * level->inverse[at + k];
             }
         }
@@ -171,7 +174,7 @@ ALWAYS_INLINE double restrict_blocks(const Level *level, BlockRange range, bool 
         const BlockPlaces even = level_places(level, plane_of(RED, 0), block),
                           odd = level_places(level, plane_of(RED, 1), block);
         float squares[BLOCK_LANES];
-        FOR_LANES(k, BLOCK_LANES) {
+        FOR_LANES(BLOCK_LANES) {
             squares[k] = red_imbalance(level, &even, k, finest) + red_imbalance(level, &odd, k, finest);
         }
         store_squares(level, block, squares, level->coarser->heat);
@@ -191,9 +194,9 @@ ALWAYS_INLINE double prolong_blocks(const Level *level, BlockRange range, bool f
         const float *odd = even + level->coarser->plane;
         const float squares[BLOCK_LANES] = {even[0], odd[0], even[1], odd[1],
                                             even[2], odd[2], even[3], odd[3]};
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const BlockPlaces at = level_places(level, plane_of(RED, row), block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 level->response[at.cell + k] += finest ? squares[k] * presence(&at, k) : squares[k];
             }
         }
@@ -217,7 +220,7 @@ static double measure_energy(const Level *level, BlockRange range, const void *u
     for (int32_t block = range.begin; block < range.end; block++) {
         const BlockPlaces even = level_places(level, plane_of(BLACK, 0), block),
                           odd = level_places(level, plane_of(BLACK, 1), block);
-        FOR_LANES(k, BLOCK_LANES) {
+        FOR_LANES(BLOCK_LANES) {
             sums[k] += (double)level->heat[even.black + k] * level->response[even.cell + k] +
                        (double)level->heat[odd.black + k] * level->response[odd.cell + k];
         }
@@ -229,9 +232,9 @@ static double measure_energy(const Level *level, BlockRange range, const void *u
 static double turn(const Level *level, BlockRange range, const void *share) {
     const float kept = (float)*(const double *)share;
     for (int32_t block = range.begin; block < range.end; block++)
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const BlockPlaces at = level_places(level, plane_of(BLACK, row), block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 level->direction[at.black + k] =
                     level->response[at.cell + k] + kept * level->direction[at.black + k];
             }
@@ -245,10 +248,10 @@ static double measure_curvature(const Level *level, BlockRange range, const void
     (void)unused;
     double sums[BLOCK_LANES] = {0};
     for (int32_t block = range.begin; block < range.end; block++)
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const BlockPlaces at = level_places(level, plane_of(RED, row), block);
             const ptrdiff_t own = level_at(level, row, block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 const double black = level->direction[own + k];
                 const double red =
                     NEIGHBOURS(double, level->direction, at, k - level->plane) * (0.25F * presence(&at, k));
@@ -266,9 +269,9 @@ static double step(const Level *level, BlockRange range, const void *gradient_st
     const double unit = ((const GradientStep *)gradient_step)->unit;
     float largest[BLOCK_LANES] = {0};
     for (int32_t block = range.begin; block < range.end; block++)
-        FOR_ROWS(row) {
+        FOR_ROWS {
             const BlockPlaces at = level_places(level, plane_of(BLACK, row), block);
-            FOR_LANES(k, BLOCK_LANES) {
+            FOR_LANES(BLOCK_LANES) {
                 const double direction = level->direction[at.black + k];
                 const double gained = NEIGHBOURS(double, level->correction, at, k) - 4 * direction;
                 const double residual = level->residual[at.black + k] + length * gained * presence(&at, k);
