@@ -17,7 +17,7 @@ enum { LOCK_ATTEMPTS = 8 };
 struct SharedLoop {
     Link link;        /* in the team's list, while it has items that have not begun */
     const Task *task; /* of the thread that shares it, its owner */
-    LoopBody *body;
+    SharedWork *body;
     void *context;
     int32_t count, begun, running;
     bool failed;
@@ -196,7 +196,7 @@ static bool run_loop(ThreadTeam *team, SharedLoop *loop) {
     return !loop->failed;
 }
 
-bool team_share(const Task *task, int32_t count, LoopBody *body, void *context) {
+bool team_share(const Task *task, int32_t count, SharedWork *body, void *context) {
     /* Unless each plan can have a helper, the threads that seem idle are only loading their next plans. */
     if (count > 1 && task->team && 2 * task->team->plans <= task->team->size)
         return run_loop(task->team,

@@ -21,11 +21,11 @@ void team_enter(ThreadTeam *team);
 void team_leave(ThreadTeam *team);
 
 /* Does one item of a loop. It gets a task with an error of its own, and may share further loops. */
-typedef bool LoopBody(void *context, int32_t item, const Task *task);
+typedef bool SharedWork(void *context, int32_t item, const Task *task);
 
 /* Does items 0 to count - 1, and returns when all have ended. They begin in that order, and none begins once
  * one has failed. */
-bool team_share(const Task *task, int32_t count, LoopBody *body, void *context);
+bool team_share(const Task *task, int32_t count, SharedWork *body, void *context);
 
 /* Waits until an earlier item of the same loop has raised `progress` to `least`, with a releasing store.
  * Fails if the task is cancelled. */
