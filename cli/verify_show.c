@@ -120,7 +120,7 @@ static void plot_data(Buffer *script, const VerifyResult *results, size_t count)
 }
 
 bool verify_plot(const VerifyResult *results, size_t count, const char *path, Error *error) {
-    Picture picture = {path};
+    Picture picture = {.path = path};
     Buffer *script = &picture.script;
     picture_begin(&picture, 1200, 520);
     plot_data(script, results, count);

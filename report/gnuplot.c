@@ -57,7 +57,7 @@ void picture_title(Picture *picture, const char *format, ...) {
     for (const char *at = title; *at; at++)
         buffer_printf(&picture->script, "\\%03o%s", (unsigned char)*at,
                       starts_markup(at) ? zero_width_space : "");
-    if (settings_change_walls(picture->settings))
+    if (picture->settings && settings_change_walls(picture->settings))
         buffer_printf(&picture->script, "\\n%s", walls_describe(picture->settings).text);
     buffer_printf(&picture->script, "\" noenhanced\n");
 }

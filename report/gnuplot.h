@@ -5,10 +5,10 @@
 #include "common/buffer.h"
 #include "common/model/settings.h"
 
-/* A zeroed Picture with a path and settings is ready for picture_begin(). */
+/* A zeroed Picture with a path is ready for picture_begin(). */
 typedef struct {
     const char *path;         /* ends in .png or .svg */
-    const Settings *settings; /* of what it shows */
+    const Settings *settings; /* of what it shows, or NULL if that is none of the user's plans */
     Buffer script;            /* add commands and inline data with buffer_printf() */
 } Picture;
 
