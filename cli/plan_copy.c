@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/options/output_names.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "farm/launcher.h"
@@ -134,6 +135,8 @@ ExitCode plan_copy_data(const char *data, const CopyOptions *options) {
         error_set(&error, "%s is where the plans come from. Write them somewhere else.", options->target);
         return command_failed(&error);
     }
+    if (!output_names_check_data(options->target, data, options->scan.list.file, &error))
+        return command_failed(&error);
     Source *source = source_open(data, PIPES_REFUSED, &error);
     if (!source)
         return command_failed(&error);

@@ -298,3 +298,37 @@ def test_generate_writes_the_pack_of_the_folder_that_it_would_write():
     assert "--overwrite" in heatfarm("generate", "direct.h5", "--count", 1, code=1).stderr
     heatfarm("generate", "folder.h5", "--count", 5, "--size", 48, "--seed", 3, "--overwrite")
     assert contents("folder.h5") == contents("plans")
+
+
+def test_no_command_writes_over_its_input():
+    write_small_plans("plans", 2)
+    write_all_forms()
+    run("plans", out="result.svg")
+    shutil.copy("result.svg", "result.html")
+    shutil.copy("plans.h5", "plans.png")
+    shutil.copy("plans/building_ids.txt", "ids")
+    os.symlink("plans.h5", "link.h5")
+
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    before = files()
+    for line in [
+        "run plans.h5 -o plans.h5 --overwrite",
+        "run plans.h5 -o link.h5 --overwrite",
+        "run plans.zip -o ./plans.zip --overwrite",
+        "run plans -o ids --ids ids --overwrite",
+        "run plans -o plans/building_ids.txt --overwrite",
+        "run plans -o plans/b1_domain.npy --overwrite",
+        "pack plans -o ids --ids ids --overwrite",
+        "pack plans -o plans/b0_interior.npy --overwrite",
+        "plot plan plans.png b0 -o plans.png",
+        "plot histogram result.svg -o result.svg",
+        "report result.html -o result.html",
+    ]:
+        assert "would destroy the input" in heatfarm(*line.split(), code=1).stderr, line
+        assert files() == before, line
+    for line in ["scale plans.h5 -o plans.h5", "pack plans.h5 -o link.h5", "merge -o plans.h5 plans.h5"]:
+        heatfarm(*line.split(), "--overwrite", code=1)
+        assert files() == before, line
+    run("plans", out="plans/results.h5")

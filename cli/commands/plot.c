@@ -4,6 +4,7 @@
 
 #include "cli/command_table.h"
 #include "cli/convergence.h"
+#include "cli/options/output_names.h"
 #include "cli/options/settings_options.h"
 #include "common/text.h"
 #include "plans/source.h"
@@ -123,6 +124,9 @@ static ExitCode plot_main(int argc, char **argv) {
     const Operands sources = {operands.word + 1, operands.count - 1};
     check_usage(kind, sources, &options);
     Error error;
+    for (int k = 0; k < (kind <= KIND_CONVERGENCE ? 1 : sources.count); k++)
+        if (!output_names_check_input(options.output, sources.word[k], &error))
+            return command_failed(&error);
     const bool ok =
         gnuplot_present(&error) &&
         (kind <= KIND_CONVERGENCE ? draw_building(kind, sources.word[0], sources.word[1], &options, &error)

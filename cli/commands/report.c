@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "cli/command_table.h"
+#include "cli/options/output_names.h"
 #include "report/document.h"
 
 typedef struct {
@@ -47,9 +48,12 @@ static ExitCode report_main(int argc, char **argv) {
                         "-o takes a name that ends in .html, not '%s'. Text and --json go to "
                         "standard output.",
                         options.output);
+    Error error;
+    for (int k = 0; options.output && k < operands.count; k++)
+        if (!output_names_check_input(options.output, operands.word[k], &error))
+            return command_failed(&error);
     Study study;
     Report report = {0};
-    Error error;
     const bool ok = study_load(&study, operands.word, (size_t)operands.count, message, &error) &&
                     report_make(&report, &study, &options.forecast, &error) &&
                     (!options.output || report_save_page(&report, options.output, &error)) &&

@@ -4,6 +4,7 @@
 #include "cli/command_table.h"
 #include "cli/driver.h"
 #include "cli/hints.h"
+#include "cli/options/output_names.h"
 #include "common/clock.h"
 #include "common/text.h"
 #include "report/summary.h"
@@ -15,6 +16,8 @@ typedef struct {
 
 static bool claim(Driver *driver, Error *error) {
     FarmOptions *options = &driver->options;
+    if (!output_names_check_data(options->output, options->data, options->list.file, error))
+        return false;
     const OutputMode mode = options->resume      ? OUTPUT_RESUME
                             : options->overwrite ? OUTPUT_OVERWRITE
                                                  : OUTPUT_NEW;
