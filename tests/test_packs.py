@@ -332,3 +332,22 @@ def test_no_command_writes_over_its_input():
         heatfarm(*line.split(), "--overwrite", code=1)
         assert files() == before, line
     run("plans", out="plans/results.h5")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "summary PACK",
+        "status PACK",
+        "export PACK",
+        "merge -o all.h5 PACK",
+        "report PACK",
+        "plot histogram PACK -o a.svg",
+        "run plans -o PACK --resume",
+    ],
+)
+def test_a_pack_in_place_of_a_result_is_called_a_pack(line):
+    write_small_plans("plans", 2)
+    pack()
+    said = heatfarm(*line.replace("PACK", "plans.h5").split(), code=1).stderr
+    assert "plans.h5 is a pack of plans, not a result file" in said and "heatfarm run plans.h5 -o" in said

@@ -84,12 +84,21 @@ static bool read_attribute(FileReader *reader, const Column *column, ResultHeade
     return store_value(reader, column, (char *)header, reader->values.data);
 }
 
-static bool read_header(FileReader *reader) {
-    const Column *version = &header_schema.columns[0];
-    if (h5_lacks_attribute(reader->file, version->name))
+static bool refuse_foreign(const FileReader *reader, const Column *version) {
+    if (h5_lacks_attribute(reader->file, "pack_version"))
         return fail(reader->error,
                     "%s is an HDF5 file, but not a heatfarm result: it has no %s. Check the path.",
                     reader->path, version->name);
+    return fail(reader->error,
+                "%s is a pack of plans, not a result file. Name a result here; 'heatfarm run %s -o "
+                "results.h5' makes one.",
+                reader->path, reader->path);
+}
+
+static bool read_header(FileReader *reader) {
+    const Column *version = &header_schema.columns[0];
+    if (h5_lacks_attribute(reader->file, version->name))
+        return refuse_foreign(reader, version);
     ResultHeader header = {.listing.source_length = -1};
     if (!read_attribute(reader, version, &header) ||
         !header_check_version(&header, reader->path, reader->error))
