@@ -29,6 +29,7 @@ typedef struct {
     const char *example;     /* whole command lines */
     OptionGroup groups[GROUP_LIMIT];
     int least_operands, most_operands;
+    bool uses_mpi;                           /* under a launcher, its ranks wait for each other */
     const char *const *first_operand;        /* its choices, NULL-terminated, or NULL if it is a path */
     ExitCode (*main)(int argc, char **argv); /* main()'s own arguments: argv[1] is the name */
     /* Checks the command line as `main` would, but looks at no file or device. May be NULL. */
@@ -46,7 +47,7 @@ typedef struct {
 Operands command_parse(const Command *command, int argc, char **argv, void *options);
 
 /* Says what is wrong with the command line and where to find help, once however many ranks were
- * launched, and exits. */
+ * launched, and exits. If other ranks have no mistake and wait for this one, they exit too. */
 _Noreturn void command_misused(const Command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints the error and returns EXIT_CANNOT_RUN. */

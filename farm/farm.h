@@ -21,6 +21,11 @@ int farm_ranks(const Farm *farm);
  * 0 has said so. */
 bool farm_greet(Farm *farm);
 
+/* Stands in for farm_greet() on a rank whose command line has a `mistake`, so that no other rank waits for
+ * it. If rank 0's has none, rank 0 prints this one and ends the job with FARM_EXIT_MISUSED. */
+void farm_refuse(Farm *farm, const char *mistake);
+enum { FARM_EXIT_MISUSED = 2 };
+
 /* Collective. Every rank's `size` bytes become rank 0's. */
 void farm_broadcast(Farm *farm, void *bytes, size_t size);
 

@@ -9,6 +9,7 @@
 #include "farm/state.h"
 
 #define SAME_BUILD_REMEDY "Launch the same build on every rank, or " FARM_ALONE_REMEDY
+#define MISTAKE_GREETING "another rank has a mistake on its command line: "
 
 /* Collective. Rank 0 prints each distinct one of all ranks' `texts`, which are each ended by NUL, and
  * learns whether there were any. */
@@ -67,12 +68,25 @@ bool farm_greet(Farm *farm) {
     int alike = 0;
     for (; *greeting && strcmp(greeting, buffer_text(&mine)) == 0; greeting += mine.size)
         alike++;
+    if (strncmp(greeting, MISTAKE_GREETING, strlen(MISTAKE_GREETING)) == 0) {
+        message("on rank %d: %s", alike, greeting + strlen(MISTAKE_GREETING));
+        comm_abort(farm->comm, FARM_EXIT_MISUSED);
+    }
     if (farm_rank(farm) == 0 && alike < farm_ranks(farm))
         message("rank 0 runs %s, but %s", build.text,
                 *greeting ? greeting : "another rank runs an older build. " SAME_BUILD_REMEDY);
     buffer_free(&mine);
     buffer_free(&all);
     return share_verdict(farm, alike == farm_ranks(farm));
+}
+
+void farm_refuse(Farm *farm, const char *mistake) {
+    Buffer mine = {0}, all = {0};
+    buffer_printf(&mine, MISTAKE_GREETING "%s%c", mistake, '\0');
+    comm_gather(farm->comm, &mine, &all);
+    buffer_free(&mine);
+    buffer_free(&all);
+    share_verdict(farm, false);
 }
 
 void farm_broadcast(Farm *farm, void *bytes, size_t size) {

@@ -73,6 +73,23 @@ def test_a_difference_is_named(first, second, difference):
     check_refusal([first, second], difference)
 
 
+@pytest.mark.parametrize(
+    ("lines", "mistake"),
+    [
+        ([RUN, f"{RUN} --bad"], "on rank 1: run has no option --bad"),
+        ([RUN, RUN, "rnu A", "rnu A"], "on rank 2: there is no command 'rnu'"),
+        (["scale A -o s", "scale A"], "on rank 1: scale needs -o"),
+        ([f"{RUN} --bad", RUN], "heatfarm: run has no option --bad"),
+        ([f"{RUN} --bad"] * 3, "heatfarm: run has no option --bad"),
+    ],
+)
+def test_a_mistake_on_any_rank_is_named_once_and_ends_the_job(lines, mistake):
+    before = files()
+    said = launch(*lines, code=2)
+    assert mistake in said and said.count("heatfarm: ") == 1
+    assert files() == before
+
+
 def test_only_the_first_rank_that_differs_is_named_and_overwrite_destroys_nothing():
     heatfarm(*RUN.split(), "--device", "cpu")
     check_refusal([f"{RUN} --overwrite --shard {k}/4" for k in (1, 1, 3, 4)], "rank 2 has --shard 3/4")

@@ -130,6 +130,7 @@ const Command command_run = {
     .groups = {{run_options}, FARM_OPTION_GROUPS},
     .least_operands = 1,
     .most_operands = 1,
+    .uses_mpi = true,
     .main = run_main,
     .vet = run_vet,
 };

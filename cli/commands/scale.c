@@ -177,6 +177,7 @@ const Command command_scale = {
     .groups = {{scale_options}, FARM_OPTION_GROUPS},
     .least_operands = 1,
     .most_operands = 1,
+    .uses_mpi = true,
     .main = scale_main,
     .vet = scale_vet,
 };
