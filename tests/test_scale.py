@@ -50,6 +50,11 @@ def test_a_lone_process_scales_over_threads_always_from_one_and_warns_of_too_man
     assert f"{many} workers share" in done.stderr and "Karp" in done.stdout
 
 
+def test_a_lone_process_takes_a_team_of_threads_for_each_worker():
+    done = heatfarm(*SCALE, "--workers", "1,2", "--threads-per-building", 3, "--repeats", 1)
+    assert "on 2 CPU teams" in done.stderr and "with 6 threads" in done.stderr
+
+
 def test_more_workers_than_the_job_has_are_refused():
     assert "asks for 4, but this job has 2" in heatfarm(*SCALE, "--workers", 4, ranks=2, code=1).stderr
     assert os.listdir(STUDY) == []

@@ -127,8 +127,10 @@ static const RequestType building_type = {
     .grid_cells = grid_cells, .load = load, .store = store, .finish = finish};
 
 Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, Event *news, Error *error) {
+    const bool on_cpu = kernel->device == DEVICE_CPU;
     const SolverOptions options = {.settings = job->settings,
-                                   .threads = threads,
+                                   .threads = on_cpu ? 1 : threads,
+                                   .team = on_cpu ? threads : 0,
                                    .gpu = gpu,
                                    .batch = job->batch,
                                    .streams = job->streams};

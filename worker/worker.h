@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct Worker Worker;
 
-/* `gpu` and `threads` are as in SolverOptions. The worker signals `news` when there is something to collect.
- */
+/* On a CPU, the `threads` are a team that solves one building at a time. On a GPU, which `gpu` names as in
+ * SolverOptions, they load plans. The worker signals `news` when there is something to collect. */
 Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, Event *news, Error *error);
 
 /* All but its rank and host. Its ceilings are NaN. */

@@ -21,12 +21,20 @@ static int most_workers(const ScaleOptions *options) {
     return options->counts.workers[options->counts.count - 1];
 }
 
+/* Never more than --threads accepts: settle_counts() then says that the list asks for too many. */
+static int threads_for(int workers, const ResourceRequest *resources) {
+    const bool has_teams =
+        resources->team > 1 && (!resources->kernel || worker_set_allows_teams(resources->kernel));
+    const int64_t threads = (int64_t)workers * (has_teams ? resources->team : 1);
+    return threads < THREAD_LIMIT ? (int)threads : THREAD_LIMIT;
+}
+
 static bool prepare(Driver *driver, Error *error) {
     Scaling *scaling = (Scaling *)driver;
     FarmOptions *options = &driver->options;
     if (farm_ranks(driver->farm) == 1 && options->resources.device == CHOICE_CPU &&
         options->resources.threads == 0 && scaling->options.counts.count > 0)
-        options->resources.threads = most_workers(&scaling->options);
+        options->resources.threads = threads_for(most_workers(&scaling->options), &options->resources);
     Results wanted;
     if (!driver_wanted(driver, &wanted, error))
         return false;

@@ -3,8 +3,6 @@
 #include "cli/options/output_names.h"
 
 static const DeviceChoice CHOICE_UNSET = CHOICE_CUDA + 1;
-enum { THREAD_LIMIT = 4096 };
-
 static bool option_kernel(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
     if ((*(const Kernel **)target = kernel_named(text)))

@@ -5,6 +5,8 @@
 #include "cli/options/settings_options.h"
 #include "farm/farm.h"
 
+enum { THREAD_LIMIT = 4096 }; /* per rank */
+
 typedef struct {
     const char *data, *output;
     ListOptions list;

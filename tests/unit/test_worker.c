@@ -25,15 +25,19 @@ static void write_plans(void) {
     CHECK(mkfifo(FILES[2], 0600) == 0 && link(FILES[1], FILES[3]) == 0);
 }
 
-static Worker *open_worker(Fixture *fixture) {
+static Worker *open_team(Fixture *fixture, int threads) {
     Error error;
     const Job job = {.source = folder_open(".", PIPES_READ, &error),
                      .settings = settings_default(METHOD_JACOBI, STOP_CHANGE)};
     event_init(&fixture->news);
-    fixture->worker = worker_open(&job, kernel_named("portable"), 0, 1, &fixture->news, &error);
+    fixture->worker = worker_open(&job, kernel_named("portable"), 0, threads, &fixture->news, &error);
     CHECK_OK(fixture->worker, error);
     source_release(job.source);
     return fixture->worker;
+}
+
+static Worker *open_worker(Fixture *fixture) {
+    return open_team(fixture, 1);
 }
 
 static void close_worker(Fixture *fixture) {
@@ -96,11 +100,23 @@ static void a_stuck_thread_gives_up_its_queue_and_is_replaced(void) {
     clock_sleep(0.1);
 }
 
+static void a_team_solves_one_building_at_a_time(void) {
+    Fixture fixture;
+    Worker *worker = open_team(&fixture, 3);
+    const WorkerInfo info = worker_describe(worker);
+    CHECK(info.width == 1 && info.prefetch_depth == CPU_PREFETCH_DEPTH);
+    submit(worker, 0, "a");
+    submit(worker, 1, "a");
+    expect(&fixture, 0, 1);
+    close_worker(&fixture);
+}
+
 int main(void) {
     char folder[] = "solver-XXXXXX";
     CHECK(mkdtemp(folder) && chdir(folder) == 0);
     write_plans();
     RUN(rows_come_back_in_order_failed_ones_too);
+    RUN(a_team_solves_one_building_at_a_time);
     RUN(a_stuck_thread_gives_up_its_queue_and_is_replaced);
     for (size_t k = 0; k < COUNT_OF(FILES); k++)
         CHECK(unlink(FILES[k]) == 0);
