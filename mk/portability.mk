@@ -1,7 +1,8 @@
 # The farm's tests under another MPI and another compiler, each built in a folder of its own.
 # On Debian these need the packages mpich, libmpich-dev and clang.
 
-FARM_TESTS := tests/test_farm.py tests/test_stopping.py tests/test_job_scripts.py tests/test_nodes.py
+FARM_TESTS := tests/test_farm.py tests/test_stopping.py tests/test_job_scripts.py tests/test_nodes.py \
+              tests/test_ranks_agree.py
 
 .PHONY: test-farm test-mpich test-clang
 test-farm: $(PROGRAM) ## Run only the tests of MPI, signals and job scripts
