@@ -9,7 +9,7 @@
 enum { LEAST_THREADS = 4 };
 
 typedef struct {
-    LoopBody *body;
+    ParallelForBody *body;
     void *context;
     size_t count;
     atomic_size_t next_index;
@@ -24,7 +24,7 @@ static void *take_indices(void *argument) {
     return NULL;
 }
 
-void parallel_for(size_t count, LoopBody *body, void *context) {
+void parallel_for(size_t count, ParallelForBody *body, void *context) {
     ParallelLoop loop = {.body = body, .context = context, .count = count};
     const int cpus = machine_cpus();
     const size_t wanted = cpus > LEAST_THREADS ? (size_t)cpus : LEAST_THREADS;

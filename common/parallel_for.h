@@ -6,8 +6,8 @@
 enum { PARALLEL_THREAD_LIMIT = 16 };
 
 /* `thread` is below PARALLEL_THREAD_LIMIT, and no two calls that run at once share it. */
-typedef void LoopBody(void *context, size_t index, int thread);
+typedef void ParallelForBody(void *context, size_t index, int thread);
 
 /* Calls `body` for each index below `count`, in any order, and waits. The caller's thread takes part, so the
  * loop ends even if no other can be started. */
-void parallel_for(size_t count, LoopBody *body, void *context);
+void parallel_for(size_t count, ParallelForBody *body, void *context);

@@ -11,17 +11,17 @@ typedef struct {
     double slack;
     double rate[GROUPS];
     int32_t cliff[GROUPS]; /* the sweep at which the decay suddenly quickens, against all prediction */
-} Case;
+} ChunkCase;
 
 /* It jitters by as much as rounding is allowed to. */
-static uint64_t measure_after(const Case *test, int group, int32_t sweeps) {
+static uint64_t measure_after(const ChunkCase *test, int group, int32_t sweeps) {
     const double smooth = exp(-test->rate[group] * (sweeps + 30 * fmax(0, sweeps - test->cliff[group])));
     const double jitter = (double)(random_mix((uint64_t)sweeps * GROUPS + (uint64_t)group) % 100) / 100;
     return test->settings.stop == STOP_CHANGE ? change_bits(smooth + test->slack * jitter)
                                               : residual_term(smooth, 0, test->settings.tol);
 }
 
-static int32_t plain_stop(const Case *test, bool *held) {
+static int32_t plain_stop(const ChunkCase *test, bool *held) {
     const Settings *settings = &test->settings;
     int32_t sweeps = 0;
     for (*held = false; !*held && sweeps < settings->max_sweeps;) {
@@ -39,7 +39,7 @@ static int32_t plain_stop(const Case *test, bool *held) {
 }
 
 /* False if the group has nothing more to do in this round. */
-static bool take_chunk(const Case *test, BatchEntry *entry, SubdomainGroup *groups, int group) {
+static bool take_chunk(const ChunkCase *test, BatchEntry *entry, SubdomainGroup *groups, int group) {
     GroupState *state = &groups[group].state;
     const int32_t own = chunks_least(state, &test->settings);
     entry->least = own > entry->least ? own : entry->least;
@@ -54,7 +54,7 @@ static bool take_chunk(const Case *test, BatchEntry *entry, SubdomainGroup *grou
     return true;
 }
 
-static BatchEntry solve(const Case *test, Random *random, int *chunks) {
+static BatchEntry solve(const ChunkCase *test, Random *random, int *chunks) {
     BatchEntry entry = {.shape.groups = GROUPS};
     SubdomainGroup groups[GROUPS] = {{.cells = 1}, {.cells = 1}, {.cells = 1}, {.cells = 1}};
     *chunks = 0;
@@ -76,7 +76,7 @@ static BatchEntry solve(const Case *test, Random *random, int *chunks) {
 static void groups_stop_at_the_very_sweep_that_the_rule_names(void) {
     Random random = {7};
     for (int k = 0; k < 600; k++) {
-        Case test = {settings_default(METHOD_JACOBI, (StopRule)(k % 3))};
+        ChunkCase test = {settings_default(METHOD_JACOBI, (StopRule)(k % 3))};
         test.settings.max_sweeps = k < 9 ? k / 3 : random_below(&random, 4000);
         test.settings.check_every = 1 + random_below(&random, k % 2 ? 5 : 1500);
         test.slack = test.settings.tol * pow(10, 0.5 - random_below(&random, 6));
@@ -94,10 +94,10 @@ static void groups_stop_at_the_very_sweep_that_the_rule_names(void) {
 
 static void a_steady_decay_takes_few_chunks_and_wastes_none(void) {
     Random random = {1};
-    const Case test = {settings_default(METHOD_JACOBI, STOP_CHANGE),
-                       rounding_per_sweep(WARM_WALL),
-                       {0.001, 0.002, 0.004, 0.01},
-                       {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
+    const ChunkCase test = {settings_default(METHOD_JACOBI, STOP_CHANGE),
+                            rounding_per_sweep(WARM_WALL),
+                            {0.001, 0.002, 0.004, 0.01},
+                            {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};
     int chunks;
     const BatchEntry entry = solve(&test, &random, &chunks);
     CHECK(entry.sweeps == 9211 && entry.updates == GROUPS * 9211 && chunks < GROUPS * 25);

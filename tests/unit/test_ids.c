@@ -9,9 +9,9 @@ typedef struct {
     const char *text;
     const char *ids;     /* each followed by '|' */
     const char *warning; /* a part of it, or NULL if there must be none */
-} Case;
+} ListCase;
 
-static void check_bytes(const Case *given, size_t size, const Source *source) {
+static void check_bytes(const ListCase *given, size_t size, const Source *source) {
     IdList list;
     Buffer warnings = {0}, joined = {0};
     Error error;
@@ -26,13 +26,13 @@ static void check_bytes(const Case *given, size_t size, const Source *source) {
     buffer_free(&joined);
 }
 
-static void check_cases(const Case *cases, size_t count, const Source *source) {
+static void check_cases(const ListCase *cases, size_t count, const Source *source) {
     for (size_t k = 0; k < count; k++)
         check_bytes(&cases[k], strlen(cases[k].text), source);
 }
 
 static void each_line_of_a_plain_list_is_an_id(void) {
-    static const Case cases[] = {
+    static const ListCase cases[] = {
         {"", ""},
         {"1\n2", "1|2|"},
         {"\xef\xbb\xbf"
@@ -48,7 +48,7 @@ static void each_line_of_a_plain_list_is_an_id(void) {
 }
 
 static void a_header_makes_a_table(void) {
-    static const Case cases[] = {
+    static const ListCase cases[] = {
         {"ID\n1\na,b\n\"c\"\n", "1|a,b|c|"},
         {"area, Building_ID \n80, 1\n,\n90,2,\n", "1|2|"},
         {"id;area\n1;80,5\n\"a;\"\"b\";9\n", "1|a;\"b|"},
@@ -68,7 +68,7 @@ static void a_header_makes_a_table(void) {
 
 static void the_plans_that_exist_settle_doubtful_lines(void) {
     static const char *const plans[] = {"1", "#2", "a #3", "'=4"};
-    static const Case cases[] = {
+    static const ListCase cases[] = {
         {"#1\n#2\na #3 # note\na #4\n", "#2|a #3|a|"},
         {"id\n1.0\n2.0\n", "1|2.0|", "1 line, from line 2: the ID is taken without its '.0'"},
         {"Building ID\n1\n", "Building ID|1|", "no header field building_id or id"},
@@ -93,8 +93,8 @@ static void wide_text_is_read_with_or_without_its_mark(void) {
     static const char little[] = "\xff\xfe"
                                  "a\0\n\0\x3c\xd8\xe0\xdf",
                       big[] = "\0a\0\r\0\n\0\xe6";
-    check_bytes(&(Case){little, "a|🏠|"}, sizeof little - 1, NULL);
-    check_bytes(&(Case){big, "a|æ|"}, sizeof big - 1, NULL);
+    check_bytes(&(ListCase){little, "a|🏠|"}, sizeof little - 1, NULL);
+    check_bytes(&(ListCase){big, "a|æ|"}, sizeof big - 1, NULL);
 }
 
 static void what_is_no_list_is_refused(void) {
