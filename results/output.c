@@ -145,7 +145,9 @@ bool output_publish(Output *output, double process_seconds, const int64_t *peak_
         return false;
     if (!result_file_write(results, &output->paths, error)) {
         journal_sync(output->journal, &ignored);
-        return fail(error, "%s The journal is kept, and --resume goes on from it.", error->message);
+        /* Without the lock, the journal may be another run's by now, or gone. */
+        return lock_check(output->lock, error) &&
+               fail(error, "%s The journal is kept, and --resume goes on from it.", error->message);
     }
     /* Closed first, since NFS keeps an open file under another name. */
     journal_close(output->journal);

@@ -69,6 +69,7 @@ def test_a_writer_that_is_suspended_at_any_step_leaves_the_newer_result(writer):
         assert left == newer, f"step {step}"
         if had_draft:
             assert done.returncode == 1 and "taken over out.h5" in done.stderr
+            assert "journal is kept" not in done.stderr
             drafts += 1
     assert drafts > 0
 
