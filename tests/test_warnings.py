@@ -53,6 +53,15 @@ def test_a_misleading_name_is_still_written():
     assert "makes a folder of that name" in warnings_of(f"{SCALE} -o study.h5")[0]
 
 
+def test_merge_and_pack_warn_of_a_misleading_name():
+    heatfarm(*RUN.split())
+    (said,) = warnings_of("merge -o all.csv r.h5")
+    assert "all.csv will be an HDF5 file" in said and "heatfarm export" in said
+    (said,) = warnings_of("pack plans -o plans.zip")
+    assert "plans.zip will be an HDF5 file" in said and "heatfarm unpack" in said
+    assert warnings_of("merge -o all.h5 r.h5") == warnings_of("pack plans -o plans.h5") == []
+
+
 def test_options_that_take_effect_get_none():
     assert warnings_of(f"{RUN} --stop residual --check-every 5 --tol 0.1 --warm-wall 40 --cold-wall 0") == []
 

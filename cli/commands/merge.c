@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "cli/options/output_names.h"
 
 typedef struct {
     const char *output;
@@ -46,6 +47,7 @@ static ExitCode merge_main(int argc, char **argv) {
     const Operands parts = command_parse(&command_merge, argc, argv, &chosen);
     if (!chosen.output)
         command_misused(&command_merge, "name the merged file with -o ALL.h5.");
+    output_names_check_result(chosen.output);
     Counts counts;
     Error error;
     if (!merge_results(chosen.output, parts.word, (size_t)parts.count, chosen.overwrite, &counts, message,

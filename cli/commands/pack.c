@@ -1,4 +1,5 @@
 #include "cli/command_table.h"
+#include "cli/options/output_names.h"
 #include "cli/plan_copy.h"
 
 static const Option pack_options[] = {
@@ -20,6 +21,7 @@ static ExitCode pack_main(int argc, char **argv) {
     const char *data = command_parse(&command_pack, argc, argv, &options).word[0];
     if (!options.target)
         command_misused(&command_pack, "name the pack to write, as in -o plans.h5.");
+    output_names_check_pack(options.target);
     return plan_copy_data(data, &options);
 }
 

@@ -10,8 +10,6 @@
 #include "plans/ids/list.h"
 #include "report/document.h"
 
-#define EXPORT_REMEDY "'heatfarm export' prints its table."
-
 static const char *const hdf5_suffixes[] = {".h5", ".hdf5", ".hdf", NULL};
 static const char *const other_suffixes[] = {".csv",     ".tsv", ".txt", ".json", ".xls", ".xlsx",
                                              ".parquet", ".npy", ".npz", ".pkl",  ".zip", ".gz",
@@ -23,11 +21,19 @@ static bool ends_in(const char *path, const char *const *suffixes) {
     return *suffixes != NULL;
 }
 
-void output_names_check_result(const char *path) {
+static void check_hdf5(const char *path, const char *remedy) {
     if (strcmp(path, "-") == 0)
-        option_warn("-o - writes an HDF5 file named '-', not to standard output. " EXPORT_REMEDY);
+        option_warn("-o - writes an HDF5 file named '-', not to standard output. %s", remedy);
     else if (ends_in(path, other_suffixes))
-        option_warn("%s will be an HDF5 file, despite its name. " EXPORT_REMEDY, path);
+        option_warn("%s will be an HDF5 file, despite its name. %s", path, remedy);
+}
+
+void output_names_check_result(const char *path) {
+    check_hdf5(path, "'heatfarm export' prints its table.");
+}
+
+void output_names_check_pack(const char *path) {
+    check_hdf5(path, "'heatfarm unpack' writes its plans as .npy files.");
 }
 
 void output_names_check_folder(const char *flag, const char *path, const char *contents) {

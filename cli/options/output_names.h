@@ -4,8 +4,9 @@
 
 #include "common/error.h"
 
-/* For a result file, which is HDF5 whatever its name. */
+/* For a result file and a pack, which are HDF5 whatever their names. */
 void output_names_check_result(const char *path);
+void output_names_check_pack(const char *path);
 
 /* For the folder that `flag` names. `contents` is what it gets, as in "a .npy file per building". */
 void output_names_check_folder(const char *flag, const char *path, const char *contents);
