@@ -30,14 +30,14 @@ void plan_hash_runs(Plan *plan) {
 
 /* Most cells go by eight at a time, in the 16-byte vectors that every processor has. */
 static size_t run_end(const Plan *plan, size_t begin, size_t size) {
-    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+    typedef uint64_t CellPair __attribute__((vector_size(16), aligned(8), may_alias));
     const uint64_t bits = bits_of(plan->field[begin]);
     const uint8_t interior = plan->interior[begin];
-    const Pair both = {bits, bits};
+    const CellPair both = {bits, bits};
     size_t at = begin + 1;
     for (; at + 8 <= size; at += 8) {
-        const Pair *cells = (const Pair *)(plan->field + at);
-        const Pair differences =
+        const CellPair *cells = (const CellPair *)(plan->field + at);
+        const CellPair differences =
             ((cells[0] ^ both) | (cells[1] ^ both)) | ((cells[2] ^ both) | (cells[3] ^ both));
         uint64_t mask;
         memcpy(&mask, plan->interior + at, sizeof mask);
