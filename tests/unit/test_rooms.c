@@ -58,7 +58,7 @@ static void nested_rooms_take_memory_in_proportion_to_the_plan(void) {
     Answer answer = {0};
     Error error;
     Zones zones;
-    CHECK_OK(zones_open(&zones, &portable_kernel, &(Task){&plan, &settings, NULL, &answer, &error}), error);
+    CHECK_OK(zones_open(&zones, &(Task){&plan, &settings, NULL, &answer, &error, &portable_kernel}), error);
     int64_t doubles = 0, cells = 0;
     for (int k = 0; k < zones.count; k++) {
         doubles += grid_footprint(&zones.zone[k].grid.shape);
