@@ -146,8 +146,8 @@ heatfarm_status arguments_read_options(const heatfarm_options *given, const Kern
 
 bool arguments_read_plan(const heatfarm_plan *given, heatfarm_plan *plan, Error *error) {
     *plan = (heatfarm_plan){0};
-    return read_structure(given, plan, FIRST_SIZE(heatfarm_plan, tag), sizeof *plan, "heatfarm_plan",
+    return read_structure(given, plan, FIRST_SIZE(heatfarm_plan, packed_size), sizeof *plan, "heatfarm_plan",
                           error) &&
-           ((plan->domain && plan->interior) ||
-            fail(error, "the heatfarm_plan needs both a domain and an interior."));
+           ((plan->packed ? !plan->domain && !plan->interior : plan->domain && plan->interior) ||
+            fail(error, "the heatfarm_plan needs both a domain and an interior, or else only packed bytes."));
 }

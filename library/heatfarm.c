@@ -1,4 +1,4 @@
-/* A loader pool whose plans come from the caller's arrays. */
+/* A loader pool whose plans come from the caller's memory. */
 #include "library/heatfarm.h"
 
 #include <math.h>
@@ -7,10 +7,13 @@
 
 #include "common/clock.h"
 #include "common/event.h"
+#include "common/model/packed.h"
 #include "common/text.h"
 #include "common/version.h"
 #include "kernels/pool.h"
 #include "library/arguments.h"
+
+#define PLAN_NAME "the plan"
 
 struct heatfarm_solver {
     Pool *pool;
@@ -52,13 +55,14 @@ static heatfarm_status status_of(const Error *cause, heatfarm_status otherwise) 
 
 static int64_t grid_cells(Request *request) {
     const heatfarm_plan *plan = &array_of(request)->plan;
-    const int64_t cells = (int64_t)plan->rows * plan->cols;
+    int rows = plan->rows, cols = plan->cols;
+    if (plan->packed && !packed_shape(plan->packed, plan->packed_size, &rows, &cols))
+        return 0;
+    const int64_t cells = (int64_t)rows * cols;
     return cells > 0 && cells <= PLAN_CELL_LIMIT ? cells : 0;
 }
 
-static bool load(Request *request, Plan *plan, Error *error) {
-    const heatfarm_plan *given = &array_of(request)->plan;
-    const Settings *settings = &array_of(request)->solver->settings;
+static bool copy_arrays(Plan *plan, const heatfarm_plan *given, Error *error) {
     if (!plan_resize(plan, given->rows, given->cols, error))
         return false;
     const size_t cells = (size_t)plan->rows * (size_t)plan->cols;
@@ -67,8 +71,22 @@ static bool load(Request *request, Plan *plan, Error *error) {
     const uint8_t *restrict mask = given->interior;
     for (size_t at = 0; at < cells; at++)
         interior[at] = mask[at] != 0;
-    plan_set_walls(plan, settings->warm_wall, settings->cold_wall);
-    return plan_inspect(plan, "the plan", error);
+    plan_find_runs(plan);
+    return true;
+}
+
+static bool decode(Plan *plan, const heatfarm_plan *given, Error *error) {
+    return packed_decode(plan, given->packed, given->packed_size, PLAN_NAME, error) &&
+           (!given->field || (plan->rows == given->rows && plan->cols == given->cols) ||
+            fail(error,
+                 "the packed plan is %d × %d, but its field is %d × %d. Ask heatfarm_packed_shape() first.",
+                 plan->rows, plan->cols, given->rows, given->cols));
+}
+
+static bool load(Request *request, Plan *plan, Error *error) {
+    const ArrayRequest *array = array_of(request);
+    return (array->plan.packed ? decode : copy_arrays)(plan, &array->plan, error) &&
+           plan_prepare(plan, &array->solver->settings, PLAN_NAME, PLAN_NAME, error);
 }
 
 static bool store(Request *request, const Plan *plan, Error *error) {
@@ -178,6 +196,14 @@ heatfarm_status heatfarm_describe(const heatfarm_solver *solver, heatfarm_info *
                                 .depth = core->prefetch_depth};
     arguments_write(info, &ours, sizeof ours);
     return HEATFARM_OK;
+}
+
+heatfarm_status heatfarm_packed_shape(const void *packed, size_t packed_size, int32_t *rows, int32_t *cols,
+                                      heatfarm_error *error) {
+    if (!packed || !rows || !cols)
+        return report(HEATFARM_BAD_ARGUMENT, "the bytes, or a place for the shape, is NULL.", error);
+    return report(packed_shape(packed, packed_size, rows, cols) ? HEATFARM_OK : HEATFARM_BAD_PLAN,
+                  "these bytes are no packed plan, or a newer one. Pack the plans again.", error);
 }
 
 heatfarm_status heatfarm_solve(heatfarm_solver *solver, const heatfarm_plan *plan, heatfarm_answer *answer,

@@ -67,6 +67,10 @@ typedef struct {
     const uint8_t *interior; /* not 0 for the cells to solve; the others are fixed */
     double *field;           /* gets the final temperatures. It may be `domain` itself, or NULL */
     void *tag;               /* the caller's own, which comes back in the answer */
+    /* In place of `domain` and `interior`: a plan's bytes from a pack. `rows` and `cols` are then needed only
+     * with `field`. */
+    const void *packed;
+    size_t packed_size;
 } heatfarm_plan;
 
 /* The caller sets `size`. If the plan was not solved, the statistics are NaN. */
@@ -103,6 +107,10 @@ heatfarm_status heatfarm_open(const heatfarm_options *options, heatfarm_solver *
                               heatfarm_error *error);
 
 heatfarm_status heatfarm_describe(const heatfarm_solver *solver, heatfarm_info *info, heatfarm_error *error);
+
+/* Reads the shape of a packed plan. Its checksum is verified only when it is solved. */
+heatfarm_status heatfarm_packed_shape(const void *packed, size_t packed_size, int32_t *rows, int32_t *cols,
+                                      heatfarm_error *error);
 
 /* Solves one plan, and waits for it. */
 heatfarm_status heatfarm_solve(heatfarm_solver *solver, const heatfarm_plan *plan, heatfarm_answer *answer,

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "common/clock.h"
+#include "common/model/packed.h"
 #include "kernels/kernel.h"
 #include "library/heatfarm.h"
 #include "plans/generate/generate.h"
@@ -232,6 +233,37 @@ static void a_bad_plan_fails_alone_with_its_cause(void) {
         CHECK_OK(strstr(error.message, cause) && !strstr(error.message, "--"), error);                       \
     } while (0)
 
+static void packed_bytes_serve_as_the_arrays_do(void) {
+    Arrays *these = draw(0);
+    Plan plan = {0};
+    Buffer bytes = {0};
+    Error error;
+    CHECK_OK(generate_plan(&plan, 1, 0, SIDE, &error), error);
+    plan_find_runs(&plan);
+    CHECK_OK(packed_encode(&plan, &bytes, &error), error);
+    heatfarm_plan packed = {.size = sizeof packed,
+                            .field = these->field,
+                            .tag = these,
+                            .packed = bytes.data,
+                            .packed_size = bytes.size};
+    heatfarm_options options = usual_options();
+    Settings settings = usual_settings();
+    options.warm_wall = settings.warm_wall = 31;
+    heatfarm_solver *solver = open_solver(options);
+    check_refusal(solver, packed, HEATFARM_BAD_PLAN, "is 24 × 24, but its field is 0 × 0");
+    CHECK(heatfarm_packed_shape(bytes.data, 8, &packed.rows, &packed.cols, NULL) == HEATFARM_BAD_PLAN);
+    CHECK(heatfarm_packed_shape(bytes.data, bytes.size, &packed.rows, &packed.cols, NULL) == HEATFARM_OK);
+    const heatfarm_answer answer = solve(solver, &packed);
+    check_answer(&answer, settings);
+    bytes.data[PACKED_HEADER_BYTES] ^= 1;
+    check_refusal(solver, packed, HEATFARM_BAD_PLAN, "the plan is damaged");
+    packed.domain = these->domain;
+    check_refusal(solver, packed, HEATFARM_BAD_ARGUMENT, "only packed bytes");
+    heatfarm_close(solver);
+    buffer_free(&bytes);
+    plan_free(&plan);
+}
+
 static void bad_options_are_refused_by_name(void) {
     CHECK_REFUSED(options.tol = NAN, HEATFARM_BAD_ARGUMENT, "tol");
     CHECK_REFUSED(options.method = 3, HEATFARM_BAD_ARGUMENT, "method");
@@ -288,6 +320,7 @@ int main(int argc, char **argv) {
     RUN(threads_share_a_solver_and_each_plan_comes_back_once);
     RUN(endless_plans_can_be_cancelled_and_closed);
     RUN(a_bad_plan_fails_alone_with_its_cause);
+    RUN(packed_bytes_serve_as_the_arrays_do);
     RUN(bad_options_are_refused_by_name);
     RUN(larger_structures_work_unless_they_ask_for_more);
     RUN(the_callers_rounding_mode_changes_no_bit);
