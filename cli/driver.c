@@ -123,8 +123,16 @@ static ExitCode work(Driver *driver) {
     return driver->run_rounds(driver);
 }
 
+/* CUDA makes and destroys eight queues to a GPU by default, at some 10 ms each. The usual streams gain
+ * nothing from more than four. The setting is the whole process's, so the library leaves it to its caller. */
+static void limit_gpu_queues(const Job *job) {
+    if (job->streams == 0)
+        setenv("CUDA_DEVICE_MAX_CONNECTIONS", "4", 0);
+}
+
 ExitCode driver_run(Driver *driver) {
     driver->began = clock_now();
+    limit_gpu_queues(&driver->options.job);
     Error error;
     driver->farm = farm_open(signals_catch(launcher_rank() == 0), &error);
     if (!driver->farm)

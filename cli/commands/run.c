@@ -1,18 +1,42 @@
 /* heatfarm run */
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/command_table.h"
 #include "cli/driver.h"
 #include "cli/hints.h"
 #include "cli/options/output_names.h"
 #include "common/clock.h"
+#include "common/machine.h"
 #include "common/text.h"
+#include "kernels/gpus.h"
+#include "plans/read_ahead.h"
 #include "report/summary.h"
 
 typedef struct {
     Driver driver;
     Output *output;
 } RunDriver;
+
+/* Only a lone rank knows which buildings it will get. One core is left for starting the GPU. */
+static void read_while_gpu_starts(Driver *driver, const Results *results) {
+    FarmOptions *options = &driver->options;
+    if (farm_ranks(driver->farm) > 1 || options->resources.device == CHOICE_CPU || !gpus_runtime())
+        return;
+    Buffer text = {0};
+    size_t count = 0;
+    for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
+        if (row->status != STATUS_SOLVED) {
+            buffer_append(&text, row->id, strlen(row->id) + 1);
+            count++;
+        }
+    }
+    const int threads = options->resources.threads > 0 ? options->resources.threads : machine_cpus();
+    IdList unsolved;
+    Error only_slower;
+    if (ids_adopt(&unsolved, &text, count, &only_slower))
+        options->job.source = read_ahead_start(options->job.source, &unsolved, threads - 1);
+}
 
 static bool claim(Driver *driver, Error *error) {
     FarmOptions *options = &driver->options;
@@ -30,6 +54,7 @@ static bool claim(Driver *driver, Error *error) {
     /* Any solved row may turn out to lack its field. */
     const size_t settled = options->job.fields ? 0 : results_count(results).solved;
     options->resources.buildings = (int64_t)(results->row_count - settled);
+    read_while_gpu_starts(driver, results);
     return true;
 }
 
@@ -68,6 +93,7 @@ static bool print_summary(const Driver *driver, const Results *results, Error *e
 
 static ExitCode solve(Driver *driver) {
     Output *output = ((RunDriver *)driver)->output;
+    read_ahead_stop(driver->options.job.source);
     int workers;
     farm_workers(driver->farm, &workers);
     const RoundEnd end = driver_round(driver, output, &driver->options.policy, workers);
