@@ -10,10 +10,12 @@ $(error CUDA=1, but nvcc was not found. Load your cluster's CUDA module, or set 
 endif
 else
 
-# V100, A100 and H100, as far as this nvcc knows them (CUDA 13 has dropped the V100). Machine code also
-# runs on later GPUs of its family, and the driver compiles the last one's PTX for newer families.
+# One architecture for each family from Volta to Blackwell, as far as this nvcc knows them. Machine code also
+# runs on later GPUs of its family, so 75 (T4) is needed only where CUDA 13 has dropped 70 (V100). The driver
+# compiles the last one's PTX for newer families, if it is no older than nvcc.
 ifeq ($(origin CUDA_ARCHS),undefined)
-CUDA_ARCHS := $(filter 70 80 90,$(subst sm_,,$(shell $(NVCC) --list-gpu-code)))
+CUDA_KNOWN := $(subst sm_,,$(shell $(NVCC) --list-gpu-code))
+CUDA_ARCHS := $(foreach arch,$(if $(filter 70,$(CUDA_KNOWN)),70,75) 80 90 100 120,$(filter $(arch),$(CUDA_KNOWN)))
 endif
 CUDA_NEWEST := $(lastword $(CUDA_ARCHS))
 
@@ -24,7 +26,7 @@ CUDA_LIBS     := $(filter-out %/stubs,$(filter -L%,$(CUDA_PATHS))) -lcudart_stat
 DEFINES       += -DHEATFARM_CUDA $(CUDA_INCLUDES)
 
 # Without --fmad=false, nvcc would fuse a multiplication into an addition and change the last bit.
-NVCC_FLAGS := -std=c++17 -O3 -lineinfo -I. --fmad=false -Wno-deprecated-gpu-targets -Xcompiler -Wall,-Wextra,-fPIC,-fvisibility=hidden \
+NVCC_FLAGS := -std=c++17 -O3 -lineinfo --threads 0 -I. --fmad=false -Wno-deprecated-gpu-targets -Xcompiler -Wall,-Wextra,-fPIC,-fvisibility=hidden \
               $(if $(WERROR),-Werror all-warnings) \
               $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
               -gencode arch=compute_$(CUDA_NEWEST),code=compute_$(CUDA_NEWEST)

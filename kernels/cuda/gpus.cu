@@ -44,6 +44,20 @@ void explain(cudaError_t status, bool *present, Error *why) {
                         cudaGetErrorString(status));
 }
 
+void explain_missing_code(int ordinal, const GpuInfo &gpu, Error *why) {
+    const int capability = 10 * gpu.major + gpu.minor;
+    if (capability < 70)
+        (void)fail_with(why, ERROR_NO_GPU,
+                        "GPU %d, the %s, has compute capability %d.%d, and heatfarm needs 7.0 or later. Use "
+                        "another GPU, or hide this one with CUDA_VISIBLE_DEVICES.",
+                        ordinal, gpu.name, gpu.major, gpu.minor);
+    else
+        error_set(why,
+                  "this build has no code for GPU %d, the %s. Rebuild with 'make CUDA_ARCHS=%d'%s, or hide "
+                  "that GPU with CUDA_VISIBLE_DEVICES.",
+                  ordinal, gpu.name, capability, capability < 75 ? " and CUDA 12" : "");
+}
+
 cudaError_t describe(int ordinal, GpuInfo *gpu) {
     cudaDeviceProp properties;
     const cudaError_t status = cudaGetDeviceProperties(&properties, ordinal);
@@ -73,11 +87,7 @@ int gpus_find(GpuInfo gpus[GPU_LIMIT], bool *present, Error *why) {
     *present = true;
     for (int k = 0; k < count; k++)
         if (!has_code_for(gpus[k])) {
-            error_set(why,
-                      "this build has no code for GPU %d, the %s. Rebuild with 'make CUDA_ARCHS=%d%d'%s, "
-                      "or hide that GPU with CUDA_VISIBLE_DEVICES.",
-                      k, gpus[k].name, gpus[k].major, gpus[k].minor,
-                      10 * gpus[k].major + gpus[k].minor < 75 ? " and CUDA 12" : "");
+            explain_missing_code(k, gpus[k], why);
             return 0;
         }
     return count;
