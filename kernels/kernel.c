@@ -57,7 +57,7 @@ static const Kernel kernels[] = {
     {"avx2", DEVICE_CPU, ALL_METHODS, has_avx2, &cpu_solver, ON_X86(&avx2_kernel)},
     {"avx512", DEVICE_CPU, ALL_METHODS, has_avx512, &cpu_solver, ON_X86(&avx512_kernel)},
     {"cuda-simple", DEVICE_CUDA, PLAIN_SWEEPS, has_gpu, &cuda_solver, &(const Storage){STORAGE_ROWS}},
-    {"cuda-tiles", DEVICE_CUDA, PLAIN_SWEEPS, has_gpu, &cuda_solver, &(const Storage){STORAGE_TILES}},
+    {"cuda-tiles", DEVICE_CUDA, ALL_METHODS, has_gpu, &cuda_solver, &(const Storage){STORAGE_TILES}},
 };
 
 const Kernel *kernel_at(int place) {
@@ -110,10 +110,13 @@ bool kernel_solve(const Kernel *kernel, int gpu, const Settings *settings, Plan 
         return false;
     event_init(&waiter.ended);
     Problem problem = {.plan = plan, .wants_field = true};
-    Outcome outcome = solver_submit(solver, &problem, error);
-    if (outcome == OUTCOME_PENDING) {
-        event_wait(&waiter.ended, INFINITY);
-        outcome = waiter.outcome;
+    Outcome outcome = OUTCOME_RETRY;
+    while (outcome == OUTCOME_RETRY) {
+        outcome = solver_submit(solver, &problem, error);
+        if (outcome == OUTCOME_PENDING) {
+            event_wait(&waiter.ended, INFINITY);
+            outcome = waiter.outcome;
+        }
     }
     solver_close(solver);
     event_destroy(&waiter.ended);

@@ -149,6 +149,11 @@ static void finish(Pool *pool, List *list, Request *request, Outcome outcome, co
     request->type->finish(request, is_cancelled(request) ? OUTCOME_CANCELLED : outcome, error);
 }
 
+static void requeue(Pool *pool, Request *request) {
+    list_remove(&pool->started, &request->link);
+    list_prepend(&pool->queued, &request->link);
+}
+
 /* The solver has ended a started request. */
 static void leave_solver(Pool *pool, Request *request, Outcome outcome, const Error *error) {
     if (--pool->in_solver == 0 && pool->closing)
@@ -156,6 +161,12 @@ static void leave_solver(Pool *pool, Request *request, Outcome outcome, const Er
     if (outcome == OUTCOME_SOLVED && request->problem.wants_field && !is_cancelled(request)) {
         list_remove(&pool->started, &request->link);
         list_append(&pool->solved, &request->link);
+    } else if (outcome == OUTCOME_RETRY && !is_cancelled(request)) {
+        refund(pool, request);
+        plan_free(&request->plan);
+        request->outcome = OUTCOME_PENDING;
+        request->measured = false;
+        requeue(pool, request);
     } else {
         finish(pool, &pool->started, request, outcome, error);
     }
@@ -190,7 +201,10 @@ static void recycle_plan(PoolThread *thread, Request *request) {
 static bool charge(PoolThread *thread, Request *request) {
     Pool *pool = thread->pool;
     if (!request->measured) {
-        const size_t bytes_per_cell = PLAN_BYTES_PER_CELL + pool->solver->bytes_per_cell;
+        const Solver *solver = pool->solver;
+        const size_t bytes_per_cell =
+            PLAN_BYTES_PER_CELL +
+            (request->problem.retried ? solver->retry_bytes_per_cell : solver->bytes_per_cell);
         begin_blocking(thread);
         const size_t bytes = bytes_per_cell * (size_t)request->type->grid_cells(request);
         end_blocking(thread);
@@ -203,8 +217,7 @@ static bool charge(PoolThread *thread, Request *request) {
     }
     request->charged = fits(pool, request);
     if (!request->charged) {
-        list_remove(&pool->started, &request->link);
-        list_prepend(&pool->queued, &request->link);
+        requeue(pool, request);
         return false;
     }
     pool->host_bytes += request->host_bytes;
@@ -231,7 +244,8 @@ static void submit(PoolThread *thread, Request *request) {
 
 static void load(PoolThread *thread, Request *request) {
     Pool *pool = thread->pool;
-    request->started = clock_now();
+    if (!request->problem.retried)
+        request->started = clock_now();
     if (pool->solver->asynchronous && !charge(thread, request))
         return;
     request->plan = thread->spare;

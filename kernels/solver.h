@@ -21,6 +21,7 @@ typedef struct {
     CancelFlag cancel;
 
     Answer answer;
+    bool retried; /* the solver's own */
     /* On clock_now(), or 0 if it never came so far: */
     double accepted; /* it was where the kernel can sweep it */
     double began;    /* its first sweep was ordered */
@@ -31,6 +32,7 @@ typedef enum {
     OUTCOME_SOLVED,
     OUTCOME_FAILED, /* for a reason of this plan's own, such as its size */
     OUTCOME_CANCELLED,
+    OUTCOME_RETRY,  /* submit the problem again, with its plan as it was */
     OUTCOME_BROKEN, /* for a reason that will befall every other plan, such as a GPU error */
 } Outcome;
 
@@ -82,6 +84,7 @@ struct Solver {
     int width, prefetch_depth;               /* see WorkerInfo */
     bool asynchronous;                       /* whether problems can be pending */
     size_t bytes_per_cell;                   /* of host memory, that preparing a pending problem takes */
+    size_t retry_bytes_per_cell;             /* the same for one that is submitted again */
 };
 
 /* Whether another plan should be loaded now. Submitting works even if not. */

@@ -1,9 +1,14 @@
 """Fixtures and plugins for every test."""
 
+import signal
+
 import pytest
-from program import usable_kernels
+from program import BUILD, PROGRAM, usable_kernels
 
 pytest_plugins = ["skips", "parallel", "quick"]
+
+# A shell's background job ignores SIGINT, and the programs that it starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 KERNELS = ["reference", "portable", "avx2", "avx512", "cuda-simple", "cuda-tiles"]
 
@@ -19,6 +24,21 @@ def kernel(request):
     if request.param not in usable_kernels():
         pytest.skip(f"this machine cannot run {request.param}")
     return request.param
+
+
+@pytest.fixture
+def emulated():
+    """The program with the CUDA sources compiled for the CPU."""
+    path = BUILD / "emulated/heatfarm"
+    if not path.exists():
+        pytest.skip(f"run 'make {path}' first")
+    return path
+
+
+@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
+def gpu_program(request):
+    """Runs a test once on the emulated GPU, and once on a real one."""
+    return PROGRAM if request.param == "real" else request.getfixturevalue("emulated")
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,6 @@ import numpy as np
 import oracle
 import pytest
 from program import (
-    BUILD,
     DEADLINE,
     PROGRAM,
     environment,
@@ -28,7 +27,6 @@ from program import (
 )
 from test_kernels import check_against_numpy
 
-EMULATED = BUILD / "emulated/heatfarm"
 RUN = ["run", "plans", "-o", "out.h5", "--device", "cuda"]
 V100 = {"HEATFARM_CUDA_SHARED_KB": "96"}
 ENDLESS = ["--stop", "fixed", "--max-sweeps", 2_000_000_000]
@@ -41,18 +39,6 @@ RULES = {
     "fixed": {"stop": "fixed", "max_sweeps": 77},
     "no-sweeps": {"max_sweeps": 0},
 }
-
-
-@pytest.fixture
-def emulated():
-    if not EMULATED.exists():
-        pytest.skip(f"run 'make {EMULATED}' first")
-    return EMULATED
-
-
-@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
-def program(request):
-    return PROGRAM if request.param == "real" else request.getfixturevalue("emulated")
 
 
 @functools.cache
@@ -101,15 +87,15 @@ def wait_for_rows(count):
 
 
 @pytest.mark.parametrize("rule", RULES)
-def test_cut_rooms_have_numpys_bits(program, rule):
-    rows = check_solving(small_plans() | cut_plans(), RULES[rule], program=program)
+def test_cut_rooms_have_numpys_bits(gpu_program, rule):
+    rows = check_solving(small_plans() | cut_plans(), RULES[rule], program=gpu_program)
     if rule in ("change", "residual", "residual-often"):
         assert rows["stopped_by"][len(small_plans()) :] == ["tolerance"] * len(cut_plans())
 
 
 @pytest.mark.parametrize("rule", ["change", "residual-often"])
-def test_the_path_for_less_shared_memory_has_numpys_bits(program, rule):
-    check_solving(small_plans() | cut_plans(), RULES[rule], program=program, env=V100)
+def test_the_path_for_less_shared_memory_has_numpys_bits(gpu_program, rule):
+    check_solving(small_plans() | cut_plans(), RULES[rule], program=gpu_program, env=V100)
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -122,25 +108,25 @@ def test_a_gpu_of_any_size_takes_any_room(emulated, blocks):
     check_solving(cut_plans(), {"tol": 0.1}, program=emulated, env={"EMULATED_GPU_BLOCKS": str(blocks)})
 
 
-def test_a_building_that_outlasts_a_launch_goes_on_in_the_next(program):
+def test_a_building_that_outlasts_a_launch_goes_on_in_the_next(gpu_program):
     """A launch makes about 65536 sweeps of a patch at most."""
     oracle.write_plans("plans", {"b": (np.array([[1e9] + [0] * 3]), np.array([[0, 1, 1, 1]]))})
     words = ["--stop", "fixed", "--max-sweeps", 70_001]
-    heatfarm(*RUN, *words, program=program)
+    heatfarm(*RUN, *words, program=gpu_program)
     assert table() == table_by_cpu(*words)
     assert read_group("out.h5")["updates"][0] == 3 * 70_001
 
 
-def test_too_little_shared_memory_is_refused_with_the_remedy(program):
+def test_too_little_shared_memory_is_refused_with_the_remedy(gpu_program):
     oracle.write_small_plans("plans", 1)
-    done = heatfarm(*RUN, program=program, env={"HEATFARM_CUDA_SHARED_KB": "48"}, code=1)
+    done = heatfarm(*RUN, program=gpu_program, env={"HEATFARM_CUDA_SHARED_KB": "48"}, code=1)
     assert "needs 64" in done.stderr and "--kernel cuda-simple" in done.stderr
 
 
 @pytest.mark.parametrize(("batch", "streams"), [(1, 1), (5, 1), (4, 3), (1000, 1000)])
-def test_batch_and_streams_bound_the_launches_and_change_no_row(program, batch, streams):
+def test_batch_and_streams_bound_the_launches_and_change_no_row(gpu_program, batch, streams):
     oracle.write_small_plans("plans", 30)
-    heatfarm(*RUN, "--batch", batch, "--streams", streams, program=program)
+    heatfarm(*RUN, "--batch", batch, "--streams", streams, program=gpu_program)
     assert table() == table_by_cpu()
     rows = read_group("out.h5")
     launched = rows["finished"] - rows["solve_seconds"]
@@ -150,20 +136,20 @@ def test_batch_and_streams_bound_the_launches_and_change_no_row(program, batch, 
     assert batch == 1 or len(launches) < 30
 
 
-def test_a_bad_plan_fails_alone(program):
+def test_a_bad_plan_fails_alone(gpu_program):
     oracle.write_small_plans("plans", 5)
     Path("plans/b2_domain.npy").unlink()
-    heatfarm(*RUN, program=program, code=3)
+    heatfarm(*RUN, program=gpu_program, code=3)
     rows = read_group("out.h5")
     assert rows["status"] == ["solved", "solved", "failed", "solved", "solved"]
     assert "b2_domain.npy" in rows["error"][2]
 
 
-def test_a_pipe_holds_up_neither_the_only_loader_nor_a_fixed_batch(program):
+def test_a_pipe_holds_up_neither_the_only_loader_nor_a_fixed_batch(gpu_program):
     oracle.write_small_plans("plans", 9)
     Path("plans/b1_domain.npy").unlink()
     os.mkfifo("plans/b1_domain.npy")
-    process = start(*RUN, "--threads", 1, "--batch", 16, program=program)
+    process = start(*RUN, "--threads", 1, "--batch", 16, program=gpu_program)
     wait_for_rows(8)
     process.send_signal(signal.SIGUSR1)
     finish(process, code=4)
@@ -171,9 +157,9 @@ def test_a_pipe_holds_up_neither_the_only_loader_nor_a_fixed_batch(program):
 
 
 @pytest.mark.parametrize("name", ["cuda-simple", "cuda-tiles"])
-def test_a_timeout_cuts_an_endless_building_short(program, name):
+def test_a_timeout_cuts_an_endless_building_short(gpu_program, name):
     oracle.write_plans("plans", {"b": hard_plans.walled(hard_plans.box(130, 130), 0)})
-    heatfarm(*RUN, "--kernel", name, *ENDLESS, "--task-timeout", 0.3, program=program, code=3)
+    heatfarm(*RUN, "--kernel", name, *ENDLESS, "--task-timeout", 0.3, program=gpu_program, code=3)
     assert read_group("out.h5")["status"] == ["failed"]
 
 
@@ -217,13 +203,13 @@ def all_gpu_memory_but(spare):
 def test_a_real_gpu_takes_turns_with_little_memory_and_fails_only_what_never_fits():
     write_halls([100, 6000] + [2000] * 6)
     first_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
-    with all_card_memory_but(300_000_000):
+    with all_gpu_memory_but(300_000_000):
         check_that_only_the_second_is_too_large(env={"CUDA_VISIBLE_DEVICES": first_gpu})
 
 
 def test_a_gpu_error_ends_the_job_and_resuming_finishes_it(emulated):
     oracle.write_small_plans("plans", 12)
-    failing = {"EMULATED_GPU_LAUNCHES": "10"}
+    failing = {"EMULATED_GPU_LAUNCHES": "13"}  # four per building
     done = heatfarm(*RUN, "--batch", 1, "--streams", 1, program=emulated, env=failing, code=None)
     assert done.returncode != 0 and "GPU 0 (Emulated GPU) failed: unspecified launch failure" in done.stderr
     heatfarm(*RUN, "--resume", program=emulated)
@@ -252,14 +238,17 @@ def test_a_room_too_large_for_the_whole_chip_has_the_cpus_bits():
 @pytest.mark.gpu
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck", "synccheck"])
 @pytest.mark.parametrize(
-    ("name", "rule", "env"),
+    ("name", "method", "settings", "env"),
     [
-        ("cuda-tiles", "change", {}),
-        ("cuda-tiles", "residual-often", V100),
-        ("cuda-simple", "residual-often", {}),
+        ("cuda-tiles", "jacobi", RULES["change"] | {"max_sweeps": 40}, {}),
+        ("cuda-tiles", "jacobi", RULES["residual-often"] | {"max_sweeps": 40}, V100),
+        ("cuda-simple", "jacobi", RULES["residual-often"] | {"max_sweeps": 40}, {}),
+        ("cuda-tiles", "leap", {"max_sweeps": 200}, {}),
+        ("cuda-tiles", "leap", {"stop": "residual", "check_every": 170, "max_sweeps": 200}, V100),
+        ("cuda-tiles", "steady", {"tol": 100}, {}),
     ],
 )
-def test_compute_sanitizer_finds_nothing(tool, name, rule, env):
+def test_compute_sanitizer_finds_nothing(tool, name, method, settings, env):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not on the path")
     oracle.write_plans("plans", small_plans() | {"cut": cut_plans()["diamond-among-cells"]})
@@ -269,7 +258,7 @@ def test_compute_sanitizer_finds_nothing(tool, name, rule, env):
         name,
         "--save-fields",
         "out",
-        *oracle.options(RULES[rule] | {"max_sweeps": 40}),
+        *oracle.options(settings | {"method": method}),
     ]
     line = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9", PROGRAM, *words]
     done = subprocess.run(line, env=environment(env), capture_output=True, text=True, timeout=DEADLINE)

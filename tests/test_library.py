@@ -34,7 +34,8 @@ def expected_line(cells):
     interior = domain == 0
     field, sweeps = oracle.solve(domain, interior)[:2]
     mean, warmest = field[interior].mean(), field[1, 1 + cells // 2]
-    return f"{cells} cells across: {mean:.6f} °C on average and {warmest:.6f} °C by the heater, after {sweeps} sweeps"
+    temperatures = f"{mean:.6f} °C on average and {warmest:.6f} °C by the heater"
+    return f"{cells} cells across: {temperatures}, after {sweeps} sweeps"
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
@@ -75,7 +76,8 @@ def test_it_needs_only_the_c_library_and_cannot_print_exit_or_catch_signals(pref
     needed = re.findall(r"NEEDED +lib(\w+)", call("objdump", "-p", library))
     assert "c" in needed and set(needed) <= {"c", "m", "pthread"}
     used = names("--dynamic", "--undefined-only", library)
-    forbidden = r"_*(v?[fd]?printf|f?puts|putchar|perror|std(out|err)|_?exit|abort|assert_fail|signal|sigaction)(_chk)?"
+    printing = "v?[fd]?printf|f?puts|putchar|perror|stdout|stderr"
+    forbidden = f"_*({printing}|exit|abort|assert_fail|signal|sigaction)(_chk)?"
     assert "pthread_create" in used and [name for name in used if re.fullmatch(forbidden, name)] == []
 
 

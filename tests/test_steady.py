@@ -14,7 +14,7 @@ from program import heatfarm, read_attributes, read_group, usable_kernels
 def exact(domain, interior):
     """The direct solve, refined in extended precision so that it can judge float64's last digits."""
     rows, cols = interior.shape
-    across, down = (scipy.sparse.diags([-1, 2, -1], [-1, 0, 1], shape=(n, n)) for n in (cols, rows))
+    across, down = (scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(n, n)) for n in (cols, rows))
     inside = interior.ravel()
     matrix = scipy.sparse.kronsum(across, down, format="csr")[inside][:, inside]
     factors = scipy.sparse.linalg.splu(matrix.tocsc())

@@ -49,11 +49,12 @@ def test_every_kernel_and_method_passes_and_is_drawn():
 def test_the_gpu_kernels_pass():
     found = verdicts(heatfarm("verify").stdout)
     cuda = {
-        kernel.partition(":")[0]: proofs["reference"]
-        for (kernel, _), proofs in found.items()
+        (kernel.partition(":")[0], method): proofs["reference"]
+        for (kernel, method), proofs in found.items()
         if "cuda" in kernel
     }
-    assert cuda == {"cuda-simple": "same bits", "cuda-tiles": "same bits"}
+    assert cuda["cuda-simple", "jacobi"] == cuda["cuda-tiles", "jacobi"] == "same bits"
+    assert {method for kernel, method in cuda if kernel == "cuda-tiles"} == {"jacobi", "leap", "steady"}
 
 
 @pytest.mark.parametrize(

@@ -128,8 +128,9 @@ static bool inspect_runs(Plan *plan) {
     return plan->cells > 0;
 }
 
-/* Neighbouring runs may be equal afterwards, which only the hash would mind. */
-static void set_walls_of_runs(Plan *plan, const Settings *settings) {
+/* Returns the kinds that it found. Neighbouring runs may be equal afterwards, which only the hash would mind.
+ */
+static unsigned set_walls_of_runs(Plan *plan, const Settings *settings) {
     CellRun *runs = (CellRun *)plan->runs.data;
     unsigned walls = 0;
     for (size_t k = 0; k < plan_run_count(plan); k++) {
@@ -138,7 +139,7 @@ static void set_walls_of_runs(Plan *plan, const Settings *settings) {
         walls |= (warm ? WALLS_WARM : 0) | (cold ? WALLS_COLD : 0);
         runs[k].value = warm ? settings->warm_wall : cold ? settings->cold_wall : runs[k].value;
     }
-    plan->walls_replaced = settings_change_walls(settings) ? walls : 0;
+    return walls;
 }
 
 bool plan_prepare(Plan *plan, const Settings *settings, const char *domain_name, const char *interior_name,
@@ -146,7 +147,7 @@ bool plan_prepare(Plan *plan, const Settings *settings, const char *domain_name,
     if (!plan->runs_only)
         plan_set_walls(plan, settings->warm_wall, settings->cold_wall);
     if (plan_run_count(plan) > 0) {
-        set_walls_of_runs(plan, settings);
+        plan->walls_replaced = settings_change_walls(settings) ? set_walls_of_runs(plan, settings) : 0;
         if (inspect_runs(plan))
             return true;
     }

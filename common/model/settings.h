@@ -1,4 +1,4 @@
-/* The settings that decide the numbers. Two runs with equal settings give equal rows. */
+/* The settings that decide the numbers. Equal settings give equal rows, to the method's tolerance. */
 #pragma once
 
 #include <stdint.h>

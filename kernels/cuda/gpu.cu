@@ -14,7 +14,7 @@ namespace {
 
 struct Stream {
     cudaStream_t handle;
-    cudaEvent_t solved, reduced;
+    cudaEvent_t sent, solved, reduced;
 };
 
 struct CudaGpu : Gpu {
@@ -23,9 +23,8 @@ struct CudaGpu : Gpu {
     CudaKernel kernel;
     GpuLimits limits;
     Staging staging;
-    cudaMemPool_t pool;
     Stream *streams;
-    uint32_t *epoch;            /* pinned, where running kernels read it */
+    uint32_t *pinned_epoch, *epoch;
     BatchEntry *pinned_entries; /* a batch of them for each stream */
     BatchEntry *entries;        /* the same on the GPU */
     uint32_t *tickets;          /* on the GPU, one for each stream */
@@ -43,23 +42,29 @@ bool attempt(Gpu *base, Error *error, Work work) {
                 gpu->ordinal, gpu->model, cudaGetErrorString(status));
 }
 
-bool reserve(Gpu *base, size_t bytes, char **memory, Error *error) {
-    return attempt(base, error, [=](CudaGpu *gpu) {
+bool allocate(Gpu *base, size_t bytes, char **memory, Error *error) {
+    return attempt(base, error, [=](CudaGpu *) {
         void *block = nullptr;
-        const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu->pool, gpu->staging.stream);
+        const cudaError_t status = cudaMalloc(&block, bytes);
         *memory = status == cudaSuccess ? static_cast<char *>(block) : nullptr;
         return status == cudaErrorMemoryAllocation ? cudaSuccess : status;
     });
 }
 
-/* The host has seen the end of all that used the memory. An error here shows again in the next call. */
-void release(Gpu *base, char *memory) {
+/* An error here shows again in the next call. */
+void deallocate(Gpu *base, char *memory) {
     Error ignored;
-    attempt(base, &ignored, [=](CudaGpu *gpu) { return cudaFreeAsync(memory, gpu->staging.stream); });
+    attempt(base, &ignored, [=](CudaGpu *) { return cudaFree(memory); });
 }
 
+/* Kernels read a copy on the GPU: thousands of reads across the bus would queue up behind each other. */
 void set_epoch(Gpu *base, uint32_t epoch) {
-    __atomic_store_n(static_cast<CudaGpu *>(base)->epoch, epoch, __ATOMIC_RELAXED);
+    Error ignored;
+    attempt(base, &ignored, [=](CudaGpu *gpu) {
+        *gpu->pinned_epoch = epoch;
+        return cudaMemcpyAsync(gpu->epoch, gpu->pinned_epoch, sizeof epoch, cudaMemcpyHostToDevice,
+                               gpu->staging.stream);
+    });
 }
 
 bool send(Gpu *base, char *memory, const DeviceLayout *layout, const Plan *plan, const CancelFlag *cancel,
@@ -88,6 +93,8 @@ cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch,
                        uint32_t *rounds) {
     const size_t bytes = launch.count * sizeof(BatchEntry);
     TRY(traced("solve", [&] {
+        TRY(cudaEventRecord(stream.sent, gpu->staging.stream));
+        TRY(cudaStreamWaitEvent(stream.handle, stream.sent, 0));
         TRY(cudaMemcpyAsync(launch.entries, pinned, bytes, cudaMemcpyHostToDevice, stream.handle));
         TRY(gpu->kernel.solve(stream.handle, launch, gpu->limits, rounds));
         return cudaEventRecord(stream.solved, stream.handle);
@@ -123,6 +130,10 @@ bool advance(Gpu *base, int stream, BatchEntry *const *entries, int count, uint3
         for (int k = 0; k < count; k++) {
             *entries[k] = pinned[k];
             entries[k]->rounds += rounds;
+            if (entries[k]->near_tie) {
+                entries[k]->finished = entries[k]->near_tie = false;
+                entries[k]->tally = {};
+            }
         }
         return cudaSuccess;
     });
@@ -145,14 +156,12 @@ void close_gpu(Gpu *base) {
     gpu->staging.close();
     for (int k = 0; gpu->streams && k < gpu->options.streams; k++) {
         const Stream &stream = gpu->streams[k];
-        for (const cudaEvent_t event : {stream.solved, stream.reduced})
+        for (const cudaEvent_t event : {stream.sent, stream.solved, stream.reduced})
             if (event)
                 cudaEventDestroy(event);
         if (stream.handle)
             cudaStreamDestroy(stream.handle);
     }
-    if (gpu->pool)
-        cudaMemPoolDestroy(gpu->pool);
     cudaFree(gpu->entries);
     cudaFreeHost(gpu->pinned_entries);
     delete[] gpu->streams;
@@ -170,53 +179,39 @@ cudaError_t describe(CudaGpu *gpu) {
     return cudaSuccess;
 }
 
-/* The pool grows with demand, as far as the GPU has room, and keeps what it has for the next building. */
-cudaError_t open_pool(CudaGpu *gpu) {
-    cudaMemPoolProps properties = {};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location.type = cudaMemLocationTypeDevice;
-    properties.location.id = gpu->ordinal;
-    TRY(cudaMemPoolCreate(&gpu->pool, &properties));
-    uint64_t kept = UINT64_MAX;
-    TRY(cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &kept));
-    void *first; /* takes milliseconds, which should not fall on a building */
-    TRY(cudaMallocFromPoolAsync(&first, STRIPE_BYTES, gpu->pool, gpu->staging.stream));
-    return cudaFreeAsync(first, gpu->staging.stream);
-}
-
 cudaError_t open_streams(CudaGpu *gpu) {
     gpu->streams = new (std::nothrow) Stream[gpu->options.streams]();
     if (!gpu->streams)
         return cudaErrorMemoryAllocation;
     for (Stream *stream = gpu->streams; stream < gpu->streams + gpu->options.streams; stream++) {
         TRY(cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking));
+        TRY(cudaEventCreateWithFlags(&stream->sent, cudaEventDisableTiming));
         TRY(cudaEventCreateWithFlags(&stream->solved, cudaEventBlockingSync | cudaEventDisableTiming));
         TRY(cudaEventCreateWithFlags(&stream->reduced, cudaEventBlockingSync | cudaEventDisableTiming));
     }
     return cudaSuccess;
 }
 
-/* One block on each side: the entries, and after them the epoch or the tickets. */
+/* One block on each side: the entries, and after them the epoch and, on the GPU, the tickets. */
 cudaError_t open_entries(CudaGpu *gpu) {
     const size_t count = (size_t)gpu->options.streams * gpu->options.batch,
-                 ticket_bytes = gpu->options.streams * sizeof *gpu->tickets;
+                 word_bytes = (1 + gpu->options.streams) * sizeof(uint32_t);
     void *block;
-    TRY(cudaHostAlloc(&block, count * sizeof(BatchEntry) + sizeof *gpu->epoch, cudaHostAllocMapped));
+    TRY(cudaHostAlloc(&block, count * sizeof(BatchEntry) + sizeof *gpu->epoch, cudaHostAllocDefault));
     gpu->pinned_entries = static_cast<BatchEntry *>(block);
-    gpu->epoch = reinterpret_cast<uint32_t *>(gpu->pinned_entries + count);
-    *gpu->epoch = 0;
-    TRY(cudaMalloc(&block, count * sizeof(BatchEntry) + ticket_bytes));
+    gpu->pinned_epoch = reinterpret_cast<uint32_t *>(gpu->pinned_entries + count);
+    TRY(cudaMalloc(&block, count * sizeof(BatchEntry) + word_bytes));
     gpu->entries = static_cast<BatchEntry *>(block);
-    gpu->tickets = reinterpret_cast<uint32_t *>(gpu->entries + count);
-    return cudaMemset(gpu->tickets, 0, ticket_bytes);
+    gpu->epoch = reinterpret_cast<uint32_t *>(gpu->entries + count);
+    gpu->tickets = gpu->epoch + 1;
+    return cudaMemset(gpu->epoch, 0, word_bytes);
 }
 
 cudaError_t start(CudaGpu *gpu) {
     TRY(cudaSetDevice(gpu->ordinal));
-    TRY(gpu->kernel.prepare(gpu->limits));
+    TRY(gpu->kernel.prepare(gpu->options.settings, gpu->limits));
     TRY(open_entries(gpu));
     TRY(gpu->staging.open(gpu->options.senders));
-    TRY(open_pool(gpu));
     TRY(open_streams(gpu));
     return cudaDeviceSynchronize();
 }
@@ -254,8 +249,8 @@ Gpu *gpu_open(int ordinal, const GpuOptions *options, Error *error) {
         (void)fail_memory(error);
         return nullptr;
     }
-    *static_cast<Gpu *>(gpu) = {"",   0,     reserve, release,  set_epoch,
-                                send, fetch, advance, ceilings, close_gpu};
+    *static_cast<Gpu *>(gpu) = {"",   0,     allocate, deallocate, set_epoch,
+                                send, fetch, advance,  ceilings,   close_gpu};
     gpu->ordinal = ordinal;
     gpu->options = *options;
     gpu->kernel = options->storage == STORAGE_TILES ? tiles_kernel() : simple_kernel();

@@ -23,16 +23,17 @@ struct Gpu {
     char model[96];
     int blocks; /* that run at once */
 
-    /* Sets `memory` to that many bytes on the GPU, or to NULL if they are not free now. */
-    bool (*reserve)(Gpu *gpu, size_t bytes, char **memory, Error *error);
-    void (*release)(Gpu *gpu, char *memory);
+    /* Sets `memory` to that many bytes on the GPU, or to NULL if they are not free now. Both are slow, and
+     * the second waits for all running launches, so plans get their memory from an Arena. */
+    bool (*allocate)(Gpu *gpu, size_t bytes, char **memory, Error *error);
+    void (*deallocate)(Gpu *gpu, char *memory);
 
     /* A launch belongs to an epoch, which is 0 at first. That of any other epoch is cut short within some
      * milliseconds; its buildings can go on in a later one. */
     void (*set_epoch)(Gpu *gpu, uint32_t epoch);
 
-    /* Copies a building to its memory, and a finished one's field back into its plan. Both return
-     * early, leaving nonsense, if the flag is set. */
+    /* Copies a building to its memory, before any later launch, and a finished one's field back into its
+     * plan. Both return early, leaving nonsense, if the flag is set. */
     bool (*send)(Gpu *gpu, char *memory, const DeviceLayout *layout, const Plan *plan,
                  const CancelFlag *cancel, Error *error);
     bool (*fetch)(Gpu *gpu, const char *memory, const DeviceLayout *layout, Plan *plan,

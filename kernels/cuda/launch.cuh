@@ -7,7 +7,8 @@
 
 extern "C" {
 #include "common/model/worker_info.h"
-#include "kernels/cuda/chunks.h"
+#include "kernels/cuda/layout.h"
+#include "kernels/math/stop_rule.h"
 }
 
 /* Returns from the function if the CUDA call fails. */
@@ -27,7 +28,7 @@ struct Launch {
     uint32_t round;   /* of this launch, from 0; each entry adds the rounds that it has had before */
     uint32_t *ticket; /* the head of the queue of block slots: 0 before and after every kernel */
     Settings settings;
-    /* The launch is cut short once the word in host memory differs. */
+    /* The launch is cut short once the host has changed this word. */
     const volatile uint32_t *current_epoch;
     uint32_t epoch;
 };
@@ -42,8 +43,19 @@ __device__ inline BatchEntry *entry_of_block_slot(const Launch &launch, int32_t 
     return launch.entries + low;
 }
 
+__device__ inline SubdomainGroup *group_of_block_slot(const BatchEntry *entry, int32_t block_slot) {
+    return entry_groups(entry) +
+           reinterpret_cast<const int32_t *>(entry->memory + entry->shape.block_slots_at)[block_slot];
+}
+
+/* This thread's, in one of the group's patches. */
+__device__ inline ThreadSlot slot_of(const BatchEntry *entry, const SubdomainGroup *group, int32_t patch) {
+    const ThreadSlot *slots = reinterpret_cast<const ThreadSlot *>(entry->memory + entry->shape.slots_at);
+    return slots[(size_t)(group->first_patch + patch) * PATCH_TILES + threadIdx.x];
+}
+
 /* Adds a whole warp's shares to a measure. For the residual, `measure` becomes the largest of the running
- * totals, each saturated: the first total to halo depth the limit shows, even if later ones wrap round. */
+ * totals, each saturated: the first total to reach the limit shows, even if later ones wrap round. */
 __device__ inline void measure_add(StopRule stop, unsigned long long share, unsigned long long *sum,
                                    unsigned long long *measure) {
     for (int distance = WARP / 2; distance > 0; distance /= 2) {
@@ -83,7 +95,7 @@ struct GpuLimits {
 /* One of the two kernels that users can name. */
 struct CudaKernel {
     size_t least_shared_bytes;
-    cudaError_t (*prepare)(GpuLimits limits);
+    cudaError_t (*prepare)(const Settings &settings, GpuLimits limits);
     /* Enqueues a bounded share of the sweeps, and says how many rounds that is. */
     cudaError_t (*solve)(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds);
     /* Enqueues the tallies of the buildings that are finished. */

@@ -21,6 +21,10 @@ struct Edges {
     double left[TILE][PATCH_TILES], right[TILE][PATCH_TILES];
 };
 
+constexpr size_t edges_bytes(bool lean) {
+    return (lean ? 1 : 2) * sizeof(Edges);
+}
+
 /* Each of these is what a step does with a cell and the sum of its neighbours. */
 struct Sweep {
     __device__ void operator()(unsigned inside, double sum, double &cell) {
@@ -47,23 +51,19 @@ struct ResidualSum {
     }
 };
 
-/* One thread's view of the patch. All of its loops unroll, so that `cells` stays in registers. */
-template <bool LEAN>
-struct Patch {
-    /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is written.
-     */
-    static constexpr int LEAD = LEAN ? TILE : 2;
-
+/* One thread's tile. All loops over it unroll, so that `cells` stays in registers. */
+struct TileCells {
     double cells[TILE][TILE];
     unsigned mask[2], up, down;
-    int set; /* the edges that are up to date */
 
-    __device__ explicit Patch(ThreadSlot slot)
+    __device__ explicit TileCells(ThreadSlot slot)
         : mask{(unsigned)slot.mask, (unsigned)(slot.mask >> 32)}, up(slot.up), down(slot.down) {
     }
 
-    static __device__ Edges &edges(int set) {
-        return static_cast<Edges *>(dynamic_shared_memory())[LEAN ? 0 : set];
+    /* Not 0 if the cell is in a room. */
+    __device__ __forceinline__ unsigned inside(int row, int col) const {
+        const int bit = row * TILE + col;
+        return mask[bit / 32] & 1U << bit % 32;
     }
 
     __device__ __forceinline__ void load(const double *field, uint32_t tile) {
@@ -84,6 +84,32 @@ struct Patch {
             *reinterpret_cast<double2 *>(first + tile_cell(0, at / TILE, at % TILE)) =
                 double2{cells[at / TILE][at % TILE], cells[at / TILE][at % TILE + 1]};
     }
+};
+
+/* The cells just outside a tile. */
+struct Surround {
+    double above[TILE], below[TILE], left[TILE], right[TILE];
+};
+
+/* One thread's view of the patch. */
+template <bool LEAN>
+struct Patch : TileCells {
+    /* Rows by which the reading of edges runs ahead of their use. Lean, all are read before any is written.
+     */
+    static constexpr int LEAD = LEAN ? TILE : 2;
+
+    int set; /* the edges that are up to date */
+
+    __device__ explicit Patch(ThreadSlot slot) : TileCells(slot) {
+    }
+
+    static __device__ __forceinline__ void synchronise() {
+        sync_block();
+    }
+
+    static __device__ Edges &edges(int set) {
+        return static_cast<Edges *>(dynamic_shared_memory())[LEAN ? 0 : set];
+    }
 
     __device__ __forceinline__ void write_edges(Edges &shared, int row) const {
         shared.left[row][threadIdx.x] = cells[row][0];
@@ -100,13 +126,8 @@ struct Patch {
 #pragma unroll
         for (int row = 0; row < TILE; row++)
             write_edges(edges(set), row);
-        sync_warps(PATCH_TILES);
+        synchronise();
     }
-
-    /* The cells just outside the tile. */
-    struct Surround {
-        double above[TILE], below[TILE], left[TILE], right[TILE];
-    };
 
     __device__ __forceinline__ void read(const Edges &shared, int row, Surround &around) const {
         around.left[row] = shared.right[row][(threadIdx.x + PATCH_TILES - 1) % PATCH_TILES];
@@ -149,14 +170,13 @@ struct Patch {
                 add_three(row + 1, around, sums[(row + 1) % 2]);
 #pragma unroll
             for (int col = 0; col < TILE; col++) {
-                const int bit = row * TILE + col;
                 const double below = row + 1 < TILE ? cells[row + 1][col] : around.below[col];
-                action(mask[bit / 32] & 1U << bit % 32, sums[row % 2][col] + below, cells[row][col]);
+                action(inside(row, col), sums[row % 2][col] + below, cells[row][col]);
             }
             write_edges(edges(set ^ 1), row);
         }
         set ^= 1;
-        sync_warps(PATCH_TILES);
+        synchronise();
     }
 };
 
@@ -172,12 +192,16 @@ struct IdlePatch {
     __device__ void store(double *, uint32_t) const {
     }
 
+    static __device__ void synchronise() {
+        sync_block();
+    }
+
     __device__ void begin() {
-        sync_warps(PATCH_TILES);
+        synchronise();
     }
 
     template <class Action>
     __device__ void step(Action &) {
-        sync_warps(PATCH_TILES);
+        synchronise();
     }
 };

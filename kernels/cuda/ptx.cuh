@@ -11,14 +11,30 @@ __device__ __forceinline__ void quarter_if(unsigned wanted, double sum, double &
                  : "d"(sum), "r"(wanted));
 }
 
+/* Likewise sets `cell` to a × b - cell, and to a × b + cell, rounded once. Were the cell passed twice, ptxas
+ * would copy it each time. */
+__device__ __forceinline__ void multiply_subtract_if(unsigned wanted, double a, double b, double &cell) {
+    asm volatile("{ .reg .pred skip; .reg .f64 minus; setp.eq.u32 skip, %3, 0; @skip bra DONE;"
+                 "  neg.f64 minus, %0; fma.rn.f64 %0, %1, %2, minus; DONE: }"
+                 : "+d"(cell)
+                 : "d"(a), "d"(b), "r"(wanted));
+}
+
+__device__ __forceinline__ void multiply_add_if(unsigned wanted, double a, double b, double &cell) {
+    asm volatile("{ .reg .pred skip; setp.eq.u32 skip, %3, 0; @skip bra DONE;"
+                 "  fma.rn.f64 %0, %1, %2, %0; DONE: }"
+                 : "+d"(cell)
+                 : "d"(a), "d"(b), "r"(wanted));
+}
+
 /* Hides that a word stays the same, lest all that follows from it be hoisted into scarce registers. */
 __device__ __forceinline__ void forget(unsigned &word) {
     asm volatile("" : "+r"(word));
 }
 
-/* A barrier that warps may halo depth by different paths, which __syncthreads() does not allow. */
-__device__ __forceinline__ void sync_warps(int threads) {
-    asm volatile("barrier.sync 1, %0;" : : "r"(threads) : "memory");
+/* A barrier that warps may reach by different paths, which __syncthreads() does not allow. */
+__device__ __forceinline__ void sync_block() {
+    asm volatile("barrier.sync 1;" : : : "memory");
 }
 
 __device__ __forceinline__ void *dynamic_shared_memory() {

@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(THREADS) tally_grids(const Launch launch) {
     add_warp_sums(&entry->tally.sums, sums);
 }
 
-cudaError_t prepare(GpuLimits) {
+cudaError_t prepare(const Settings &, GpuLimits) {
     TRY(preload(sweep_grids));
     TRY(preload(sum_residuals));
     TRY(preload(judge_grids));

@@ -1,5 +1,6 @@
 /* Copies buildings between host and GPU through a few pinned buffers. Pinning memory is slow, so they are
- * small and shared: a thread borrows a pair, and fills one while the other is on its way. */
+ * small and shared. A thread borrows the one that has been idle longest, whose last copy has most likely
+ * arrived, so that sending seldom waits for the GPU. */
 #pragma once
 
 #include <condition_variable>
@@ -17,7 +18,8 @@ class Staging {
     cudaError_t open(int senders);
     void close();
 
-    /* Both return once the bytes have arrived, or early if the flag is set. */
+    /* Sending returns once the copies are in the stream, and fetching once they have arrived. Both return
+     * early if the flag is set. */
     cudaError_t send(char *memory, const DeviceLayout *layout, const Plan *plan, const CancelFlag *cancel);
     cudaError_t fetch(const char *memory, const DeviceLayout *layout, Plan *plan, const CancelFlag *cancel);
 
@@ -25,25 +27,21 @@ class Staging {
     cudaStream_t stream = nullptr;
 
   private:
-    static constexpr int MOST_PAIRS = 6;
-    static constexpr size_t BUFFER_BYTES = 256 * STRIPE_BYTES;
+    static constexpr int MOST_BUFFERS = 12;
+    static constexpr size_t BUFFER_BYTES = 128 * STRIPE_BYTES;
 
-    struct Pair {
-        char *buffer[2];
-        cudaEvent_t copied[2];
-        bool lent;
+    struct PinnedBuffer {
+        char *bytes;
+        cudaEvent_t copied;
     };
 
-    Pair *borrow();
-    void give_back(Pair *pair);
-    cudaError_t send_by(Pair *pair, char *memory, const DeviceLayout *layout, const Plan *plan,
-                        const CancelFlag *cancel);
-    cudaError_t fetch_by(Pair *pair, const char *memory, const DeviceLayout *layout, Plan *plan,
-                         const CancelFlag *cancel);
+    template <class Copy>
+    cudaError_t for_each_window(size_t end, const CancelFlag *cancel, Copy copy);
 
     void *pinned = nullptr;
-    Pair pairs[MOST_PAIRS] = {};
-    int pair_count = 0;
-    std::mutex lock; /* guards `lent` */
+    PinnedBuffer buffers[MOST_BUFFERS] = {};
+    std::mutex lock; /* guards the queue of idle buffers */
     std::condition_variable returned;
+    PinnedBuffer *idle[MOST_BUFFERS] = {};
+    int first_idle = 0, idle_count = 0;
 };

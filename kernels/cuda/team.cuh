@@ -2,7 +2,16 @@
  *
  * Blocks join as they come free, and a chunk is shared among those that had joined when it was ordered.
  * So a block only ever waits for blocks that are running, and no mix of launches, and no GPU too small
- * for the group, can deadlock. The last member to finish a chunk records it and orders the next. */
+ * for the group, can deadlock. The last member to finish a chunk records it and orders the next.
+ *
+ * The method decides what the chunks are. It has these static members:
+ *
+ *   plan(launch, member, longest, &order)    sets the next chunk's steps, at most `longest`; 0 ends the round
+ *   record(launch, member, order, passes)    takes note of a chunk that all members have made
+ *   judge(launch, entry)                     ends the building's round, once every group has ended its own
+ *   ROUND_EFFORT                             steps after which a group pauses until the next round
+ *
+ * That pause keeps one long building from holding back the rest of its batch. */
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
@@ -12,11 +21,6 @@ struct Member {
     SubdomainGroup *group;
     int32_t rank; /* in the order of joining */
 };
-
-/* A chunk never writes the field that it starts from, so that it can be thrown away. */
-__device__ inline int field_after(ChunkOrder order, int pass) {
-    return (order.field + 1 + pass % 2) % TILE_FIELDS;
-}
 
 template <class Word>
 __device__ inline Word peek(const Word *word) {
@@ -44,24 +48,18 @@ __device__ inline int32_t team_longest_chunk(const SubdomainGroup *group, int32_
 }
 
 /* Orders the next chunk, or ends the team's round. The last group to do so ends the building's round. */
-__device__ inline void team_give_order(const Launch &launch, const Member &member) {
-    /* A round is bounded, so that one endless building cannot hold back the rest of its batch. */
-    constexpr uint32_t ROUND_EFFORT = 1 << 16;
+template <class AnyMethod>
+__device__ void team_give_order(const Launch &launch, const Member &member) {
     BatchEntry *entry = member.entry;
     SubdomainGroup *group = member.group;
-    const Settings *settings = &launch.settings;
-    const bool rest = *launch.current_epoch != launch.epoch || group->effort >= ROUND_EFFORT;
+    const bool pause = *launch.current_epoch != launch.epoch || group->effort >= AnyMethod::ROUND_EFFORT;
     const int32_t members = team_size(launch, member), turns = (group->patches + members - 1) / members;
-    const GroupState state = group->state;
-    const int32_t own = chunks_least(&state, settings), others = atomicMax(&entry->least, own);
-    const int32_t sweeps =
-        rest ? 0
-             : chunks_plan(&state, settings, rounding_per_sweep(entry->shape.magnitude),
-                           own > others ? own : others, team_longest_chunk(group, members, turns));
-    const ChunkOrder order = {(uint16_t)sweeps,           (uint16_t)members,
-                              team_round(launch, member), (uint8_t)(group->order.serial + 1),
-                              (uint8_t)state.field,       stop_is_tested(settings, state.sweeps + sweeps)};
-    group->effort = sweeps > 0 ? group->effort + (uint32_t)(sweeps * turns) : 0;
+    ChunkOrder order = {};
+    order.members = (uint16_t)members;
+    order.round = team_round(launch, member);
+    order.serial = (uint8_t)(group->order.serial + 1);
+    AnyMethod::plan(launch, member, pause ? 0 : team_longest_chunk(group, members, turns), &order);
+    group->effort = order.steps > 0 ? group->effort + (uint32_t)(order.steps * turns) : 0;
     group->arrived = 0;
     group->sum = group->measure = 0;
     unsigned long long word;
@@ -70,24 +68,22 @@ __device__ inline void team_give_order(const Launch &launch, const Member &membe
     atomicExch(reinterpret_cast<unsigned long long *>(&group->order), word);
 
     const uint32_t last_group = (uint32_t)entry->shape.groups - 1;
-    if (sweeps == 0 && atomicInc(&entry->groups_done, last_group) == last_group) {
+    if (order.steps == 0 && atomicInc(&entry->groups_done, last_group) == last_group) {
         __threadfence();
-        chunks_judge(entry, entry_groups(entry), settings);
+        AnyMethod::judge(launch, entry);
     }
 }
 
 /* Takes the next block slot in the launch's queue. With none left, the member has no group. */
-__device__ inline Member team_join(const Launch &launch) {
+template <class AnyMethod>
+__device__ Member team_join(const Launch &launch) {
     /* Each block draws one ticket too many, and the very last puts the counter back to 0. */
     const int32_t block_slot =
         (int32_t)atomicInc(launch.ticket, (uint32_t)launch.block_slots + gridDim.x - 1);
     if (block_slot >= launch.block_slots)
         return {};
     BatchEntry *entry = entry_of_block_slot(launch, block_slot);
-    const int32_t *group_of_block_slot =
-        reinterpret_cast<const int32_t *>(entry->memory + entry->shape.block_slots_at);
-    Member member = {entry, entry_groups(entry) + group_of_block_slot[block_slot - entry->first_block_slot],
-                     0};
+    Member member = {entry, group_of_block_slot(entry, block_slot - entry->first_block_slot), 0};
     member.rank = (int32_t)(atomicAdd(&member.group->joined, 1U) - team_earlier_block_slots(launch, member));
     if (member.rank > 0)
         return member;
@@ -97,7 +93,7 @@ __device__ inline Member team_join(const Launch &launch) {
                                           waited < member.group->patches / members * MICROSECONDS_PER_PATCH;
          waited++, members = team_size(launch, member))
         __nanosleep(1000);
-    team_give_order(launch, member);
+    team_give_order<AnyMethod>(launch, member);
     return member;
 }
 
@@ -107,8 +103,8 @@ __device__ inline ChunkOrder team_await_order(const Launch &launch, const Member
     for (ChunkOrder order;; __nanosleep(20)) {
         const unsigned long long word = peek(reinterpret_cast<unsigned long long *>(&member.group->order));
         memcpy(&order, &word, sizeof order);
-        const bool fresh = order.round == round && (done.sweeps == 0 || order.serial != done.serial);
-        if (fresh && (order.sweeps == 0 || member.rank < order.members)) {
+        const bool fresh = order.round == round && (done.steps == 0 || order.serial != done.serial);
+        if (fresh && (order.steps == 0 || member.rank < order.members)) {
             __threadfence();
             return order;
         }
@@ -124,14 +120,13 @@ __device__ inline void team_end_pass(SubdomainGroup *group, ChunkOrder order, in
     __threadfence();
 }
 
-__device__ inline void team_end_chunk(const Launch &launch, const Member &member, ChunkOrder order,
-                                      int passes) {
+template <class AnyMethod>
+__device__ void team_end_chunk(const Launch &launch, const Member &member, ChunkOrder order, int passes) {
     SubdomainGroup *group = member.group;
     __threadfence();
     if (atomicAdd(&group->arrived, 1U) + 1 < (uint32_t)(passes * order.members))
         return;
     __threadfence();
-    chunks_record(&group->state, &launch.settings, rounding_per_sweep(member.entry->shape.magnitude),
-                  peek(&member.entry->least), order, group->measure, field_after(order, passes - 1));
-    team_give_order(launch, member);
+    AnyMethod::record(launch, member, order, passes);
+    team_give_order<AnyMethod>(launch, member);
 }

@@ -1,208 +1,185 @@
-/* cuda-tiles: resident blocks take block slots from a queue, and keep their rooms on the chip while they
- * sweep.
- *
- * A group of one patch makes a whole chunk in one pass. A room that is cut over several patches has a
- * border of ghost tiles in each, which the sweeps spoil from the outside at one cell per sweep. So a pass is
- * as many sweeps as the border is deep, and between passes the team exchanges fresh copies through global
- * memory. If there are fewer blocks than patches, each loads and stores its patches in turn. */
+/* cuda-tiles. A launch sets up its new buildings, makes some rounds of the method (jacobi.cu, programs.cu),
+ * and tallies the buildings that are finished. The first and the last are here. */
+#include "kernels/cuda/tiles.cuh"
+
 #include "kernels/cuda/bins.cuh"
 #include "kernels/cuda/patch.cuh"
-#include "kernels/cuda/team.cuh"
+
+extern "C" {
+#include "common/model/runs.h"
+#include "kernels/math/leap.h"
+}
 
 namespace {
 
-/* Thread 0's value, in every thread. It borrows the edges, so it must not come between two steps. */
-template <class Value>
-__device__ Value broadcast(const Value &value) {
-    __syncthreads();
-    if (threadIdx.x == 0)
-        memcpy(dynamic_shared_memory(), &value, sizeof value);
-    __syncthreads();
-    Value copy;
-    memcpy(&copy, dynamic_shared_memory(), sizeof copy);
-    return copy;
-}
-
-__device__ ThreadSlot slot_of(const BatchEntry *entry, const SubdomainGroup *group, int32_t patch) {
-    const ThreadSlot *slots = reinterpret_cast<const ThreadSlot *>(entry->memory + entry->shape.slots_at);
-    return slots[(size_t)(group->first_patch + patch) * PATCH_TILES + threadIdx.x];
-}
-
-/* One residency of a patch on the chip: some steps of a chunk, in passes of the group's halo depth. */
-struct Residency {
-    const BatchEntry *entry;
+/* In a kernel with a block for each block slot: the block's share of its group's tiles. */
+struct TileShare {
+    BatchEntry *entry;
     SubdomainGroup *group;
-    ChunkOrder order;
-    int pass, steps; /* the first of its passes, and the steps in all */
-    StopRule rule;   /* whose measure its last step takes; the fixed rule has none */
-    double tol;
+    int32_t block_slot;
+
+    __device__ explicit TileShare(const Launch &launch)
+        : entry(entry_of_block_slot(launch, (int32_t)blockIdx.x)) {
+        block_slot = (int32_t)blockIdx.x - entry->first_block_slot;
+        group = group_of_block_slot(entry, block_slot);
+    }
+
+    /* A group's block slots are consecutive, so their remainders are all different. */
+    template <class Visit>
+    __device__ void for_each(Visit visit) const {
+        for (int32_t number = block_slot % group->block_slots; number < group->patches;
+             number += group->block_slots) {
+            const ThreadSlot slot = slot_of(entry, group, number);
+            if (slot.role >= ROLE_BOUNDARY)
+                visit(slot);
+        }
+    }
+
+    __device__ const DeviceTile &tile(ThreadSlot slot) const {
+        return reinterpret_cast<const DeviceTile *>(entry->memory + entry->shape.tiles_at)[slot.tile];
+    }
+
+    __device__ WallRange &walls(ThreadSlot slot) const {
+        return reinterpret_cast<WallRange *>(entry->memory + entry->shape.rooms_at)[tile(slot).room];
+    }
 };
 
-/* Stores the boundary, waits for the team, and renews the ghosts. */
-template <class AnyPatch>
-__device__ __forceinline__ void exchange_halos(AnyPatch &patch, const Residency &residency, ThreadSlot slot,
-                                               int pass) {
-    double *field = entry_field(residency.entry, field_after(residency.order, pass));
-    if (slot.role == ROLE_BOUNDARY)
-        patch.store(field, slot.tile);
-    sync_warps(PATCH_TILES);
-    if (threadIdx.x == 0)
-        team_end_pass(residency.group, residency.order, pass + 1);
-    sync_warps(PATCH_TILES);
-    if (slot.role == ROLE_GHOST)
-        patch.load(field, slot.tile);
-}
-
-template <class AnyPatch>
-__device__ __forceinline__ uint64_t take_measure(AnyPatch &patch, const Residency &residency) {
-    if (residency.rule == STOP_CHANGE) {
-        WatchedSweep watched = {0};
-        patch.step(watched);
-        return change_bits(watched.largest_change);
+/* The first of the runs from `low` on that ends after the cell. */
+__device__ int32_t find_run(const CellRun *runs, int32_t low, int32_t count, uint32_t cell) {
+    for (int32_t high = count - 1; low < high;) {
+        const int32_t middle = (low + high) / 2;
+        if (runs[middle].end <= cell)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    ResidualSum residual = {residency.tol, 0};
-    patch.step(residual);
-    return residual.total;
+    return low;
 }
 
-/* The cells live only in here: if they outlive it, or it is not inlined,
- * ptxas orders the sweep so badly that it takes half as long again. Time any change to it. */
-template <class AnyPatch>
-__device__ __forceinline__ void run_residency(const Residency &residency, ThreadSlot slot) {
-    AnyPatch patch(slot);
-    int pass = residency.pass;
-    patch.load(entry_field(residency.entry,
-                           pass > 0 ? field_after(residency.order, pass - 1) : residency.order.field),
-               slot.tile);
-    for (int left = residency.steps;; left -= residency.group->halo_depth) {
-        const bool last = left <= residency.group->halo_depth;
-        Sweep sweep;
-        patch.begin();
-#pragma unroll 1
-        for (int sweeps = last ? left - (residency.rule != STOP_FIXED) : residency.group->halo_depth;
-             sweeps > 0; sweeps--)
-            patch.step(sweep);
-        if (last)
-            break;
-        exchange_halos(patch, residency, slot, pass++);
-    }
-    const uint64_t share = residency.rule == STOP_FIXED ? 0 : take_measure(patch, residency);
-    if (slot.role >= ROLE_BOUNDARY)
-        patch.store(entry_field(residency.entry, field_after(residency.order, pass)), slot.tile);
-    if (residency.rule != STOP_FIXED)
-        measure_add(residency.rule, slot.role >= ROLE_BOUNDARY ? share : 0, &residency.group->sum,
-                    &residency.group->measure);
-}
-
-/* Makes this member's share of a chunk, and returns the count of its passes. */
-template <bool LEAN>
-__device__ int make_chunk(const Settings &settings, const Member &member, ChunkOrder order) {
-    SubdomainGroup *group = member.group;
-    /* Summing the residual is one more step, which changes nothing. */
-    const int steps = order.sweeps + (order.measured && settings.stop == STOP_RESIDUAL);
-    const int steps_per_residency = order.members == group->patches ? steps : group->halo_depth;
-    for (int pass = 0, left = steps;; left -= steps_per_residency) {
-        const bool last = left <= steps_per_residency;
-        const Residency residency = {member.entry,
-                                     group,
-                                     order,
-                                     pass,
-                                     fewer(left, steps_per_residency),
-                                     last && order.measured ? settings.stop : STOP_FIXED,
-                                     settings.tol};
-        for (int32_t number = member.rank; number < group->patches; number += order.members) {
-            const ThreadSlot slot = slot_of(member.entry, group, number);
-            const int tiles = __syncthreads_count(slot.role != ROLE_IDLE);
-            if (LEAN || (int)threadIdx.x / WARP * WARP < tiles)
-                run_residency<Patch<LEAN>>(residency, slot);
-            else
-                run_residency<IdlePatch>(residency, slot);
-        }
-        __syncthreads();
-        if (last)
-            return (steps - 1) / group->halo_depth + 1;
-        pass++;
-        if (threadIdx.x == 0) /* the others wait at the next count of tiles */
-            team_end_pass(group, order, pass);
-    }
-}
-
-template <bool LEAN>
-__global__ void __launch_bounds__(PATCH_TILES, 1) sweep_tiles(const Launch launch) {
-    const bool leader = threadIdx.x == 0;
-    for (;;) {
-        const Member member = broadcast(leader ? team_join(launch) : Member{});
-        if (!member.group)
-            return;
-        for (ChunkOrder order = {};;) {
-            order = broadcast(leader ? team_await_order(launch, member, order) : order);
-            if (order.sweeps == 0)
-                break;
-            const int passes = make_chunk<LEAN>(launch.settings, member, order);
-            if (leader)
-                team_end_chunk(launch, member, order, passes);
+__device__ void expand_tile(const BatchEntry *entry, const DeviceTile &tile, double *first) {
+    const CellRun *runs = reinterpret_cast<const CellRun *>(entry->memory + entry->shape.runs_at);
+    const int32_t rows = entry->shape.rows, cols = entry->shape.cols, count = entry->shape.runs;
+    const int32_t top = tile.top, left = tile.left;
+    for (int32_t row = 0, run = 0; row < TILE; row++) {
+        const bool in_rows = top + row >= 0 && top + row < rows && left < cols;
+        const int32_t row_start = in_rows ? (top + row) * cols : 0;
+        if (in_rows)
+            run = find_run(runs, run, count, (uint32_t)(row_start + (left > 0 ? left : 0)));
+        CellRun now = runs[run];
+        double pair[2];
+#pragma unroll
+        for (int col = 0; col < TILE; col++) {
+            const bool inside = in_rows && left + col >= 0 && left + col < cols;
+            if (inside && now.end <= (uint32_t)(row_start + left + col))
+                now = runs[++run];
+            pair[col % 2] = inside ? now.value : 0;
+            if (col % 2)
+                *reinterpret_cast<double2 *>(first + tile_cell(0, row, col - 1)) = double2{pair[0], pair[1]};
         }
     }
 }
 
-/* A block for each block slot. */
+/* An unsigned word that orders as the number does, and is never 0. */
+__device__ unsigned long long ordered_bits(double value) {
+    const uint64_t bits = change_bits(value);
+    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+__device__ double ordered_value(unsigned long long word) {
+    return change_value(word >> 63 ? word << 1 >> 1 : ~word);
+}
+
+/* The steady state starts from 0, and lies between its room's walls. */
+__device__ void prepare_steady_tile(const TileShare &share, ThreadSlot slot, double *first) {
+    const uint64_t walls = share.tile(slot).walls;
+    double coldest = INFINITY, warmest = -INFINITY;
+    for (int cell = 0; cell < TILE * TILE; cell++) {
+        double &value = first[tile_cell(0, cell / TILE, cell % TILE)];
+        if (slot.mask >> cell & 1) {
+            value = 0;
+        } else if (walls >> cell & 1) {
+            coldest = fmin(coldest, value);
+            warmest = fmax(warmest, value);
+        }
+    }
+    if (walls == 0)
+        return;
+    atomicMax(&share.walls(slot).warmest, ordered_bits(warmest));
+    atomicMax(&share.walls(slot).negated_coldest, ordered_bits(-coldest));
+    atomicMax(&share.group->wall_magnitude,
+              (unsigned long long)change_bits(fmax(fabs(coldest), fabs(warmest))));
+}
+
+__global__ void __launch_bounds__(PATCH_TILES) set_up_tiles(const Launch launch) {
+    const TileShare share(launch);
+    if (share.entry->rounds > 0)
+        return;
+    share.for_each([&](ThreadSlot slot) {
+        double *first = entry_field(share.entry, 0) + tile_cell(slot.tile, 0, 0);
+        if (share.entry->shape.runs > 0)
+            expand_tile(share.entry, share.tile(slot), first);
+        if (launch.settings.method == METHOD_STEADY)
+            prepare_steady_tile(share, slot, first);
+    });
+}
+
 __global__ void __launch_bounds__(PATCH_TILES) tally_tiles(const Launch launch) {
     __shared__ uint32_t shared_bins[HISTOGRAM_BINS];
-    BatchEntry *entry = entry_of_block_slot(launch, (int32_t)blockIdx.x);
+    const TileShare share(launch);
+    BatchEntry *entry = share.entry;
     if (!entry->finished)
         return;
-    const int32_t *group_of_block_slot =
-        reinterpret_cast<const int32_t *>(entry->memory + entry->shape.block_slots_at);
-    const int32_t block_slot = (int32_t)blockIdx.x - entry->first_block_slot;
-    const SubdomainGroup *group = entry_groups(entry) + group_of_block_slot[block_slot];
-    const double *field = entry_field(entry, group->state.field), scale = entry->shape.scale;
-    double *kept = entry->keeps_field && group->state.field != 0 ? entry_field(entry, 0) : nullptr;
+    GroupState *state = &share.group->state;
+    const bool steady = launch.settings.method == METHOD_STEADY;
+    const double *field = entry_field(entry, state->field), scale = entry->shape.scale, error = state->error;
+    double *kept = entry->keeps_field ? entry_field(entry, entry->shape.result_field) : nullptr;
     BlockBins bins(shared_bins);
     TallySums sums = {};
-    /* A group's block slots are consecutive, so their remainders are all different. */
-    for (int32_t number = block_slot % group->block_slots; number < group->patches;
-         number += group->block_slots) {
-        const ThreadSlot slot = slot_of(entry, group, number);
+    bool near_tie = false;
+    share.for_each([&](ThreadSlot slot) {
+        /* Confining can only bring a cell nearer, and a room between walls of 15 and 25 has none below 15. */
+        const double coldest = steady ? -ordered_value(share.walls(slot).negated_coldest) : -INFINITY;
+        const double warmest = steady ? ordered_value(share.walls(slot).warmest) : INFINITY;
 #pragma unroll 8
         for (int cell = 0; cell < TILE * TILE; cell++) {
-            if (slot.role < ROLE_BOUNDARY || !(slot.mask >> cell & 1))
+            if (!(slot.mask >> cell & 1))
                 continue;
             const size_t at = tile_cell(slot.tile, cell / TILE, cell % TILE);
-            const double value = field[at];
+            const double value = field[at] < coldest ? coldest : field[at] > warmest ? warmest : field[at];
             tally_sums_add(&sums, value, scale);
             bins.add(value);
+            near_tie |= leap_is_near_tie(value, error);
             if (kept)
                 kept[at] = value;
         }
-    }
+    });
     bins.finish(entry->tally.counts);
     add_warp_sums(&entry->tally.sums, sums);
+    if (near_tie && error > 0)
+        state->in_doubt = entry->near_tie = true;
 }
 
-struct Variant {
-    void (*kernel)(Launch);
-    size_t shared_bytes;
-};
-
-Variant variant_for(GpuLimits limits) {
-    if (limits.shared_bytes >= 2 * sizeof(Edges))
-        return {sweep_tiles<false>, 2 * sizeof(Edges)};
-    return {sweep_tiles<true>, sizeof(Edges)};
+RoundKernel rounds_for(const Settings &settings, GpuLimits limits) {
+    const bool lean = limits.shared_bytes < edges_bytes(false);
+    return settings.method == METHOD_STEADY ? steady_rounds()
+           : settings.method == METHOD_LEAP ? leap_rounds(settings, lean)
+                                            : jacobi_rounds(settings, lean);
 }
 
-cudaError_t prepare(GpuLimits limits) {
-    const Variant variant = variant_for(limits);
-    TRY(preload(variant.kernel, variant.shared_bytes));
+cudaError_t prepare(const Settings &settings, GpuLimits limits) {
+    const RoundKernel round = rounds_for(settings, limits);
+    TRY(preload(round.kernel, round.shared_bytes));
+    TRY(preload(set_up_tiles));
     return preload(tally_tiles);
 }
 
-/* As a rule the first round finds the sweep at which to stop, and the second brings every group there. */
 cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds) {
-    const Variant variant = variant_for(limits);
-    *rounds = launch.settings.stop == STOP_FIXED ? 1 : 2;
+    const RoundKernel round = rounds_for(launch.settings, limits);
+    *rounds = round.rounds;
+    TRY(enqueue(stream, set_up_tiles, launch.block_slots, PATCH_TILES, 0, launch));
     const int blocks = fewer(launch.block_slots, limits.blocks);
     for (; launch.round != *rounds; launch.round++)
-        TRY(enqueue(stream, variant.kernel, blocks, PATCH_TILES, variant.shared_bytes, launch));
+        TRY(enqueue(stream, round.kernel, blocks, PATCH_TILES, round.shared_bytes, launch));
     return cudaSuccess;
 }
 
@@ -213,5 +190,5 @@ cudaError_t reduce(cudaStream_t stream, const Launch &launch) {
 } // namespace
 
 CudaKernel tiles_kernel() {
-    return {sizeof(Edges), prepare, solve, reduce};
+    return {edges_bytes(true), prepare, solve, reduce};
 }

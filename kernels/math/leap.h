@@ -10,9 +10,8 @@
 
 #include <math.h>
 
-#include "common/model/row.h"
-#include "common/model/settings.h"
 #include "kernels/math/rounding.h"
+#include "kernels/math/stop_rule.h"
 
 /* These two are fractions of the magnitude. */
 #define LEAP_CUT_PER_SWEEP 0x1p-52 /* the error that cutting the series may add */
@@ -54,19 +53,21 @@ HOST_DEVICE int64_t leap_most_weights(int64_t sweeps) {
  * last ones, which together weigh at most `tail`. Returns how many there are. */
 HOST_DEVICE int64_t leap_weights(int64_t sweeps, double tail, double *weight) {
     const double half = (double)sweeps / 2;
-    int64_t count = leap_most_weights(sweeps);
-    double chance = 1, total = weight[0] = 1;
-    for (int64_t k = 1; k < count; k++) {
-        const double lead = 2 * (double)k; /* steps to the right, beyond half of them */
-        chance *= (half - lead + 2) / (half + lead - 1) * (half - lead + 1) / (half + lead);
-        weight[k] = 2 * chance; /* or to the left */
-        total += weight[k];
+    const int64_t most = leap_most_weights(sweeps);
+    double next = 2, total = weight[0] = 1; /* a walk may end to the right or to the left */
+    int64_t count = 1;
+    for (; count < most; count++) {
+        const double lead = 2 * (double)count; /* steps to the right, beyond half of them */
+        const double ratio = (half - lead + 2) * (half - lead + 1) / ((half + lead - 1) * (half + lead));
+        next *= ratio;
+        /* The ratios only fall, so a geometric series bounds all the rest. */
+        if (count >= 2 && next <= tail * total * (1 - ratio))
+            break;
+        total += weight[count] = next;
     }
-    double cut = 0;
-    while (count > 2 && cut + weight[count - 1] <= tail * total)
-        cut += weight[--count];
+    const double scale = 1 / total;
     for (int64_t k = 0; k < count; k++)
-        weight[k] /= total - cut;
+        weight[k] *= scale;
     return count;
 }
 
@@ -89,10 +90,39 @@ HOST_DEVICE double leap_error(int64_t sweeps, double magnitude, bool settled) {
 }
 
 HOST_DEVICE bool leap_error_is_allowed(double error, double magnitude) {
-    return error <= LEAP_TOLERANCE * fmax(1, magnitude / WARM_WALL);
+    return error <= LEAP_TOLERANCE * fmax(1.0, magnitude / WARM_WALL);
 }
 
 /* Whether the error leaves it in doubt on which side of 15 or 18 °C a cell lies. */
 HOST_DEVICE bool leap_is_near_tie(double cell, double error) {
     return (fabs(cell - WARM_ABOVE) <= error) | (fabs(cell - COLD_BELOW) <= error);
+}
+
+/* Where a stop rule's quantity lies: the largest change, or the residual's norm. */
+typedef struct {
+    double low, high;
+} MeasureBounds;
+
+/* Widens our own bounds for some cells, each with that `error`, to hold for plain sweeps. Neither quantity
+ * can grow except by rounding, so `low` is made to hold for the last `sweeps_back` sweeps too. */
+HOST_DEVICE MeasureBounds leap_bounds(StopRule rule, MeasureBounds ours, int64_t cells, double magnitude,
+                                      double error, int64_t sweeps_back) {
+    const double rounding = rounding_per_sweep(magnitude);
+    double doubt = 2 * error, drift = (double)sweeps_back * rounding;
+    if (rule == STOP_RESIDUAL) { /* the reference also sums the squares in another way */
+        const double spread = 4 * sqrt((double)cells);
+        doubt = spread * (doubt + rounding) + 0x1p-24 * ours.low;
+        drift *= spread;
+    }
+    const MeasureBounds bounds = {fmax(ours.low - doubt - drift, 0.0), ours.high + doubt};
+    return bounds;
+}
+
+/* Those of two sets of cells together. */
+HOST_DEVICE MeasureBounds bounds_combine(StopRule rule, MeasureBounds one, MeasureBounds other) {
+    const MeasureBounds largest = {fmax(one.low, other.low), fmax(one.high, other.high)};
+    if (rule != STOP_RESIDUAL)
+        return largest;
+    const MeasureBounds norm = {hypot(one.low, other.low), hypot(one.high, other.high)};
+    return norm;
 }

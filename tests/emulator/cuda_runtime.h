@@ -21,6 +21,7 @@
 #define __global__
 #define __device__
 #define __forceinline__ inline
+#define __noinline__
 #define __launch_bounds__(...)
 #define __shared__ static thread_local /* a block stays on one thread of the host, and has it to itself */
 
@@ -106,20 +107,15 @@ enum cudaError_t {
 enum {
     cudaStreamNonBlocking,
     cudaHostAllocDefault,
-    cudaHostAllocMapped,
     cudaEventBlockingSync,
     cudaEventDisableTiming,
     cudaMemcpyHostToDevice,
     cudaMemcpyDeviceToHost,
     cudaMemcpyDeviceToDevice,
-    cudaMemAllocationTypePinned,
-    cudaMemLocationTypeDevice,
-    cudaMemPoolAttrReleaseThreshold,
     cudaFuncAttributeMaxDynamicSharedMemorySize,
 };
 
 using cudaStream_t = void *;
-using cudaMemPool_t = void *;
 using cudaEvent_t = double *; /* the time at which it was recorded */
 
 struct cudaDeviceProp {
@@ -129,13 +125,6 @@ struct cudaDeviceProp {
     } uuid;
     int major, minor, multiProcessorCount;
     size_t totalGlobalMem, sharedMemPerBlockOptin;
-};
-
-struct cudaMemPoolProps {
-    int allocType;
-    struct {
-        int type, id;
-    } location;
 };
 
 struct cudaLaunchConfig_t {
@@ -160,9 +149,7 @@ cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int ordinal);
 
 cudaError_t cudaMalloc(void **memory, size_t bytes);
-cudaError_t cudaMallocFromPoolAsync(void **memory, size_t bytes, cudaMemPool_t, cudaStream_t);
 cudaError_t cudaFree(void *memory);
-cudaError_t cudaFreeAsync(void *memory, cudaStream_t);
 cudaError_t cudaHostAlloc(void **memory, size_t bytes, int);
 cudaError_t cudaFreeHost(void *memory);
 cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, int, cudaStream_t);
@@ -184,7 +171,5 @@ cudaError_t nothing_to_do(Arguments...) {
 #define cudaEventSynchronize nothing_to_do
 #define cudaFuncSetAttribute nothing_to_do
 #define cudaStreamCreateWithFlags nothing_to_do
+#define cudaStreamWaitEvent nothing_to_do
 #define cudaStreamDestroy nothing_to_do
-#define cudaMemPoolCreate nothing_to_do
-#define cudaMemPoolSetAttribute nothing_to_do
-#define cudaMemPoolDestroy nothing_to_do

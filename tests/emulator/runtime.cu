@@ -63,10 +63,6 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
     return cudaSuccess;
 }
 
-cudaError_t cudaMallocFromPoolAsync(void **memory, size_t bytes, cudaMemPool_t, cudaStream_t) {
-    return cudaMalloc(memory, bytes);
-}
-
 cudaError_t cudaFree(void *memory) {
     if (memory) {
         void *block = static_cast<char *>(memory) - HEADER_BYTES;
@@ -74,10 +70,6 @@ cudaError_t cudaFree(void *memory) {
         free(block);
     }
     return cudaSuccess;
-}
-
-cudaError_t cudaFreeAsync(void *memory, cudaStream_t) {
-    return cudaFree(memory);
 }
 
 cudaError_t cudaHostAlloc(void **memory, size_t bytes, int) {

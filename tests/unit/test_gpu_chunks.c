@@ -1,7 +1,7 @@
 /* The stop rules of groups that advance apart, against testing after every sweep. Each group's measure is a
  * made-up function of its sweeps, and the groups take their chunks in random order. */
 #include "common/random.h"
-#include "kernels/cuda/chunks.h"
+#include "kernels/cuda/search/chunks.h"
 #include "tests/unit/check.h"
 
 enum { GROUPS = 4 };
@@ -49,8 +49,8 @@ static bool take_chunk(const ChunkCase *test, BatchEntry *entry, SubdomainGroup 
         return false;
     const ChunkOrder chunk = {(uint16_t)sweeps,
                               .measured = stop_is_tested(&test->settings, state->sweeps + sweeps)};
-    chunks_record(state, &test->settings, test->slack, entry->least, chunk,
-                  chunk.measured ? measure_after(test, group, state->sweeps + sweeps) : 0, 0);
+    groups[group].measure = chunk.measured ? measure_after(test, group, state->sweeps + sweeps) : 0;
+    chunks_record(&groups[group], &test->settings, test->slack, entry->least, chunk, 0);
     return true;
 }
 

@@ -88,8 +88,10 @@ static void check_round_trip(const DeviceLayout *layout, Plan *plan) {
         layout_write(layout, plan, from, end - from < step ? end - from : step, memory + from);
     for (size_t cell = 0; cell < size; cell++)
         plan->field[cell] = plan->interior[cell] ? -1 : plan->field[cell];
-    for (size_t from = layout->shape.fields_at, step = 2 * STRIPE_BYTES; from < end; from += step)
-        layout_read(layout, plan, from, end - from < step ? end - from : step, memory + from);
+    const size_t field_bytes = layout->shape.field_bytes;
+    for (size_t from = 0, step = 2 * STRIPE_BYTES; from < field_bytes; from += step)
+        layout_read(layout, plan, from, field_bytes - from < step ? field_bytes - from : step,
+                    memory + layout_result_at(layout) + from);
     for (size_t cell = 0; cell < size; cell++)
         CHECK(plan->field[cell] == (double)cell);
     free(memory);

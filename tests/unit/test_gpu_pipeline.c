@@ -16,22 +16,23 @@ typedef struct {
     int room; /* for so many buildings */
     atomic_bool endless, failing, closed;
     atomic_uint epoch;
-    atomic_int residents, in_flight, most_in_flight, largest_batch;
+    atomic_int allocations, in_flight, most_in_flight, largest_batch;
 } FakeGpu;
 
 static FakeGpu fake;
 
-static bool reserve(Gpu *gpu, size_t bytes, char **memory, Error *error) {
+/* A slab is too large for it, so each building is an allocation of its own. */
+static bool allocate(Gpu *gpu, size_t bytes, char **memory, Error *error) {
     (void)gpu, (void)error;
-    *memory = ++fake.residents <= fake.room ? malloc(bytes) : NULL;
-    fake.residents -= !*memory;
+    *memory = bytes < 1 << 20 && fake.allocations < fake.room ? malloc(bytes) : NULL;
+    fake.allocations += *memory != NULL;
     return true;
 }
 
-static void release(Gpu *gpu, char *memory) {
+static void deallocate(Gpu *gpu, char *memory) {
     (void)gpu;
     free(memory);
-    fake.residents--;
+    fake.allocations--;
 }
 
 static void set_epoch(Gpu *gpu, uint32_t epoch) {
@@ -50,8 +51,7 @@ static bool send(Gpu *gpu, char *memory, const DeviceLayout *layout, const Plan 
 static bool fetch(Gpu *gpu, const char *memory, const DeviceLayout *layout, Plan *plan,
                   const CancelFlag *cancel, Error *error) {
     (void)gpu, (void)cancel, (void)error;
-    layout_read(layout, plan, layout->shape.fields_at, layout->shape.field_bytes,
-                memory + layout->shape.fields_at);
+    layout_read(layout, plan, 0, layout->shape.field_bytes, memory + layout_result_at(layout));
     return true;
 }
 
@@ -78,13 +78,13 @@ static bool advance(Gpu *gpu, int stream, BatchEntry *const *entries, int count,
 
 static void close_gpu(Gpu *gpu) {
     (void)gpu;
-    CHECK(fake.residents == 0 && fake.in_flight == 0);
+    CHECK(fake.allocations == 0 && fake.in_flight == 0);
     fake.closed = true;
 }
 
 static Gpu *open_gpu(int ordinal, const GpuOptions *options, Error *error) {
     (void)ordinal, (void)options, (void)error;
-    fake.base = (Gpu){"fake", 2, reserve, release, set_epoch, send, fetch, advance, NULL, close_gpu};
+    fake.base = (Gpu){"fake", 2, allocate, deallocate, set_epoch, send, fetch, advance, NULL, close_gpu};
     return &fake.base;
 }
 

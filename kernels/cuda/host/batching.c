@@ -5,7 +5,7 @@
 enum {
     USUAL_STREAMS = 4, /* enough that one launch's last blocks always have another's beside them */
     MOST_STREAMS = 64,
-    USUAL_MOST = 512, /* which only tiny plans halo depth */
+    USUAL_MOST = 512, /* which only tiny plans reach */
     MOST_IN_FLIGHT = 1 << 18,
     SLOTS_PER_BLOCK = 4,   /* in a full adaptive batch */
     USUAL_BLOCK_SLOTS = 8, /* of a real building */

@@ -3,10 +3,15 @@
 #include <string.h>
 
 #include "common/headroom.h"
+#include "kernels/cuda/host/estimates.h"
+#include "kernels/cuda/search/leap.h"
 
 /* Groups apart need a launch for each test of the residual once no group can fail it alone. Where tests
  * are closer than this, it is quicker to keep the building together. */
 enum { FEWEST_SWEEPS_APART = 64 };
+
+/* A step of one colour, beside a sweep. Exchanging halos takes as long for either. */
+#define COLOUR_STEP_TIME 0.35
 
 static size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
@@ -27,7 +32,7 @@ static void shape_rows(Shape *shape, const Plan *plan) {
     shape->bytes = shape->fields_at + 2 * shape->field_bytes;
 }
 
-static bool shape_tiles(DeviceLayout *layout, Error *error) {
+static bool shape_tiles(DeviceLayout *layout, const Plan *plan, const Settings *settings, Error *error) {
     Shape *shape = &layout->shape;
     const Tiling *tiling = &layout->tiling;
     shape->groups = (int32_t)(tiling->groups.size / sizeof(SubdomainGroup));
@@ -43,9 +48,18 @@ static bool shape_tiles(DeviceLayout *layout, Error *error) {
     shape->largest_room = tiling->largest_room;
     shape->block_slots_at = tiling->groups.size;
     shape->slots_at = round_up(shape->block_slots_at + layout->block_slots.size, STRIPE_BYTES);
-    shape->fields_at = round_up(shape->slots_at + tiling->slots.size, STRIPE_BYTES);
+    shape->tiles_at = shape->slots_at + tiling->slots.size;
+    shape->rooms_at = shape->tiles_at + tiling->tiles.size;
+    shape->runs_at = shape->rooms_at + tiling->tiled_rooms.size / sizeof(TiledRoom) * sizeof(WallRange);
+    shape->runs = (int32_t)plan_run_count(plan);
+    shape->weights_at = round_up(shape->runs_at + plan->runs.size, STRIPE_BYTES);
+    const bool leaps = settings->method == METHOD_LEAP;
+    shape->weights_bytes = leaps ? leap_table_bytes(settings) : 0;
+    shape->fields_at =
+        round_up(shape->weights_at + (size_t)shape->groups * shape->weights_bytes, STRIPE_BYTES);
     shape->field_bytes = round_up(tile_count(layout), STRIPE_TILES) / STRIPE_TILES * STRIPE_BYTES;
-    shape->bytes = shape->fields_at + TILE_FIELDS * shape->field_bytes;
+    shape->result_field = leaps ? LEAP_SUM_FIELD : 0;
+    shape->bytes = shape->fields_at + (leaps ? LEAP_SUM_FIELD + 1 : WORKING_FIELDS) * shape->field_bytes;
     return true;
 }
 
@@ -64,7 +78,13 @@ bool layout_make(DeviceLayout *layout, const Plan *plan, const Settings *setting
     if (!headroom_allows((size_t)tile_map_area(plan->rows, plan->cols) * TILE * TILE * TILING_BYTES_PER_CELL))
         return fail_memory(error);
     const bool one_group = settings->stop == STOP_RESIDUAL && settings->check_every < FEWEST_SWEEPS_APART;
-    return tiling_make(&layout->tiling, plan, blocks, one_group, error) && shape_tiles(layout, error);
+    const CutCosts costs = {.blocks = blocks,
+                            .step_time = settings->method == METHOD_JACOBI ? 1 : COLOUR_STEP_TIME};
+    if (!tiling_make(&layout->tiling, plan, costs, one_group, error))
+        return false;
+    if (settings->method != METHOD_JACOBI)
+        estimate_groups(&layout->tiling, settings, plan->magnitude);
+    return shape_tiles(layout, plan, settings, error);
 }
 
 typedef struct {
@@ -104,12 +124,11 @@ static void write_tile(double *field, size_t number, const DeviceTile *tile, con
             memcpy(first + tile_cell(0, row, col), source + col, 2 * sizeof *source);
 }
 
-/* The numbers of the tiles in that part of field 0. */
-static IndexRange tiles_within(const DeviceLayout *layout, IndexRange bytes) {
-    const IndexRange stripes = {(bytes.from - layout->shape.fields_at) / STRIPE_BYTES,
-                                (bytes.to - layout->shape.fields_at) / STRIPE_BYTES};
-    return overlap((IndexRange){stripes.from * STRIPE_TILES, stripes.to * STRIPE_TILES}, 0,
-                   tile_count(layout));
+/* The numbers of the tiles in that part of a field. */
+static IndexRange tiles_within(const DeviceLayout *layout, size_t from, size_t size) {
+    const IndexRange numbers = {from / STRIPE_BYTES * STRIPE_TILES,
+                                (from + size) / STRIPE_BYTES * STRIPE_TILES};
+    return overlap(numbers, 0, tile_count(layout));
 }
 
 void layout_write(const DeviceLayout *layout, const Plan *plan, size_t from, size_t size, void *window) {
@@ -124,21 +143,26 @@ void layout_write(const DeviceLayout *layout, const Plan *plan, size_t from, siz
     write_part(window, shown, 0, tiling->groups.data, tiling->groups.size);
     write_part(window, shown, shape->block_slots_at, layout->block_slots.data, layout->block_slots.size);
     write_part(window, shown, shape->slots_at, tiling->slots.data, tiling->slots.size);
-    const IndexRange field = overlap(shown, shape->fields_at, shape->field_bytes),
-                     numbers = tiles_within(layout, field);
+    write_part(window, shown, shape->tiles_at, tiling->tiles.data, tiling->tiles.size);
+    const IndexRange rooms = overlap(shown, shape->rooms_at, shape->runs_at - shape->rooms_at);
+    if (rooms.to > rooms.from)
+        memset((char *)window + (rooms.from - from), 0, rooms.to - rooms.from);
+    write_part(window, shown, shape->runs_at, plan_runs(plan), (size_t)shape->runs * sizeof(CellRun));
+    const IndexRange field = overlap(shown, shape->fields_at, shape->field_bytes);
+    const IndexRange numbers = tiles_within(layout, field.from - shape->fields_at, field.to - field.from);
     for (size_t k = numbers.from; k < numbers.to; k++)
         write_tile((double *)((char *)window + (field.from - from)), k - numbers.from,
                    (const DeviceTile *)tiling->tiles.data + k, plan);
 }
 
 void layout_read(const DeviceLayout *layout, Plan *plan, size_t from, size_t size, const void *window) {
-    const IndexRange shown = {from, from + size};
     if (layout->storage == STORAGE_ROWS) {
-        const IndexRange field = overlap(shown, layout->shape.fields_at, grid_cells(plan) * sizeof(double));
-        memcpy((char *)plan->field + (from - layout->shape.fields_at), window, field.to - field.from);
+        const IndexRange field =
+            overlap((IndexRange){from, from + size}, 0, grid_cells(plan) * sizeof(double));
+        memcpy((char *)plan->field + from, window, field.to - field.from);
         return;
     }
-    const IndexRange numbers = tiles_within(layout, shown);
+    const IndexRange numbers = tiles_within(layout, from, size);
     for (size_t k = numbers.from; k < numbers.to; k++) {
         const DeviceTile *tile = (const DeviceTile *)layout->tiling.tiles.data + k;
         for (uint64_t left = tile->mask; left; left &= left - 1) {

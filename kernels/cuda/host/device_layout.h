@@ -15,16 +15,24 @@ typedef struct {
     Buffer block_slots;
 } DeviceLayout;
 
-/* For a GPU that runs `blocks` blocks at once. Fails only for lack of memory. */
+/* Storing by rows needs the plan's grid. The GPU runs `blocks` blocks at once. Fails only for lack of memory.
+ */
 bool layout_make(DeviceLayout *layout, const Plan *plan, const Settings *settings, Storage storage,
                  int blocks, Error *error);
 
-/* The GPU needs all up to the end of field 0, and leaves the final field there if asked to. */
+/* What the host sends begins at byte 0. */
 static inline size_t layout_sent_bytes(const DeviceLayout *layout) {
-    return layout->shape.fields_at + layout->shape.field_bytes;
+    return layout->shape.runs > 0 ? layout->shape.weights_at
+                                  : layout->shape.fields_at + layout->shape.field_bytes;
 }
 
-/* In both, `from` and `size` are multiples of STRIPE_BYTES. The second takes a window of field 0. */
+/* Where the final field lies, if it was asked for. */
+static inline size_t layout_result_at(const DeviceLayout *layout) {
+    return layout->shape.fields_at + (size_t)layout->shape.result_field * layout->shape.field_bytes;
+}
+
+/* In both, `from` and `size` are multiples of STRIPE_BYTES. The first counts from byte 0. The second counts
+ * from the start of the final field, and needs the plan's grid. */
 void layout_write(const DeviceLayout *layout, const Plan *plan, size_t from, size_t size, void *window);
 void layout_read(const DeviceLayout *layout, Plan *plan, size_t from, size_t size, const void *window);
 

@@ -16,12 +16,15 @@
 #include "common/list.h"
 #include "common/model/runs.h"
 #include "common/text.h"
+#include "kernels/cuda/host/arena.h"
 #include "kernels/cuda/host/batching.h"
+#include "kernels/kernel.h"
 #include "kernels/math/stop_rule.h"
 #include "kernels/thread.h"
 #include "kernels/trace.h"
 
 enum { MOST_SUBMITTERS = 32 }; /* more would only wait for the GPU */
+enum { CPU_STEADY_BYTES_PER_CELL = 48 };
 
 /* A layout that outlives its plan, to save allocating the next. */
 typedef struct {
@@ -34,6 +37,7 @@ typedef struct {
     Link link;
     Problem *problem;
     LayoutBuffer *buffer; /* after submitting, only if the field is wanted */
+    ArenaPiece *memory;
     BatchEntry entry;
 } Resident;
 
@@ -50,6 +54,8 @@ typedef struct CudaSolver {
     SolverListener listener;
     Batching batching;
     Gpu *gpu;
+    Arena arena;
+    Solver *cpu; /* under `steady` only */
     StreamThread *streams;
     int stream_count; /* whose threads run */
 
@@ -135,10 +141,12 @@ static bool reserve_memory(CudaSolver *solver, Resident *resident, Error *error)
         const uint64_t releases = solver->releases;
         solver->holders++;
         unlock(solver);
-        const bool sound = solver->gpu->reserve(solver->gpu, entry->shape.bytes, &entry->memory, error);
+        const bool sound = arena_take(&solver->arena, entry->shape.bytes, &resident->memory, error);
         lock(solver);
-        if (entry->memory)
+        if (resident->memory) {
+            entry->memory = resident->memory->memory;
             return true;
+        }
         solver->holders--;
         pthread_cond_broadcast(&solver->released);
         if (!sound)
@@ -185,9 +193,9 @@ static void return_layout(CudaSolver *solver, LayoutBuffer *buffer) {
 
 /* Frees the resident. Returns what became of its problem, if that was `otherwise` while it was wanted. */
 static Outcome evict(CudaSolver *solver, Resident *resident, Outcome otherwise) {
-    const bool held_memory = resident->entry.memory != NULL;
+    const bool held_memory = resident->memory != NULL;
     if (held_memory)
-        solver->gpu->release(solver->gpu, resident->entry.memory);
+        arena_give_back(&solver->arena, resident->memory);
     lock(solver);
     if (held_memory) {
         solver->holders--;
@@ -213,16 +221,19 @@ static bool check_gpu(CudaSolver *solver, bool sound, const Error *error) {
     return sound;
 }
 
+static bool lay_out(CudaSolver *solver, Resident *resident, Error *error) {
+    Plan *plan = resident->problem->plan;
+    const Storage storage = *(const Storage *)solver->base.kernel->variant;
+    resident->buffer = borrow_layout(solver);
+    return (resident->buffer || fail_memory(error)) &&
+           (storage == STORAGE_TILES || plan_expand(plan, error)) &&
+           layout_make(&resident->buffer->layout, plan, &solver->settings, storage, solver->batching.blocks,
+                       error);
+}
+
 static bool upload(CudaSolver *solver, Resident *resident, Error *error) {
     const Problem *problem = resident->problem;
-    resident->buffer = borrow_layout(solver);
-    if (!resident->buffer)
-        return fail_memory(error);
-    DeviceLayout *layout = &resident->buffer->layout;
-    const Storage *storage = solver->base.kernel->variant;
-    if (!plan_expand(problem->plan, error) ||
-        !layout_make(layout, problem->plan, &solver->settings, *storage, solver->batching.blocks, error))
-        return false;
+    const DeviceLayout *layout = &resident->buffer->layout;
     resident->entry = (BatchEntry){.shape = layout->shape, .keeps_field = problem->wants_field};
     lock(solver);
     const bool reserved = reserve_memory(solver, resident, error);
@@ -231,11 +242,32 @@ static bool upload(CudaSolver *solver, Resident *resident, Error *error) {
     return reserved &&
            check_gpu(solver,
                      gpu->send(gpu, resident->entry.memory, layout, problem->plan, &problem->cancel, error),
-                     error);
+                     error) &&
+           (!problem->wants_field || plan_expand(problem->plan, error));
+}
+
+/* For a steady state that the GPU cannot prove. Every room counts as a fallback. */
+static Outcome solve_on_cpu(CudaSolver *solver, Problem *problem, Error *error) {
+    Rooms rooms = {.cancel = &problem->cancel};
+    const bool counted = rooms_find(&rooms, problem->plan, error);
+    const int32_t count = rooms.count;
+    rooms_free(&rooms);
+    if (!counted)
+        return cancel_is_set(&problem->cancel) ? OUTCOME_CANCELLED : OUTCOME_FAILED;
+    const double accepted = problem->accepted, began = problem->began;
+    const Outcome outcome = solver_submit(solver->cpu, problem, error);
+    problem->answer.fallbacks = count;
+    if (began > 0) { /* the attempt on the GPU counts */
+        problem->accepted = accepted;
+        problem->began = began;
+    }
+    return outcome;
 }
 
 static Outcome cuda_submit(Solver *base, Problem *problem, Error *error) {
     CudaSolver *solver = (CudaSolver *)base;
+    if (problem->retried)
+        return solve_on_cpu(solver, problem, error);
     Resident *resident = calloc(1, sizeof *resident);
     if (!resident) {
         (void)fail_memory(error);
@@ -243,8 +275,16 @@ static Outcome cuda_submit(Solver *base, Problem *problem, Error *error) {
     }
     resident->problem = problem;
     trace_begin("pack");
-    const bool uploaded = upload(solver, resident, error);
+    const bool laid_out = lay_out(solver, resident, error);
+    /* A steady state is confined to its own room's walls, so the GPU must know the rooms. */
+    const bool for_cpu = laid_out && solver->cpu && !resident->buffer->layout.tiling.by_rooms;
+    const bool uploaded = laid_out && !for_cpu && upload(solver, resident, error);
     trace_end();
+    if (for_cpu) {
+        problem->retried = true;
+        const Outcome outcome = evict(solver, resident, OUTCOME_RETRY);
+        return outcome == OUTCOME_CANCELLED ? outcome : OUTCOME_RETRY;
+    }
     if (uploaded && !problem->wants_field) {
         return_layout(solver, resident->buffer);
         resident->buffer = NULL;
@@ -272,6 +312,7 @@ static bool download(CudaSolver *solver, const Resident *resident) {
     Problem *problem = resident->problem;
     problem->answer = (Answer){.sweeps = entry->sweeps,
                                .updates = entry->updates,
+                               .fallbacks = entry->fallbacks,
                                .stopped_by = stop_reason(&solver->settings, entry->held)};
     tally_finish(&entry->tally, entry->shape.scale, &problem->answer);
     if (!problem->wants_field)
@@ -288,8 +329,14 @@ static bool download(CudaSolver *solver, const Resident *resident) {
 static void hand_back(CudaSolver *solver, List *residents) {
     for (Resident *resident; (resident = resident_of(list_pop(residents)));) {
         Problem *problem = resident->problem;
-        const bool solved = resident->entry.finished && download(solver, resident);
-        const Outcome outcome = evict(solver, resident, solved ? OUTCOME_SOLVED : OUTCOME_BROKEN);
+        const BatchEntry *entry = &resident->entry;
+        const bool unproven = entry->finished && solver->cpu && !entry->held;
+        const bool solved = entry->finished && !unproven && download(solver, resident);
+        problem->retried = unproven;
+        const Outcome outcome = evict(solver, resident,
+                                      unproven ? OUTCOME_RETRY
+                                      : solved ? OUTCOME_SOLVED
+                                               : OUTCOME_BROKEN);
         solver->listener.ended(solver->listener.context, problem, outcome, &solver->fault);
     }
 }
@@ -430,6 +477,9 @@ static void cuda_close(Solver *base) {
     }
     for (Link *spare; (spare = list_pop(&solver->spare_layouts));)
         free_layout(CONTAINER_OF(spare, LayoutBuffer, link));
+    if (solver->cpu)
+        solver_close(solver->cpu);
+    arena_destroy(&solver->arena);
     solver->gpu->close(solver->gpu);
     pthread_cond_destroy(&solver->launch);
     pthread_cond_destroy(&solver->released);
@@ -478,16 +528,21 @@ Solver *cuda_solver_open_with(Gpu *(*open_gpu)(int ordinal, const GpuOptions *op
                                     .width = batching_width(&batching),
                                     .prefetch_depth = batching_prefetch_depth(&batching, threads),
                                     .asynchronous = true,
-                                    .bytes_per_cell = TILING_BYTES_PER_CELL},
+                                    .bytes_per_cell = TILING_BYTES_PER_CELL,
+                                    .retry_bytes_per_cell = CPU_STEADY_BYTES_PER_CELL},
                            .settings = options->settings,
                            .listener = *listener,
                            .batching = batching,
                            .gpu = gpu};
     text_copy(solver->base.model, sizeof solver->base.model, gpu->model);
+    arena_init(&solver->arena, gpu);
     pthread_mutex_init(&solver->lock, NULL);
     condition_init(&solver->launch);
     condition_init(&solver->released);
-    if (start_streams(solver, error))
+    const SolverOptions cpu_options = {.settings = options->settings, .threads = threads};
+    if (options->settings.method == METHOD_STEADY)
+        solver->cpu = kernel_open(kernel_best(DEVICE_CPU, error), &cpu_options, listener, error);
+    if ((solver->cpu || options->settings.method != METHOD_STEADY) && start_streams(solver, error))
         return &solver->base;
     cuda_close(&solver->base);
     return NULL;

@@ -51,6 +51,18 @@ static bool is_needed(const TileMap *map, int32_t row, int32_t col) {
            (row > 0 && mask[-map->cols] & LAST_ROW) || (row + 1 < map->rows && mask[map->cols] & FIRST_ROW);
 }
 
+uint64_t tile_map_walls(const TileMap *map, int32_t row, int32_t col, int *edges) {
+    const uint64_t *mask = map->masks + (ptrdiff_t)row * map->cols + col;
+    /* Each cell's neighbour on that side. */
+    const uint64_t left = (*mask << 1 & ~FIRST_COL) | (col > 0 ? (mask[-1] & LAST_COL) >> (TILE - 1) : 0);
+    const uint64_t right =
+        (*mask >> 1 & ~LAST_COL) | (col + 1 < map->cols ? (mask[1] & FIRST_COL) << (TILE - 1) : 0);
+    const uint64_t above = *mask << TILE | (row > 0 ? mask[-map->cols] >> (TILE - 1) * TILE : 0);
+    const uint64_t below = *mask >> TILE | (row + 1 < map->rows ? mask[map->cols] << (TILE - 1) * TILE : 0);
+    *edges = 2 * (count_bits(*mask & ~left) + count_bits(*mask & ~above));
+    return (left | right | above | below) & ~*mask;
+}
+
 static void number_tiles(TileMap *map) {
     int32_t *number = map->numbers, *above = map->sums;
     for (int32_t row = 0; row < map->rows; row++, above += map->cols + 1) {
@@ -114,8 +126,8 @@ static TileBox piece(Cut cut, int32_t band, int32_t band_end, int32_t from, int3
 #define RELOADING_COST 9.0
 #define SPARE_SLOT_WORTH 0.8 /* since small rooms can ride in it */
 
-/* The time that a sweep takes, in tiles' worth; infinite if the cut is impossible. `boxes` may be NULL. */
-static double make_cut(const TileMap *map, Cut cut, int blocks, Buffer *boxes) {
+/* The time that a step takes, in tiles' worth; infinite if the cut is impossible. `boxes` may be NULL. */
+static double make_cut(const TileMap *map, Cut cut, CutCosts costs, Buffer *boxes) {
     const int32_t across = cut.upright ? map->cols : map->rows, along = cut.upright ? map->rows : map->cols;
     int64_t patches = 0, filled = 0;
     for (int32_t band = 0; band < across; band += cut.width) {
@@ -137,29 +149,30 @@ static double make_cut(const TileMap *map, Cut cut, int blocks, Buffer *boxes) {
                 buffer_append(boxes, &box, sizeof box);
         }
     }
-    const int64_t turns = (patches + blocks - 1) / blocks;
+    const int64_t blocks = costs.blocks, turns = (patches + blocks - 1) / blocks;
+    const double pass_time = TILE * cut.depth * costs.step_time;
     if (turns > 1)
-        return (double)(turns * blocks * PATCH_TILES) * (1 + RELOADING_COST / (TILE * cut.depth));
-    return (double)(patches * PATCH_TILES) * (1 + EXCHANGE_COST / (TILE * cut.depth)) -
+        return (double)(turns * blocks * PATCH_TILES) * (1 + RELOADING_COST / pass_time);
+    return (double)(patches * PATCH_TILES) * (1 + EXCHANGE_COST / pass_time) -
            SPARE_SLOT_WORTH * (double)(patches * PATCH_TILES - filled);
 }
 
 typedef struct {
     const TileMap *map;
-    int blocks;
+    CutCosts costs;
     Cut best;
     double cost;
 } CutSearch;
 
 static void consider(CutSearch *search, Cut cut) {
-    const double cost = make_cut(search->map, cut, search->blocks, NULL);
+    const double cost = make_cut(search->map, cut, search->costs, NULL);
     if (cost < search->cost)
-        *search = (CutSearch){search->map, search->blocks, cut, cost};
+        *search = (CutSearch){search->map, search->costs, cut, cost};
 }
 
-int tile_map_cut(const TileMap *map, int blocks, Buffer *boxes) {
+int tile_map_cut(const TileMap *map, CutCosts costs, Buffer *boxes) {
     enum { PATCH_SIDE = 16, DEEPEST = 5, MOST_BANDS = 4 };
-    CutSearch search = {map, blocks, .cost = INFINITY};
+    CutSearch search = {map, costs, .cost = INFINITY};
     for (int depth = 1; depth <= DEEPEST; depth++) {
         /* Square patches always fit, and suit the largest rooms. Others are best cut in a few equal bands. */
         consider(&search, (Cut){depth, PATCH_SIDE - 2 * depth, map->rows > map->cols});
@@ -168,6 +181,6 @@ int tile_map_cut(const TileMap *map, int blocks, Buffer *boxes) {
             consider(&search, (Cut){depth, (map->cols + bands - 1) / bands, true});
         }
     }
-    make_cut(map, search.best, blocks, boxes);
+    make_cut(map, search.best, costs, boxes);
     return search.best.depth;
 }

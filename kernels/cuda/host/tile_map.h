@@ -28,11 +28,27 @@ int64_t tile_map_area(int32_t rows, int32_t cols);
 bool tile_map_lay_room(TileMap *map, const Room *room);
 bool tile_map_lay_plan(TileMap *map, const Plan *plan);
 
+/* The baseline x86-64 has no instruction for this, and the compiler would call a function. */
+static inline int count_bits(uint64_t word) {
+    word -= word >> 1 & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+    return (int)(((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
+/* The tile's fixed cells that the room reads, as a mask. Sets `edges` so that the room's tiles' add up to its
+ * perimeter. */
+uint64_t tile_map_walls(const TileMap *map, int32_t row, int32_t col, int *edges);
+
 /* The box with `depth` more tiles on each side, as far as the tile map goes. */
 TileBox tile_map_widen(const TileMap *map, TileBox box, int depth);
 
+typedef struct {
+    int blocks;       /* that the GPU runs at once */
+    double step_time; /* beside a plain sweep's */
+} CutCosts;
+
 /* Appends boxes that share out the needed tiles, each of which fits a patch when widened by the depth
- * that this returns. It chooses the quickest way for a GPU that runs `blocks` blocks at once. */
-int tile_map_cut(const TileMap *map, int blocks, Buffer *boxes);
+ * that this returns. It chooses the quickest way. */
+int tile_map_cut(const TileMap *map, CutCosts costs, Buffer *boxes);
 
 void tile_map_free(TileMap *map);

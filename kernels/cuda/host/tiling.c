@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     Tiling *tiling;
-    int blocks;
+    CutCosts costs;
     int32_t waiting[PATCH_TILES + 1]; /* for each count of tiles, the first such small room, plus 1 */
     int32_t waiting_count;
 } Packer;
@@ -23,11 +23,12 @@ static int32_t number_at(const TileMap *map, int32_t row, int32_t col) {
 
 /* Lists the tile map's tiles. One with no neighbour above or below names the same as the tile before it,
  * since threads that read the same word of shared memory never collide. */
-static bool add_tiles(Tiling *tiling) {
+static bool add_tiles(Tiling *tiling, TiledRoom *room) {
     const TileMap *map = &tiling->map;
     DeviceTile *tile = buffer_extend(&tiling->tiles, (size_t)map->count * sizeof *tile);
     if (!tile)
         return false;
+    const int32_t room_number = COUNT_IN(tiling->tiled_rooms, TiledRoom);
     uint8_t up = 0, down = 0;
     for (int32_t row = 0; row < map->rows; row++)
         for (int32_t col = 0; col < map->cols; col++) {
@@ -35,10 +36,20 @@ static bool add_tiles(Tiling *tiling) {
                 continue;
             up = number_at(map, row - 1, col) < 0 ? up : (uint8_t)number_at(map, row - 1, col);
             down = number_at(map, row + 1, col) < 0 ? down : (uint8_t)number_at(map, row + 1, col);
-            *tile++ = (DeviceTile){map->masks[(ptrdiff_t)row * map->cols + col], map->top + row * TILE,
-                                   map->left + col * TILE, up, down};
+            int edges;
+            const uint64_t walls = tile_map_walls(map, row, col, &edges);
+            room->walls += count_bits(walls);
+            room->edges += edges;
+            *tile++ = (DeviceTile){.mask = map->masks[(ptrdiff_t)row * map->cols + col],
+                                   .walls = walls,
+                                   .top = map->top + row * TILE,
+                                   .left = map->left + col * TILE,
+                                   .room = room_number,
+                                   .up = up,
+                                   .down = down};
         }
-    return true;
+    buffer_append(&tiling->tiled_rooms, room, sizeof *room);
+    return !tiling->tiled_rooms.failed;
 }
 
 static ThreadSlot *add_patch(Tiling *tiling) {
@@ -90,7 +101,7 @@ static void place_box(Tiling *tiling, ThreadSlot *slots, int32_t first, TileBox 
 static bool add_large_room(Packer *packer, int32_t first_tile) {
     Tiling *tiling = packer->tiling;
     buffer_clear(&tiling->boxes);
-    const int depth = tile_map_cut(&tiling->map, packer->blocks, &tiling->boxes);
+    const int depth = tile_map_cut(&tiling->map, packer->costs, &tiling->boxes);
     const int32_t patches = COUNT_IN(tiling->boxes, TileBox);
     for (int32_t k = 0; k < patches; k++) {
         ThreadSlot *slots = add_patch(tiling);
@@ -102,15 +113,15 @@ static bool add_large_room(Packer *packer, int32_t first_tile) {
 }
 
 /* Takes the room that lies on the tile map. */
-static bool add_room(Packer *packer) {
+static bool add_room(Packer *packer, TiledRoom room) {
     Tiling *tiling = packer->tiling;
     const int32_t first_tile = COUNT_IN(tiling->tiles, DeviceTile), tiles = tiling->map.count;
-    if (!add_tiles(tiling))
+    if (!add_tiles(tiling, &room))
         return false;
     if (tiles > PATCH_TILES)
         return add_large_room(packer, first_tile);
-    const SmallRoom room = {first_tile, packer->waiting[tiles]};
-    buffer_append(&tiling->small_rooms, &room, sizeof room);
+    const SmallRoom small = {first_tile, packer->waiting[tiles]};
+    buffer_append(&tiling->small_rooms, &small, sizeof small);
     packer->waiting[tiles] = ++packer->waiting_count;
     return !tiling->small_rooms.failed;
 }
@@ -161,14 +172,22 @@ static void finish_group(Tiling *tiling, SubdomainGroup *group, int blocks) {
     ThreadSlot *slot = (ThreadSlot *)tiling->slots.data + (ptrdiff_t)group->first_patch * PATCH_TILES;
     for (const ThreadSlot *end = slot + (ptrdiff_t)group->patches * PATCH_TILES; slot < end; slot++)
         if (slot->role == ROLE_INNER) {
-            group->cells += __builtin_popcountll(slot->mask);
-            slot->role =
-                ((const DeviceTile *)tiling->tiles.data)[slot->tile].boundary ? ROLE_BOUNDARY : ROLE_INNER;
+            const DeviceTile *tile = (const DeviceTile *)tiling->tiles.data + slot->tile;
+            ((TiledRoom *)tiling->tiled_rooms.data)[tile->room].group =
+                (int32_t)(group - (SubdomainGroup *)tiling->groups.data);
+            group->cells += count_bits(slot->mask);
+            slot->role = tile->boundary ? ROLE_BOUNDARY : ROLE_INNER;
         }
 }
 
-/* Errs low by at most one a row. */
+/* Errs low by at most one per row. */
 static int64_t count_spans(const Plan *plan) {
+    if (plan_run_count(plan) > 0) {
+        int64_t starts = plan_runs(plan)->interior;
+        for (const CellRun *run = plan_runs(plan) + 1; run < plan_runs(plan) + plan_run_count(plan); run++)
+            starts += run->interior > run[-1].interior;
+        return starts;
+    }
     enum { RUN = 255 }; /* so that the compiler may count in bytes */
     const size_t size = (size_t)plan->rows * (size_t)plan->cols;
     int64_t spans = plan->interior[0];
@@ -184,8 +203,9 @@ static int64_t count_spans(const Plan *plan) {
 /* Each room has tiles of its own, so countless specks, or rooms that wind round each other, would take
  * many times the plan's memory. Such a plan is tiled as one room, which is just as right. */
 static bool find_rooms(Tiling *tiling, const Plan *plan, bool *worthwhile, Error *error) {
-    enum { MOST_SPANS = 1 << 18, FREE_TILES = 1 << 14 };
-    *worthwhile = plan->rows + count_spans(plan) <= MOST_SPANS;
+    enum { FREE_SPANS = 1 << 18, CELLS_PER_SPAN = 64, FREE_TILES = 1 << 14 };
+    *worthwhile =
+        plan->rows + count_spans(plan) <= FREE_SPANS + (int64_t)plan->rows * plan->cols / CELLS_PER_SPAN;
     if (!*worthwhile)
         return true;
     if (!rooms_find(&tiling->rooms, plan, error))
@@ -201,23 +221,25 @@ static bool add_rooms(Packer *packer, const Plan *plan, bool by_rooms) {
     Tiling *tiling = packer->tiling;
     tiling->largest_room = by_rooms ? 0 : plan->cells;
     if (!by_rooms)
-        return tile_map_lay_plan(&tiling->map, plan) && add_room(packer);
+        return tile_map_lay_plan(&tiling->map, plan) &&
+               add_room(packer, (TiledRoom){.rows = plan->rows, .cols = plan->cols, .cells = plan->cells});
     for (const Room *room = tiling->rooms.room; room < tiling->rooms.room + tiling->rooms.count; room++) {
-        if (!tile_map_lay_room(&tiling->map, room) || !add_room(packer))
+        if (!tile_map_lay_room(&tiling->map, room) ||
+            !add_room(packer, (TiledRoom){.rows = room->rows, .cols = room->cols, .cells = room->cells}))
             return false;
         tiling->largest_room = room->cells > tiling->largest_room ? room->cells : tiling->largest_room;
     }
     return true;
 }
 
-bool tiling_make(Tiling *tiling, const Plan *plan, int blocks, bool one_group, Error *error) {
+bool tiling_make(Tiling *tiling, const Plan *plan, CutCosts costs, bool one_group, Error *error) {
     buffer_clear(&tiling->tiles);
     buffer_clear(&tiling->slots);
     buffer_clear(&tiling->groups);
+    buffer_clear(&tiling->tiled_rooms);
     buffer_clear(&tiling->small_rooms);
-    Packer packer = {tiling, blocks};
-    bool by_rooms;
-    if (!find_rooms(tiling, plan, &by_rooms, error) || !add_rooms(&packer, plan, by_rooms) ||
+    Packer packer = {tiling, costs};
+    if (!find_rooms(tiling, plan, &tiling->by_rooms, error) || !add_rooms(&packer, plan, tiling->by_rooms) ||
         !place_all_small_rooms(&packer)) {
         tiling_free(tiling);
         return fail_memory(error);
@@ -225,7 +247,7 @@ bool tiling_make(Tiling *tiling, const Plan *plan, int blocks, bool one_group, E
     if (one_group)
         join_groups(tiling);
     for (int32_t k = 0; k < COUNT_IN(tiling->groups, SubdomainGroup); k++)
-        finish_group(tiling, (SubdomainGroup *)tiling->groups.data + k, blocks);
+        finish_group(tiling, (SubdomainGroup *)tiling->groups.data + k, costs.blocks);
     return true;
 }
 
@@ -233,6 +255,7 @@ void tiling_free(Tiling *tiling) {
     buffer_free(&tiling->tiles);
     buffer_free(&tiling->slots);
     buffer_free(&tiling->groups);
+    buffer_free(&tiling->tiled_rooms);
     rooms_free(&tiling->rooms);
     tile_map_free(&tiling->map);
     buffer_free(&tiling->boxes);

@@ -5,19 +5,21 @@
 
 enum { TILING_BYTES_PER_CELL = 2 }; /* of host memory, at most, for each cell of a large tile map */
 
-/* Where a tile comes from. */
+/* What the tiles say of a room. */
 typedef struct {
-    uint64_t mask;
-    int32_t top, left; /* in the plan's cells; a tile may overhang the plan */
-    uint8_t up, down;  /* in a room that is not cut: its neighbours, counted from the room's first tile */
-    bool boundary;     /* in one that is: whether some patch has it as a ghost */
-} DeviceTile;
+    int32_t rows, cols; /* of its box */
+    int64_t cells;
+    int64_t walls, edges; /* the fixed cells that it reads, and its cells' sides towards them */
+    int32_t group;
+} TiledRoom;
 
 /* Zeroed is empty. Tiling another plan reuses the memory. */
 typedef struct {
-    Buffer tiles;  /* of DeviceTile, by their numbers */
-    Buffer slots;  /* of ThreadSlot, PATCH_TILES a patch */
-    Buffer groups; /* of SubdomainGroup, those with several patches first */
+    Buffer tiles;       /* of DeviceTile, by their numbers */
+    Buffer slots;       /* of ThreadSlot, PATCH_TILES per patch */
+    Buffer groups;      /* of SubdomainGroup, those with several patches first */
+    Buffer tiled_rooms; /* of TiledRoom */
+    bool by_rooms;      /* if not, the whole interior is taken for one room */
     int64_t largest_room;
     /* Scratch. */
     Rooms rooms;
@@ -25,8 +27,8 @@ typedef struct {
     Buffer boxes, small_rooms;
 } Tiling;
 
-/* `blocks` is how many the GPU runs at once. With `one_group`, the whole building advances together.
+/* With `one_group`, the whole building advances together.
  * Fails only for lack of memory. */
-bool tiling_make(Tiling *tiling, const Plan *plan, int blocks, bool one_group, Error *error);
+bool tiling_make(Tiling *tiling, const Plan *plan, CutCosts costs, bool one_group, Error *error);
 
 void tiling_free(Tiling *tiling);

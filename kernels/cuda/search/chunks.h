@@ -1,4 +1,4 @@
-/* The stop rules for groups that advance apart. Pure logic, which C and CUDA both compile.
+/* The search for the stop sweep by plain sweeps. Pure logic, which C and CUDA both compile.
  *
  * A building has one shared number, `least`: it is known not to stop sooner. Any group that by itself
  * breaks the rule raises it. Groups advance in chunks of plain sweeps, and take the rule's measure only at
@@ -17,10 +17,6 @@
 #include "kernels/math/stop_rule.h"
 
 enum { FIRST_CHUNK = 64 };
-
-HOST_DEVICE int32_t fewer(int64_t one, int32_t other) {
-    return one < other ? (int32_t)one : other;
-}
 
 /* The sweeps that the building needs, as far as this group can tell. */
 HOST_DEVICE int32_t chunks_least(const GroupState *state, const Settings *settings) {
@@ -51,19 +47,21 @@ HOST_DEVICE int32_t chunks_plan(const GroupState *state, const Settings *setting
 }
 
 /* Keeps or throws away a finished chunk, whose result is in `field`. */
-HOST_DEVICE void chunks_record(GroupState *state, const Settings *settings, double slack, int32_t least,
-                               ChunkOrder chunk, uint64_t measure, int field) {
-    state->computed += chunk.sweeps;
+HOST_DEVICE void chunks_record(SubdomainGroup *group, const Settings *settings, double slack, int32_t least,
+                               ChunkOrder chunk, int field) {
+    GroupState *state = &group->state;
+    const uint64_t measure = group->measure;
+    state->updates += chunk.steps * group->cells;
     if (settings->stop == STOP_CHANGE) {
         const double change = change_value(measure), before = change_value(state->measure);
-        if (state->sweeps + chunk.sweeps > least && change - settings->tol < chunk.sweeps * slack) {
-            state->caution = (chunk.sweeps + 3) / 4;
+        if (state->sweeps + chunk.steps > least && change - settings->tol < chunk.steps * slack) {
+            state->caution = (chunk.steps + 3) / 4;
             return;
         }
-        state->decay = change > 0 && change < before ? log(before / change) / chunk.sweeps : 0;
+        state->decay = change > 0 && change < before ? log(before / change) / chunk.steps : 0;
         state->caution = fewer(2 * (state->caution ? state->caution : FIRST_CHUNK), LONGEST_CHUNK);
     }
-    state->sweeps += chunk.sweeps;
+    state->sweeps += chunk.steps;
     state->field = field;
     state->measured = chunk.measured;
     state->measure = measure;
@@ -80,7 +78,7 @@ HOST_DEVICE void chunks_judge(BatchEntry *entry, const SubdomainGroup *groups, c
             return;
         total = stop_combine(settings->stop, total, state->measure);
         measured &= state->measured;
-        updates += state->computed * groups[k].cells;
+        updates += state->updates;
     }
     entry->held = measured && stop_holds(settings, total);
     entry->finished = entry->held || entry->least == settings->max_sweeps;

@@ -1,0 +1,7 @@
+/* What the shapes of a group's rooms say of how it will converge under `leap` or `steady`. */
+#pragma once
+
+#include "kernels/cuda/host/tiling.h"
+
+/* Sets each group's `rooms`, `decay`, `gain`, `first_guess` and `searches`. */
+void estimate_groups(Tiling *tiling, const Settings *settings, double magnitude);

@@ -1,0 +1,213 @@
+"""leap and steady on a GPU, real and emulated. NumPy's plain sweeps and a sparse direct solve judge."""
+
+import functools
+import os
+from pathlib import Path
+
+import hard_plans
+import numpy as np
+import oracle
+import pytest
+import test_leap
+import test_steady
+from program import PROGRAM, heatfarm, read_group
+from test_gpu import V100, cut_plans, small_plans
+
+ROOM = test_leap.ROOM
+RULES = {
+    "change": {"tol": 0.01},
+    "change-capped": {"max_sweeps": 333},
+    "residual": {"stop": "residual", "check_every": 170, "tol": 3},
+    "residual-often": {"stop": "residual", "check_every": 7, "tol": 6},
+    "fixed": {"stop": "fixed", "max_sweeps": 401},
+    "no-sweeps": {"max_sweeps": 0},
+}
+
+
+def solve(program, method, plans, *words, name="out", env=None, **settings):
+    options = ["--device", "cuda", "--method", method, "--save-fields", name, *oracle.options(settings)]
+    data = oracle.write_plans("plans", plans)
+    heatfarm("run", data, "-o", f"{name}.h5", "--overwrite", *options, *words, program=program, env=env)
+    return read_group(f"{name}.h5")
+
+
+def field(name, folder="out"):
+    return np.load(f"{folder}/{name}_field.npy")
+
+
+def large_plans():
+    return {name: cut_plans()[name] for name in ("diamond-among-cells", "large-apartment")}
+
+
+@functools.cache
+def large_case(rule):
+    plans = small_plans() | large_plans()
+    del plans["enormous"]
+    return plans, test_leap.by_numpy(plans, **RULES[rule])
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_leaps_in_cut_rooms_agree_with_plain_sweeps(gpu_program, rule):
+    plans, solutions = large_case(rule)
+    test_leap.check(solve(gpu_program, "leap", plans, **RULES[rule]), plans, solutions)
+
+
+def test_the_lean_path_leaps_too(gpu_program):
+    plans, solutions = large_case("change")
+    test_leap.check(solve(gpu_program, "leap", plans, env=V100, **RULES["change"]), plans, solutions)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("rule", test_leap.RULES)
+def test_leaps_agree_with_plain_sweeps_on_every_hard_plan(rule):
+    plans, settings, solutions = test_leap.case(rule)
+    test_leap.check(solve(PROGRAM, "leap", plans, **settings), plans, solutions)
+
+
+@pytest.mark.parametrize("rule", test_leap.HURTFUL_RULES)
+def test_leaps_keep_their_promises_near_rounding(gpu_program, rule):
+    plans, settings, solutions = test_leap.case(rule)
+    test_leap.check(solve(gpu_program, "leap", plans, **settings), plans, solutions)
+
+
+def test_only_rooms_near_a_threshold_fall_back(gpu_program):
+    rows = solve(gpu_program, "leap", test_leap.HURTFUL, stop="fixed", max_sweeps=9000)
+    assert list(rows["fallbacks"]) == [1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("nudge", [0, 1], ids=["equal", "one-bit-above"])
+def test_a_change_that_ties_with_the_tolerance_falls_back(gpu_program, nudge):
+    plans = {"b": hard_plans.walled(ROOM, 3)}
+    before, after = (oracle.solve(*plans["b"], stop="fixed", max_sweeps=n)[0] for n in (1199, 1200))
+    change = float(np.abs(after - before).max())
+    rows = solve(gpu_program, "leap", plans, tol=float(np.nextafter(change, 1)) if nudge else change)
+    assert (rows["sweeps"][0], rows["fallbacks"][0]) == (1201 - nudge, 1)
+
+
+@pytest.mark.parametrize(("factor", "sweeps"), [(1 - 1e-9, 1500), (1 + 1e-9, 1000)])
+def test_a_residual_that_nearly_ties_falls_back(gpu_program, factor, sweeps):
+    plans = {"b": hard_plans.walled(ROOM, 4)}
+    swept = oracle.solve(*plans["b"], stop="fixed", max_sweeps=1000)[0]
+    norm = float(np.linalg.norm((oracle.neighbours(np.pad(swept, 1)) - 4 * swept)[ROOM]))
+    rows = solve(gpu_program, "leap", plans, stop="residual", tol=factor * norm)
+    assert (rows["sweeps"][0], rows["fallbacks"][0]) == (sweeps, 1)
+
+
+def test_a_settled_room_costs_no_further_sweeps(gpu_program):
+    plans = {"b": hard_plans.walled(ROOM, 5)}
+    rows = solve(gpu_program, "leap", plans, stop="fixed", max_sweeps=2_000_000_000)
+    assert rows["sweeps"][0] == 2_000_000_000 and rows["updates"][0] < 2000 * rows["cells"][0]
+    assert test_steady.largest_error(field("b"), plans["b"]) < 1e-8
+
+
+def test_a_room_that_fell_back_ends_once_its_field_is_frozen(gpu_program):
+    interior = np.pad(np.ones((6, 6), bool), 1)
+    plans = {"b": (np.where(interior, 0, 18.0), interior)}
+    rows = solve(gpu_program, "leap", plans, stop="fixed", max_sweeps=2_000_000_000)
+    assert (rows["sweeps"][0], rows["fallbacks"][0]) == (2_000_000_000, 1)
+    assert np.array_equal(field("b"), oracle.solve(*plans["b"], stop="fixed", max_sweeps=2000)[0])
+
+
+@pytest.mark.gpu
+def test_a_run_too_long_for_the_bound_counts_as_a_fallback():
+    plans = {"b": hard_plans.walled(hard_plans.box(300, 300), 0)}
+    assert solve(PROGRAM, "leap", plans, stop="fixed", max_sweeps=400_000)["fallbacks"][0] == 1
+
+
+def test_leaps_do_a_fraction_of_the_work(gpu_program):
+    rows = solve(gpu_program, "leap", {"b": hard_plans.walled(hard_plans.box(110, 120), 0)})
+    assert rows["sweeps"][0] > 8000
+    assert rows["updates"][0] < rows["sweeps"][0] * rows["cells"][0] / 6
+
+
+@pytest.mark.parametrize(("method", "tol"), [("leap", 0.01), ("steady", 0.1)])
+def test_batches_and_streams_change_no_bit(gpu_program, method, tol):
+    plans = large_plans() | {"apartment": small_plans()["apartment"]}
+    together = solve(gpu_program, method, plans, "--batch", 3, tol=tol)
+    apart = solve(gpu_program, method, plans, "--batch", 1, "--streams", 3, name="apart", tol=tol)
+    assert all(field(name).tobytes() == field(name, "apart").tobytes() for name in plans)
+    assert list(together["updates"]) == list(apart["updates"])
+
+
+@pytest.mark.parametrize(("method", "settings"), [("leap", RULES["fixed"]), ("steady", {"tol": 0.1})])
+def test_a_team_with_fewer_blocks_than_patches_gives_the_same_bits(emulated, method, settings):
+    """A room alone, since the size of the GPU decides which others share its patches."""
+    plans = {"hall": cut_plans()["hall"]}
+    for blocks in (1, 8):
+        solve(
+            emulated, method, plans, name=f"on{blocks}", env={"EMULATED_GPU_BLOCKS": str(blocks)}, **settings
+        )
+    assert field("hall", "on1").tobytes() == field("hall", "on8").tobytes()
+
+
+@pytest.mark.parametrize("tol", [1e-6, 1.0])
+def test_the_steady_state_is_proven_on_the_gpu(gpu_program, tol):
+    plans = {name: test_steady.walled(mask) for name, mask in test_steady.masks().items()} | large_plans()
+    rows = solve(gpu_program, "steady", plans, tol=tol)
+    assert set(rows["stopped_by"]) == {"tolerance"} and not rows["fallbacks"].any()
+    for k, (name, (domain, interior)) in enumerate(plans.items()):
+        assert test_steady.largest_error(field(name), plans[name]) < tol, name
+        assert np.array_equal(field(name)[~interior], domain[~interior])
+        for column, value in oracle.statistics(field(name), interior).items():
+            assert rows[column][k] == pytest.approx(value, abs=1e-12)
+
+
+@pytest.mark.parametrize("settings", [{"tol": 1e-13}, {"tol": 1e-16}, {"max_sweeps": 0}])
+def test_what_the_gpu_cannot_prove_is_the_cpus_own_answer(gpu_program, settings):
+    plans = {name: test_steady.walled(test_steady.masks()[name]) for name in ("disc", "rings")}
+    rows = solve(gpu_program, "steady", plans, **settings)
+    heatfarm(
+        "run",
+        "plans",
+        "-o",
+        "cpu.h5",
+        "--method",
+        "steady",
+        "--save-fields",
+        "cpu",
+        *oracle.options(settings),
+    )
+    assert all(field(name).tobytes() == field(name, "cpu").tobytes() for name in plans)
+    assert rows["stopped_by"] == read_group("cpu.h5")["stopped_by"]
+    assert rows["fallbacks"][0] == 1 < rows["fallbacks"][1]
+
+
+def test_a_plan_of_countless_rooms_goes_to_the_cpu(gpu_program):
+    plans = {"specks": test_steady.walled(hard_plans.checkerboard(300) > 0)}
+    rows = solve(gpu_program, "steady", plans)
+    assert rows["fallbacks"][0] == rows["cells"][0] and rows["stopped_by"] == ["tolerance"]
+    assert test_steady.largest_error(field("specks"), plans["specks"]) < 1e-6
+
+
+def test_the_start_plays_no_part_and_no_cell_strays_past_its_own_rooms_walls(gpu_program):
+    interior = np.pad(np.ones((6, 100), bool), 1)
+    rooms = [(np.where(interior, 0, wall), interior) for wall in (15.0, 18.0, -0.0)]
+    domain, interior = (np.vstack(part) for part in zip(*rooms, strict=True))
+    disc = test_steady.walled(test_steady.masks()["disc"])
+    wild = (np.where(disc[1], 1e100, disc[0]), disc[1])
+    solve(gpu_program, "steady", {"even": (domain, interior), "disc": disc, "wild": wild})
+    assert set(np.unique(field("even"))) == {0, 15, 18}
+    assert np.array_equal(field("disc"), field("wild"))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("method", "tol", "allowed"), [("leap", 0.002, 1e-8), ("steady", 1e-4, 2e-4)])
+def test_a_room_too_large_for_the_whole_chip_agrees_with_the_cpu(method, tol, allowed):
+    plans = {"b": hard_plans.walled(hard_plans.box(2048, 2048), 0)}
+    rows = solve(PROGRAM, method, plans, tol=tol)
+    heatfarm("run", "plans", "-o", "cpu.h5", "--method", method, "--tol", tol, "--save-fields", "cpu")
+    assert np.abs(field("b") - field("b", "cpu")).max() <= allowed and rows["fallbacks"][0] == 0
+    assert method == "steady" or rows["sweeps"][0] == read_group("cpu.h5")["sweeps"][0]
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not os.environ.get("HEATFARM_DATA"), reason="set HEATFARM_DATA to a folder of real plans")
+def test_real_buildings_reach_their_steady_state():
+    folder = Path(os.environ["HEATFARM_DATA"])
+    ids = (folder / "building_ids.txt").read_text().split()
+    plans = {
+        name: (np.load(folder / f"{name}_domain.npy"), np.load(folder / f"{name}_interior.npy").astype(bool))
+        for name in ids[:: 1 + len(ids) // 8]
+    }
+    assert not solve(PROGRAM, "steady", plans)["fallbacks"].any()
+    assert all(test_steady.largest_error(field(name), plan) < 1e-6 for name, plan in plans.items())
