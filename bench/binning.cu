@@ -87,7 +87,7 @@ cudaError_t compare_all(bool *agreed) {
     TRY(cudaMalloc(&device.values, VALUES * sizeof *device.values));
     TRY(cudaMalloc(&device.counts, sizeof(BinCounts)));
     std::vector<double> values(VALUES);
-    printf("| Billions of values binned a second | One CPU core | Global atomics | Block-private bins |\n"
+    printf("| Billions of values binned per second | One CPU core | Global atomics | Block-private bins |\n"
            "| --- | ---: | ---: | ---: |\n");
     TRY(compare("Crowded into 2 bins", 24, 25, device, values, agreed));
     return *agreed ? compare("Spread over all 80", 0, HISTOGRAM_BINS * HISTOGRAM_STEP, device, values, agreed)

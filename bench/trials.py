@@ -11,8 +11,9 @@ from bench.programs import Answer, Failed, Run, Sample, Skipped
 
 # How far each figure may be from the right one, as a share of it or of 1, whichever is more.
 SAME_TABLE = Answer(0, 1e-8, 1e-8, 1e-12, 1e-12)
-# A cell within the tolerance of 15 or 18 may fall on either side.
-SAME_STEADY_STATE = Answer(math.nan, 1e-6, 1e-6, 1e-3, 1e-3)
+# A cell within the tolerance of 15 or 18 may fall on either side. In a room that is symmetric between
+# walls of 5 and 25, a whole line of cells is exactly 15.
+SAME_STEADY_STATE = Answer(math.nan, 1e-6, 1e-6, 1e-3, 3e-2)
 
 
 @dataclass

@@ -89,6 +89,12 @@ def test_threads_form_teams_when_asked_or_when_buildings_are_few(plans, table, o
     assert table.startswith(heatfarm("export", "r.h5").stdout)
 
 
+def test_a_teams_ceilings_count_all_its_cores(plans):
+    heatfarm("run", plans, "-o", "r.h5", *CPU, "--first", 2, "--threads", 3, "--measure-ceilings")
+    one, two = sorted(read_group("r.h5", "workers")["peak_flops"])
+    assert two == 2 * one > 0
+
+
 def test_a_resumed_run_forms_teams_for_what_is_left(plans):
     heatfarm("run", plans, "-o", "r.h5", *CPU, "--first", COUNT - 1)
     assert "1 CPU team" in heatfarm("run", plans, "-o", "r.h5", *CPU, "--threads", 3, "--resume").stderr

@@ -180,7 +180,9 @@ void worker_set_describe(WorkerSet *set, Buffer *infos) {
         if (set->job->measure_ceilings) {
             if (k == 0 || info.device != DEVICE_CPU) /* one core stands for the rank's others */
                 ceilings = worker_measure(set->workers[k]);
-            info.ceilings = ceilings;
+            const int cores = info.device == DEVICE_CPU ? assign_threads(set->cpu_threads, set->count, k) : 1;
+            info.ceilings = (Ceilings){cores * ceilings.flops, cores * ceilings.cache_bandwidth,
+                                       cores * ceilings.bandwidth};
         }
         buffer_append(infos, &info, sizeof info);
     }
