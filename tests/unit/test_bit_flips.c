@@ -81,10 +81,10 @@ static void flip_batch(Campaign *campaign) {
     for (int k = 0; k < BATCH_BITS && campaign->counts->done < campaign->flips; k++) {
         const size_t bit = current_bit(campaign);
         unsigned char *byte = (unsigned char *)campaign->bytes.data + bit / 8;
-        *byte ^= 1U << bit % 8;
+        *byte = (unsigned char)(*byte ^ 1U << bit % 8);
         CHECK(unlink(RESULT) == 0);
         scratch_write(RESULT, campaign->bytes.data, campaign->bytes.size);
-        *byte ^= 1U << bit % 8;
+        *byte = (unsigned char)(*byte ^ 1U << bit % 8);
         alarm(HANG_SECONDS);
         count(campaign, read_back(&campaign->clean));
     }
