@@ -34,7 +34,7 @@ static Arrays *draw(int number) {
         .plan = {sizeof these->plan, SIDE, SIDE, these->domain, these->interior, these->field, these}};
     memcpy(these->domain, plan.field, sizeof these->domain);
     for (int at = 0; at < CELLS; at++)
-        these->interior[at] = plan.interior[at] ? (uint8_t)(1 + at % 255) : 0;
+        these->interior[at] = (uint8_t)(plan.interior[at] ? 1 + at % 255 : 0);
     plan_free(&plan);
     return these;
 }
