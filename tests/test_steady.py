@@ -163,6 +163,12 @@ def test_a_cap_that_was_once_enough_still_is(name):
     assert rows["stopped_by"] == ["tolerance"]
 
 
+def test_so_is_that_of_a_tiny_room_near_rounding():
+    domain = np.array([[5, 5, 25, 25], [5, 0, 0, 5], [5, 0, 0, 5], [5, 5, 5, 5.0]])
+    rows, _ = solve({"a": (domain, domain == 0)}, "--tol", 1e-14, "--max-sweeps", 2)
+    assert rows["stopped_by"] == ["tolerance"] and rows["sweeps"][0] == 2
+
+
 def test_the_starting_temperatures_play_no_part():
     domain, interior = walled(masks()["comb"])
     start = np.where(masks()["checkerboard"], 1e100, -1e100)

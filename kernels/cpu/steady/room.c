@@ -185,7 +185,9 @@ static RoomOutcome converge(const RoomSystem *system, const Levels *levels, cons
     const Level *finest = levels->level;
     const double tol = task->settings->tol, magnitude = magnitude_of(system);
     const double gain = steady_gain(system->room->rows, system->room->cols);
-    const int64_t most = (int64_t)task->settings->max_sweeps * CYCLES_PER_ITERATION;
+    /* The spare cycle is for a tiny room, on which a float32 direction costs conjugate gradients a restart.
+     */
+    const int64_t cap = task->settings->max_sweeps, most = cap * CYCLES_PER_ITERATION + (cap > 0);
     int64_t cycles = 0;
     bool proven;
     for (double last_residual = INFINITY, remainder = 0;;) {
@@ -205,7 +207,8 @@ static RoomOutcome converge(const RoomSystem *system, const Levels *levels, cons
         remainder = level_run(finest, absorb_black, system, task).largest;
         last_residual = residual;
     }
-    return (RoomOutcome){(int32_t)((cycles + CYCLES_PER_ITERATION - 1) / CYCLES_PER_ITERATION), proven};
+    const int64_t iterations = (cycles + CYCLES_PER_ITERATION - 1) / CYCLES_PER_ITERATION;
+    return (RoomOutcome){(int32_t)(iterations < cap ? iterations : cap), proven};
 }
 
 bool room_solve(const PlanView *view, const Room *room, RoomOutcome *outcome, const Task *task) {
