@@ -48,7 +48,7 @@ Output *driver_claim(const Driver *driver, const char *path, OutputMode mode, Er
 /* A building whose files are there, by which other nodes can tell whether they see the plans; or "". */
 static const char *find_sample(const Driver *driver) {
     for (size_t k = 0; k < driver->ids.count && k < SAMPLE_TRIES; k++)
-        if (source_stamp(driver->options.job.source, driver->ids.ids[k]) != 0)
+        if (source_has(driver->options.job.source, driver->ids.ids[k]))
             return driver->ids.ids[k];
     return "";
 }

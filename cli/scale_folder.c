@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/fingerprint.h"
 #include "results/plan_check.h"
 
 Short scale_run_name(ScaleRun run) {
@@ -63,7 +62,7 @@ typedef struct {
 } StudyWork;
 
 static bool same_plans(const Results *earlier, const Source *source, Error *error) {
-    PlanVerdict *verdicts = plan_check(earlier, source, fingerprint_location(source->name), message, error);
+    PlanVerdict *verdicts = plan_check(earlier, source, message, error);
     bool same = verdicts != NULL;
     for (size_t k = 0; same && k < earlier->row_count; k++)
         same = verdicts[k].match != PLAN_DIFFERENT ||

@@ -169,26 +169,28 @@ static int64_t folder_size(const Source *source, const char *id, SizeKind kind) 
     return cells;
 }
 
-/* A stamp hashes both files' sizes and modification times. Result files record stamps, so this recipe never
- * changes. */
-static bool stamp_file(uint64_t *stamp, const Path *path) {
+static uint64_t mix_facts(uint64_t hash, uint64_t number, struct timespec time) {
+    return random_mix(random_mix(random_mix(hash + number) + (uint64_t)time.tv_sec) + (uint64_t)time.tv_nsec);
+}
+
+static bool stamp_file(PlanStamp *stamp, const Path *path) {
     struct stat about;
     if (stat(path->text, &about) != 0)
         return false;
-    const int64_t facts[] = {about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
-    for (size_t k = 0; k < COUNT_OF(facts); k++)
-        *stamp = random_mix(*stamp + (uint64_t)facts[k]);
+    stamp->content = mix_facts(stamp->content, (uint64_t)about.st_size, about.st_mtim);
+    stamp->files = mix_facts(stamp->files, about.st_ino, about.st_ctim);
     return true;
 }
 
-static uint64_t folder_stamp(const Source *source, const char *id) {
+static PlanStamp folder_stamp(const Source *source, const char *id) {
     PlanPaths paths;
     Error ignored;
-    uint64_t stamp = 1;
+    PlanStamp stamp = {.content = 1};
     if (!plan_paths(&paths, source->name, id, &ignored) || !stamp_file(&stamp, &paths.domain) ||
         !stamp_file(&stamp, &paths.interior))
-        return 0;
-    return stamp ? stamp : 1;
+        return (PlanStamp){0};
+    stamp.content += stamp.content == 0;
+    return stamp;
 }
 
 static Path folder_locate(const Source *source, const char *id) {

@@ -49,7 +49,7 @@ bool plan_explain_missing(const Source *source, const char *id, Error *error) {
     char *end, whole[ID_BYTES + 1];
     const double number = strtod(id, &end);
     snprintf(whole, sizeof whole, "%.0f", number);
-    if (*end || number != floor(number) || source_stamp(source, whole) == 0)
+    if (*end || number != floor(number) || !source_has(source, whole))
         return false;
     error_set(error,
               "%s There is a plan '%s', but IDs are text, and must be spelled alike. With numpy.savetxt(), "

@@ -10,7 +10,7 @@
 enum { LARGEST_CELLS = 1 << 20, BUDGET_BYTES = 128 << 20 };
 
 typedef struct {
-    uint64_t stamp; /* from before reading began; 0 until then */
+    PlanStamp stamp; /* from before reading began; 0 until then */
     bool reading;
     Buffer packed; /* empty if reading failed, and once the plan is taken */
 } EarlyPlan;
@@ -57,10 +57,10 @@ static void read_plan(ReadAhead *reader, size_t place, Plan *plan) {
 static void consider_plan(ReadAhead *reader, size_t place, Plan *plan) {
     pthread_mutex_unlock(&reader->lock);
     const char *id = reader->ids.ids[place];
-    const uint64_t stamp = source_stamp(reader->inner, id);
+    const PlanStamp stamp = source_stamp(reader->inner, id);
     const int64_t cells = source_size(reader->inner, id, SIZE_GRID);
     pthread_mutex_lock(&reader->lock);
-    if (reader->stopped || stamp == 0 || cells == 0 || cells > LARGEST_CELLS)
+    if (reader->stopped || stamp.content == 0 || cells == 0 || cells > LARGEST_CELLS)
         return;
     reader->plans[place] = (EarlyPlan){.stamp = stamp, .reading = true};
     read_plan(reader, place, plan);
@@ -100,13 +100,13 @@ static bool early_load(const Source *source, const char *id, const Settings *set
     return taken || source_load(reader->inner, id, settings, plan, error);
 }
 
-static uint64_t early_stamp(const Source *source, const char *id) {
+static PlanStamp early_stamp(const Source *source, const char *id) {
     ReadAhead *reader = reader_of(source);
     const EarlyPlan *early = find_plan(reader, id);
     pthread_mutex_lock(&reader->lock);
-    const uint64_t stamp = early ? early->stamp : 0;
+    const PlanStamp stamp = early ? early->stamp : (PlanStamp){0};
     pthread_mutex_unlock(&reader->lock);
-    return stamp ? stamp : source_stamp(reader->inner, id);
+    return stamp.content ? stamp : source_stamp(reader->inner, id);
 }
 
 static bool inner_list(const Source *source, const char *file, IdList *list, Notify *notify, Error *error) {

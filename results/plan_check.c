@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/fingerprint.h"
 #include "common/parallel_for.h"
 
 typedef struct {
@@ -29,13 +30,15 @@ static bool load_without_waiting(const PlanCheck *check, const char *id, Plan *p
 static PlanVerdict judge(const PlanCheck *check, const Row *row, Plan *plan, Error *error) {
     if (row->status != STATUS_SOLVED)
         return (PlanVerdict){.match = PLAN_SAME};
-    const uint64_t stamp = source_stamp(check->source, row->id);
-    const bool same_location = check->location != 0 && check->location == row->input_location;
-    if (stamp != 0 && stamp == row->input_stamp && (same_location || row->plan_hash == 0))
-        return (PlanVerdict){.match = PLAN_SAME, .stamp = stamp};
-    if (!load_without_waiting(check, row->id, plan, error))
-        return (PlanVerdict){.match = PLAN_UNREADABLE};
-    return (PlanVerdict){.match = agreement_of_plans(row->plan_hash, plan->hash), .stamp = stamp};
+    const PlanStamp stamp = source_stamp(check->source, row->id);
+    PlanVerdict verdict = {PLAN_SAME, stamp.content, check->location + stamp.files};
+    const bool same_location = check->location != 0 && verdict.location == row->input_location;
+    if (verdict.stamp != 0 && verdict.stamp == row->input_stamp && (same_location || row->plan_hash == 0))
+        return verdict;
+    verdict.match = load_without_waiting(check, row->id, plan, error)
+                        ? agreement_of_plans(row->plan_hash, plan->hash)
+                        : PLAN_UNREADABLE;
+    return verdict;
 }
 
 static void judge_row(void *context, size_t place, int thread) {
@@ -68,11 +71,10 @@ static void review_unreadable(PlanCheck *check, Notify *notify) {
             count, text_plural(count), check->source->name, id, first.message);
 }
 
-PlanVerdict *plan_check(const Results *results, const Source *source, uint64_t location, Notify *notify,
-                        Error *error) {
+PlanVerdict *plan_check(const Results *results, const Source *source, Notify *notify, Error *error) {
     PlanCheck check = {.results = results,
                        .source = source,
-                       .location = location,
+                       .location = fingerprint_location(source->name),
                        .verdicts = calloc(results->row_count + 1, sizeof *check.verdicts)};
     if (!check.verdicts) {
         (void)fail_memory(error);

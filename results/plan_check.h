@@ -7,11 +7,10 @@
 
 typedef struct {
     PlanMatch match;
-    uint64_t stamp; /* the plan's, from before it was read */
+    uint64_t stamp, location; /* the plan's, as a row has them, from before it was read */
 } PlanVerdict;
 
 /* Returns a verdict for each row, for the caller to free; a row that is not solved gets PLAN_SAME. A plan is
  * read only if its stamp or its location differs from the row's. A row without a hash goes by its stamp
- * alone. Warns of the plans that cannot be read. `location` is the source's, from fingerprint_location(). */
-PlanVerdict *plan_check(const Results *results, const Source *source, uint64_t location, Notify *notify,
-                        Error *error);
+ * alone. Warns of the plans that cannot be read. */
+PlanVerdict *plan_check(const Results *results, const Source *source, Notify *notify, Error *error);

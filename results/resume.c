@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/fingerprint.h"
 #include "common/text.h"
 #include "results/plan_check.h"
 
@@ -51,21 +50,20 @@ static bool carry_runs(Results *wanted, const Results *earlier, Error *error) {
  * mistyped folder would do that to every row. */
 static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *index, const Source *source,
                        Notify *notify, Error *error) {
-    const uint64_t location = fingerprint_location(source->name);
-    PlanVerdict *verdicts = plan_check(earlier, source, location, notify, error);
-    FlaggedRows changed = {0};
+    PlanVerdict *verdicts = plan_check(earlier, source, notify, error);
+    FlaggedRows changed = {0}, unproven = {0};
     bool ok = verdicts != NULL;
     for (size_t k = 0; ok && k < earlier->row_count; k++) {
         Row row = earlier->rows[k];
         if (row.status != STATUS_SOLVED)
             continue;
         if (verdicts[k].match == PLAN_DIFFERENT || verdicts[k].match == PLAN_UNPROVEN) {
-            flag(&changed, row.id);
+            flag(verdicts[k].match == PLAN_DIFFERENT ? &changed : &unproven, row.id);
             continue;
         }
         if (verdicts[k].match == PLAN_SAME && row.plan_hash != 0) { /* the next resume need not read it */
             row.input_stamp = verdicts[k].stamp;
-            row.input_location = location;
+            row.input_location = verdicts[k].location;
         }
         const size_t place = (size_t)id_index_find(index, row.id);
         row.list_index = wanted->rows[place].list_index;
@@ -75,6 +73,10 @@ static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *i
     if (ok && changed.count > 0)
         notify("solving again %zu building%s whose files have changed, such as '%s'.", changed.count,
                text_plural(changed.count), changed.first);
+    if (ok && unproven.count > 0)
+        notify("solving again %zu building%s whose files have changed or moved, such as '%s': version 0.1.0 "
+               "recorded only their sizes and times.",
+               unproven.count, text_plural(unproven.count), unproven.first);
     return ok;
 }
 

@@ -8,6 +8,7 @@ import signal
 import zlib
 from pathlib import Path
 
+import h5py
 import numpy as np
 import oracle
 import pytest
@@ -72,11 +73,30 @@ def test_copied_plans_keep_their_rows_and_the_next_resume_does_not_read_them():
     assert "solving again" not in run("--resume", data="copy").stderr
     assert runs_of_rows() == [0] * COUNT
 
-    path = Path("copy/b1_domain.npy")
-    before = path.stat()
-    path.write_bytes(bytes(before.st_size))  # reading it would bring a warning
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "warning" not in run("--resume", data="./copy/").stderr
+    with h5py.File("out.h5", "r+") as file:  # reading a plan would now show that it differs
+        file["buildings/plan_hash"][0] ^= np.uint64(1)
+    assert "solving again" not in run("--resume", data="./copy/").stderr
+    assert "solving again 1 building" in run("--resume").stderr
+
+
+def test_plans_that_are_overwritten_with_their_old_sizes_and_times_are_solved():
+    run()
+    for path in Path("other").glob("*.npy"):
+        shutil.copy2(path, "plans")
+    run("--resume")
+    assert export() == fresh("other")
+
+
+def test_links_that_lead_to_other_plans_now_are_solved():
+    os.mkdir("links")
+    os.symlink("plans", "current")
+    for name in os.listdir("plans"):
+        os.symlink(f"../current/{name}", f"links/{name}")
+    run(data="links")
+    os.remove("current")
+    os.symlink("other", "current")
+    run("--resume", data="links")
+    assert export() == fresh("other")
 
 
 def test_a_run_goes_from_a_folder_to_its_pack_and_back_but_not_to_another_pack():

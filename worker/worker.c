@@ -35,7 +35,8 @@ typedef struct {
     Job job;
     uint32_t task;
     double zero;
-    uint64_t stamp, hash, field_checksum;
+    PlanStamp stamp;
+    uint64_t hash, field_checksum;
     double magnitude;
     unsigned walls_replaced;
     char id[];
@@ -80,8 +81,8 @@ static Row make_row(const BuildingRequest *building, Outcome outcome) {
     row.status = outcome == OUTCOME_SOLVED ? STATUS_SOLVED : STATUS_FAILED;
     if (outcome == OUTCOME_SOLVED)
         row.answer = problem->answer;
-    row.input_stamp = building->stamp;
-    row.input_location = building->worker->location;
+    row.input_stamp = building->stamp.content;
+    row.input_location = building->worker->location + building->stamp.files;
     row.field_checksum = building->field_checksum;
     row.magnitude = building->magnitude;
     row.plan_hash = building->hash;

@@ -18,7 +18,7 @@ void worker_set_init(WorkerSet *set) {
 
 /* Looks for a plan, not for the folder: an unmounted file system often leaves an empty one. */
 static bool sees_data(WorkerSet *set, const char *sample) {
-    if (*sample ? source_stamp(set->job->source, sample) != 0 : access(set->job->source->name, X_OK) == 0)
+    if (*sample ? source_has(set->job->source, sample) : access(set->job->source->name, X_OK) == 0)
         return true;
     WARN(set,
          "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put "

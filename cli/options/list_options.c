@@ -43,7 +43,7 @@ static bool gives_ids_directly(const char *file, const Source *source) {
     char first[ID_BYTES + 1];
     snprintf(first, sizeof first, "%.*s", (int)strcspn(file, ", "), file);
     return access(file, F_OK) != 0 &&
-           (file[strspn(file, "0123456789,- ")] == '\0' || source_stamp(source, first) != 0);
+           (file[strspn(file, "0123456789,- ")] == '\0' || source_has(source, first));
 }
 
 bool list_options_load(const ListOptions *options, const Source *source, IdList *list, size_t *listed,

@@ -17,9 +17,10 @@ typedef struct {
     const char *error;  /* why it failed, or "" */
     int64_t list_index; /* its place in the whole list, from 0 */
     Status status;
-    Answer answer;           /* its statistics are NaN unless solved */
-    uint64_t input_stamp;    /* see source_stamp() */
-    uint64_t input_location; /* of the source, where that stamp holds; see fingerprint_location() */
+    Answer answer;        /* its statistics are NaN unless solved */
+    uint64_t input_stamp; /* the content of its PlanStamp */
+    uint64_t
+        input_location; /* where that holds: the source's fingerprint_location() plus the stamp's files */
     uint64_t field_checksum; /* of its saved field, or 0; see field_save() */
     double magnitude;        /* see Plan; NaN if the plan was never loaded */
     uint64_t plan_hash;      /* see Plan; 0 if the plan was never loaded */

@@ -13,6 +13,12 @@ typedef enum {
     SIZE_INTERIOR, /* the cells to solve, which takes more reading; for a very large grid, all its cells */
 } SizeKind;
 
+/* What a glance tells of a plan. Result files record both numbers, so their recipes never change. */
+typedef struct {
+    uint64_t content; /* a hash of sizes, and times or checksums; 0 if the plan is missing */
+    uint64_t files;   /* of the inodes and change times of its own files, which no copy keeps; or 0 */
+} PlanStamp;
+
 typedef struct Source Source;
 
 /* One form of source. The functions below say what each operation does. */
@@ -20,7 +26,7 @@ typedef struct {
     bool (*list)(const Source *source, const char *file, IdList *list, Notify *notify, Error *error);
     bool (*load)(const Source *source, const char *id, const Settings *settings, Plan *plan, Error *error);
     int64_t (*size)(const Source *source, const char *id, SizeKind kind);
-    uint64_t (*stamp)(const Source *source, const char *id);
+    PlanStamp (*stamp)(const Source *source, const char *id);
     Path (*locate)(const Source *source, const char *id);
     void (*destroy)(Source *source);
 } SourceType;
@@ -51,10 +57,14 @@ static inline int64_t source_size(const Source *source, const char *id, SizeKind
     return source->type->size(source, id, kind);
 }
 
-/* Changes when the plan does; 0 if it is missing. Take it before loading: a plan that changes in between
+/* Changes when the plan does. Take it before loading: a plan that changes in between
  * is then solved again on resuming. */
-static inline uint64_t source_stamp(const Source *source, const char *id) {
+static inline PlanStamp source_stamp(const Source *source, const char *id) {
     return source->type->stamp(source, id);
+}
+
+static inline bool source_has(const Source *source, const char *id) {
+    return source_stamp(source, id).content != 0;
 }
 
 /* What to call the plan in a message. */

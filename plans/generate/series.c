@@ -54,8 +54,8 @@ static int64_t series_size(const Source *source, const char *id, SizeKind kind) 
     return number_of(source, id) ? (int64_t)series_of(source).size * series_of(source).size : 0;
 }
 
-static uint64_t series_stamp(const Source *source, const char *id) {
-    return (uint64_t)number_of(source, id); /* a series never changes */
+static PlanStamp series_stamp(const Source *source, const char *id) {
+    return (PlanStamp){.content = (uint64_t)number_of(source, id)}; /* a series never changes */
 }
 
 static void series_destroy(Source *source) {

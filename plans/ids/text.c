@@ -23,7 +23,7 @@ static bool names_plan(const IdDraft *draft, Slice id) {
         return false;
     char text[ID_BYTES + 1] = "";
     memcpy(text, id.begin, slice_size(id));
-    return source_stamp(draft->source, text) != 0;
+    return source_has(draft->source, text);
 }
 
 /* A comment begins at a '#' that comes first or follows a space. */

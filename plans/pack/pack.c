@@ -96,9 +96,9 @@ static int64_t pack_size(const Source *source, const char *id, SizeKind kind) {
     return entry ? (int64_t)(kind == SIZE_GRID ? entry->area : entry->cells) : 0;
 }
 
-static uint64_t pack_stamp(const Source *source, const char *id) {
+static PlanStamp pack_stamp(const Source *source, const char *id) {
     const PackEntry *entry = find_entry((const Pack *)source, id);
-    return entry ? entry->hash : 0;
+    return (PlanStamp){.content = entry ? entry->hash : 0};
 }
 
 static void pack_destroy(Source *source) {

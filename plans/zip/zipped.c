@@ -135,8 +135,8 @@ static int64_t zipped_size(const Source *source, const char *id, SizeKind kind) 
     return read_member(zipped, &paths.interior, count_interior, &counted, &unread) ? counted.cells : 0;
 }
 
-/* Hashes both members' sizes and checksums. Result files record stamps, so this recipe never changes. */
-static uint64_t zipped_stamp(const Source *source, const char *id) {
+/* Hashes both members' sizes and checksums. */
+static PlanStamp zipped_stamp(const Source *source, const char *id) {
     const Zipped *zipped = (const Zipped *)source;
     PlanPaths paths;
     Error ignored;
@@ -144,10 +144,10 @@ static uint64_t zipped_stamp(const Source *source, const char *id) {
     if (!plan_paths(&paths, zipped->contents.folder.text, id, &ignored) ||
         !(domain = find_member(zipped, &paths.domain, &ignored)) ||
         !(mask = find_member(zipped, &paths.interior, &ignored)))
-        return 0;
+        return (PlanStamp){0};
     const uint64_t sizes = random_mix(random_mix(domain->size) + mask->size),
                    stamp = random_mix(sizes + ((uint64_t)domain->checksum << 32 | mask->checksum));
-    return stamp ? stamp : 1;
+    return (PlanStamp){.content = stamp ? stamp : 1};
 }
 
 static Path zipped_locate(const Source *source, const char *id) {

@@ -183,17 +183,17 @@ static void the_magnitude_follows_the_new_walls(void) {
 
 static void the_stamp_follows_either_file(void) {
     Plan plan = counting_plan(2, 2);
-    CHECK(source_stamp(source, "stamp") == 0);
+    CHECK(source_stamp(source, "stamp").content == 0);
     save(&plan, "stamp");
-    const uint64_t first = source_stamp(source, "stamp");
-    CHECK(first != 0 && source_stamp(source, "stamp") == first);
+    const uint64_t first = source_stamp(source, "stamp").content;
+    CHECK(first != 0 && source_stamp(source, "stamp").content == first);
     const struct timespec times[] = {{1000, 0}, {1000, 0}};
     CHECK(utimensat(AT_FDCWD, "stamp_interior.npy", times, 0) == 0);
-    const uint64_t second = source_stamp(source, "stamp");
+    const uint64_t second = source_stamp(source, "stamp").content;
     CHECK(utimensat(AT_FDCWD, "stamp_domain.npy", times, 0) == 0);
-    CHECK(second != first && source_stamp(source, "stamp") != second);
+    CHECK(second != first && source_stamp(source, "stamp").content != second);
     /* Result files hold stamps, so the recipe is part of their format. */
-    CHECK(source_stamp(source, "stamp") == 0x87faa49445570167);
+    CHECK(source_stamp(source, "stamp").content == 0x87faa49445570167);
     plan_free(&plan);
 }
 

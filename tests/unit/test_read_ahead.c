@@ -30,9 +30,9 @@ static int64_t size(const Source *source, const char *id, SizeKind kind) {
     return number_of(id) == LARGE ? 1 << 24 : SIDE * SIDE;
 }
 
-static uint64_t stamp(const Source *source, const char *id) {
+static PlanStamp stamp(const Source *source, const char *id) {
     (void)source, (void)id;
-    return (uint64_t)version;
+    return (PlanStamp){.content = (uint64_t)version};
 }
 
 static void destroy(Source *source) {
@@ -84,7 +84,7 @@ static void a_plan_is_read_once_and_keeps_the_stamp_from_before(void) {
     wait_for(&all_loads, PLANS - 1);
     read_ahead_stop(source);
     version = 2;
-    CHECK(source_stamp(source, "1") == 1 && source_stamp(source, "9") == 2);
+    CHECK(source_stamp(source, "1").content == 1 && source_stamp(source, "9").content == 2);
     CHECK(loads[LARGE] == 0);
     const char *const ids[] = {"1", "9", "40"};
     for (size_t k = 0; k < COUNT_OF(ids); k++) {
