@@ -98,8 +98,9 @@ static void explain_disk(const Series *series, const ScalingPoint *point, Findin
                  on_gpu(point) ? "Waiting for plans to load" : "Loading plans",
                  quantity_percent(point->loading / point->busy).text, quantity_seconds(point->loading).text,
                  quantity_seconds(point->busy).text, growth.text);
-    finding->advice = sentence("%s the plans on node-local scratch or a faster file system.",
-                               on_gpu(point) ? "Give each GPU more loaders with --threads, and put" : "Put");
+    finding->advice = sentence(
+        "%s the plans into one file with 'heatfarm pack', or on node-local scratch or a faster file system.",
+        on_gpu(point) ? "Give each GPU more loaders with --threads, and put" : "Put");
 }
 
 static void explain_cores(const Series *series, const ScalingPoint *point, Finding *finding) {

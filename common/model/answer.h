@@ -28,7 +28,7 @@ typedef struct {
     int64_t sweeps;
     int64_t cells;     /* in the interior */
     int64_t updates;   /* of interior cells, really computed; padding does not count */
-    int64_t fallbacks; /* rooms that the leap method redid with plain sweeps */
+    int64_t fallbacks; /* rooms that a method redid in a slower way */
     StoppedBy stopped_by;
     uint32_t counts[HISTOGRAM_BINS];
     AnswerTables tables;

@@ -69,7 +69,7 @@ void page_add_style(Buffer *page) {
 static const struct {
     const char *term, *meaning;
 } glossary[] = {
-    {"Worker", "One solver: a CPU thread or a GPU."},
+    {"Worker", "One solver: a CPU thread, a team of threads or a GPU."},
     {"Static, dynamic",
      "Static gives each worker one block of the ID list. Dynamic hands out buildings on demand."},
     {"Busy time",
