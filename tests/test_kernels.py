@@ -180,5 +180,5 @@ def test_real_plans_by_leaps_on_the_gpu(real_plans):
     check_real_plans(real_plans, 1e-8, "--method", "leap", "--device", "cuda")
     for device in "cpu", "cuda":
         options = ["--method", "leap", "--stop", "residual", "--first", 200, "--device", device]
-        heatfarm("run", real_plans, "-o", f"{device}.h5", *options)
+        heatfarm("run", real_plans[0], "-o", f"{device}.h5", *options)
     assert np.array_equal(read_group("cpu.h5")["sweeps"], read_group("cuda.h5")["sweeps"])
