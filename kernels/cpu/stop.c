@@ -12,7 +12,7 @@
 #include <float.h>
 #include <stdlib.h>
 
-#include "kernels/math/rounding.h"
+#include "kernels/math/leap.h"
 
 enum {
     FIRST_JUMP = 16, /* sweeps, made before any rate is known */
@@ -31,34 +31,20 @@ typedef struct {
     int64_t at; /* the rule fails at every check before this one */
 } StopSearch;
 
-/* Where the reference kernel's measure lies. */
-typedef struct {
-    double low, high;
-} Bounds;
-
-/* Converts what the change may be off by in each cell to what the zone's measure may be off by. */
-static double spread(const StopSearch *search, const Zone *zone, double in_each_cell) {
-    return search->by_change ? in_each_cell : 4 * sqrt((double)zone->grid.shape.cells) * in_each_cell;
-}
-
-/* For a measured zone. `low` also holds for the last `sweeps_back` sweeps. */
-static Bounds zone_bounds(const StopSearch *search, const Zone *zone, int64_t sweeps_back) {
+/* Where the reference kernel's measure of a measured zone lies. `low` also holds for the last `sweeps_back`
+ * sweeps. */
+static MeasureBounds zone_bounds(const StopSearch *search, const Zone *zone, int64_t sweeps_back) {
     const ZoneState *now = &zone->now;
     const double value = search->by_change ? now->change.largest : 4 * now->change.norm;
-    double doubt = spread(search, zone, 2 * now->error);
-    if (!search->by_change) /* the reference sums the squares in another way */
-        doubt += 0x1p-24 * value + spread(search, zone, rounding_per_sweep(zone->magnitude));
-    const double drift = spread(search, zone, (double)sweeps_back * rounding_per_sweep(zone->magnitude));
-    return (Bounds){fmax(value - doubt - drift, 0), value + doubt};
+    return leap_bounds(search->task->settings->stop, (MeasureBounds){value, value}, zone->grid.shape.cells,
+                       zone->magnitude, now->error, sweeps_back);
 }
 
-static Bounds bounds_of(const StopSearch *search, Zones zones, int64_t sweeps_back) {
-    Bounds all = {0, 0};
-    for (int32_t k = 0; k < zones.count; k++) {
-        const Bounds one = zone_bounds(search, &zones.zone[k], sweeps_back);
-        all.low = search->by_change ? fmax(all.low, one.low) : hypot(all.low, one.low);
-        all.high = search->by_change ? fmax(all.high, one.high) : hypot(all.high, one.high);
-    }
+static MeasureBounds bounds_of(const StopSearch *search, Zones zones, int64_t sweeps_back) {
+    MeasureBounds all = {0, 0};
+    for (int32_t k = 0; k < zones.count; k++)
+        all = bounds_combine(search->task->settings->stop, all,
+                             zone_bounds(search, &zones.zone[k], sweeps_back));
     return all;
 }
 
@@ -82,14 +68,14 @@ typedef struct {
     int64_t overshoot; /* a sweep that a jump failed to reach, or 0 */
 } Trend;
 
-static double rate_since(const StopSearch *search, Zones zones, Bounds before, int64_t sweeps) {
+static double rate_since(const StopSearch *search, Zones zones, MeasureBounds before, int64_t sweeps) {
     return log(before.high / bounds_of(search, zones, 0).high) / (double)sweeps;
 }
 
 /* Goes to the next check, and a few further while the span that changed most proves that they fail. */
 static bool creep(StopSearch *search, Zones zones, Trend *trend) {
     const int64_t from = search->at;
-    const Bounds before = bounds_of(search, zones, 0);
+    const MeasureBounds before = bounds_of(search, zones, 0);
     Zone *zone = worst_zone(search, zones, false);
     const Span witness = zone->now.change.witness;
     search->at += search->period;
@@ -108,7 +94,7 @@ static bool creep(StopSearch *search, Zones zones, Trend *trend) {
 /* Goes `sweeps` on if the rule is sure to fail all the way there, and otherwise stays. */
 static bool jump(StopSearch *search, Zones zones, int64_t sweeps, Trend *trend) {
     const Task *task = search->task;
-    const Bounds before = bounds_of(search, zones, 0);
+    const MeasureBounds before = bounds_of(search, zones, 0);
     if (!zones_each(zones, zone_save, task) || !measure_at(zones, search->at + sweeps, task))
         return false;
     /* The start's steep fall says nothing of the rate after it. */
@@ -132,7 +118,7 @@ static double guess_stop(const StopSearch *search, const Zone *zone) {
     const double bound = 1 / (1 - zone->decay);
     const double slowness = is_compact(zone) ? fmin(bound, sqrt(zone->slowness * bound)) : zone->slowness;
     const double peak = 1.6 * zone->contrast / slowness; /* of the mode's change */
-    const double measure = search->by_change ? peak : spread(search, zone, peak / 2);
+    const double measure = search->by_change ? peak : 2 * sqrt((double)zone->grid.shape.cells) * peak;
     return slowness * (log(measure + DBL_MIN) - log(search->tol));
 }
 
@@ -193,7 +179,7 @@ static bool skip_failures(StopSearch *search, Zones zones) {
 static bool judge(const StopSearch *search, Zones zones, bool *holds) {
     const Task *task = search->task;
     for (;;) {
-        const Bounds bounds = bounds_of(search, zones, 0);
+        const MeasureBounds bounds = bounds_of(search, zones, 0);
         *holds = bounds.high < search->tol;
         if (*holds || bounds.low >= search->tol)
             return true;
