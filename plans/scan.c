@@ -108,15 +108,7 @@ bool scan_run(const Scan *scan, ScanSink sink, Error *error) {
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER,
                        .error = error};
-    /* If a thread cannot be started, the others do its share. */
-    pthread_t others[SCAN_THREAD_LIMIT - 1];
-    int started = 0;
-    while (started + 1 < scan->threads && started < (int)COUNT_OF(others) &&
-           pthread_create(&others[started], NULL, scan_plans, &scanner) == 0)
-        started++;
-    scan_plans(&scanner);
-    while (started > 0)
-        pthread_join(others[--started], NULL);
+    parallel_run((size_t)scan->threads, scan_plans, &scanner);
     for (size_t slot = 0; slot < RING_ITEMS; slot++)
         buffer_free(&scanner.items[slot].bytes);
     return !scanner.failed;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "common/model/source.h"
+#include "common/parallel_for.h"
 
-enum { SCAN_THREAD_LIMIT = 256 };
+enum { SCAN_THREAD_LIMIT = PARALLEL_RUN_LIMIT };
 
 typedef struct {
     const Source *source;
