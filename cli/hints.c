@@ -1,21 +1,6 @@
 #include "cli/hints.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "analysis/bottleneck.h"
-#include "cli/place.h"
-#include "h5/h5.h"
-
-static bool is_pack(const char *data) {
-    char start[sizeof HDF5_MAGIC] = "";
-    FILE *file = place_of(data).is_folder ? NULL : fopen(data, "re");
-    if (!file)
-        return false;
-    const bool read = fread(start, sizeof start - 1, 1, file) == 1;
-    fclose(file);
-    return read && strcmp(start, HDF5_MAGIC) == 0;
-}
 
 static void suggest_pack(const char *data) {
     Buffer word = {0};
@@ -41,7 +26,7 @@ void hints_print(const FarmOptions *options, const Results *results) {
     if (results->runs[run].seconds < BOTTLENECK_LEAST_SECONDS ||
         !trial_measure(&trial, options->output, results, run, &only_hints))
         return;
-    if (bottleneck_is_loading(&trial) && !is_pack(options->data))
+    if (bottleneck_is_loading(&trial) && !options->job.source->is_pack)
         suggest_pack(options->data);
     else if (options->cpu_by_default && bottleneck_is_cpu(&trial))
         suggest_gpu(options->job.settings.method);

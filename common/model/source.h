@@ -34,6 +34,7 @@ typedef struct {
 struct Source {
     const SourceType *type;
     const char *name; /* as the user gave it */
+    bool is_pack;
     atomic_int references;
 };
 

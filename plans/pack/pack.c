@@ -171,6 +171,7 @@ static bool refuse_unopened(const Pack *pack, Error *error) {
 }
 
 static bool read_pack(Pack *pack, Error *error) {
+    pack->base.is_pack = true;
     pack->descriptor = open(pack->base.name, O_RDONLY | O_CLOEXEC);
     if (pack->descriptor < 0)
         return fail_errno(error, "cannot read %s", pack->base.name);
