@@ -1,8 +1,6 @@
 """leap and steady on a GPU, real and emulated. NumPy's plain sweeps and a sparse direct solve judge."""
 
 import functools
-import os
-from pathlib import Path
 
 import hard_plans
 import numpy as np
@@ -201,13 +199,7 @@ def test_a_room_too_large_for_the_whole_chip_agrees_with_the_cpu(method, tol, al
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not os.environ.get("HEATFARM_DATA"), reason="set HEATFARM_DATA to a folder of real plans")
 def test_real_buildings_reach_their_steady_state():
-    folder = Path(os.environ["HEATFARM_DATA"])
-    ids = (folder / "building_ids.txt").read_text().split()
-    plans = {
-        name: (np.load(folder / f"{name}_domain.npy"), np.load(folder / f"{name}_interior.npy").astype(bool))
-        for name in ids[:: 1 + len(ids) // 8]
-    }
+    plans = test_steady.real_plans(8)
     assert not solve(PROGRAM, "steady", plans)["fallbacks"].any()
     assert all(test_steady.largest_error(field(name), plan) < 1e-6 for name, plan in plans.items())

@@ -99,14 +99,20 @@ def test_a_generated_building_reaches_its_steady_state():
     assert largest_error(fields["a"], plan) < 1e-6
 
 
-@pytest.mark.skipif(not os.environ.get("HEATFARM_DATA"), reason="set HEATFARM_DATA to a folder of real plans")
-def test_real_buildings_reach_their_steady_state():
+def real_plans(count):
+    """About that many, evenly spaced along the list."""
+    if not os.environ.get("HEATFARM_DATA"):
+        pytest.skip("set HEATFARM_DATA to a folder of real plans")
     folder = Path(os.environ["HEATFARM_DATA"])
     ids = (folder / "building_ids.txt").read_text().split()
-    plans = {
+    return {
         name: (np.load(folder / f"{name}_domain.npy"), np.load(folder / f"{name}_interior.npy").astype(bool))
-        for name in ids[:: 1 + len(ids) // 12]
+        for name in ids[:: 1 + len(ids) // count]
     }
+
+
+def test_real_buildings_reach_their_steady_state():
+    plans = real_plans(12)
     rows, fields = solve(plans)
     assert set(rows["stopped_by"]) == {"tolerance"}
     assert all(largest_error(fields[name], plan) < 1e-6 for name, plan in plans.items())
