@@ -56,7 +56,8 @@ endif
 -include mk/cuda.mk
 
 # What libheatfarm holds: the core, and the parts of common/ that it calls.
-CORE_COMMON  := buffer clock error event files headroom machine text model/packed model/plan model/runs model/settings
+CORE_COMMON  := buffer clock error event files headroom machine text model/column model/packed model/plan model/runs \
+                model/scenarios model/settings model/table_rows model/table_schemas model/tables
 CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o)
 
 include $(filter-out mk/cuda.mk mk/libzip.mk,$(sort $(wildcard mk/*.mk)))

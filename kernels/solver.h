@@ -21,7 +21,8 @@ typedef struct {
     CancelFlag cancel;
 
     Answer answer;
-    bool retried; /* the solver's own */
+    Buffer tables; /* holds the answer's tables. The client frees it, whatever the outcome */
+    bool retried;  /* the solver's own */
     /* On clock_now(), or 0 if it never came so far: */
     double accepted; /* it was where the kernel can sweep it */
     double began;    /* its first sweep was ordered */

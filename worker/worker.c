@@ -47,6 +47,7 @@ static BuildingRequest *building_of(Request *request) {
 }
 
 static void free_building(BuildingRequest *building) {
+    buffer_free(&building->request.problem.tables);
     source_release(building->job.source);
     free(building);
 }

@@ -10,7 +10,13 @@ const char *const stop_names[] = {"change", "residual", "fixed", NULL};
 
 Settings settings_default(Method method, StopRule stop) {
     const double tol = method == METHOD_STEADY ? 1e-6 : stop == STOP_RESIDUAL ? 1e-2 : 1e-4;
-    return (Settings){method, stop, tol, 20000, 500, WARM_WALL, COLD_WALL};
+    return (Settings){.method = method,
+                      .stop = stop,
+                      .tol = tol,
+                      .max_sweeps = 20000,
+                      .check_every = 500,
+                      .warm_wall = WARM_WALL,
+                      .cold_wall = COLD_WALL};
 }
 
 static void compare(Error *list, const char *flag, const char *this, const char *that) {

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/model/scenarios.h"
 
 typedef enum { METHOD_JACOBI, METHOD_LEAP, METHOD_STEADY } Method;
 typedef enum { STOP_CHANGE, STOP_RESIDUAL, STOP_FIXED } StopRule;
@@ -26,6 +26,8 @@ typedef struct {
     int32_t max_sweeps;  /* 0 or more */
     int32_t check_every; /* sweeps between tests of the residual; 1 or more */
     double warm_wall, cold_wall;
+    bool rooms;          /* answers carry the table of rooms, which changes no other number */
+    Scenarios scenarios; /* if there are any, the method is steady, and the walls above are as filed */
 } Settings;
 
 /* The defaults, of which the tolerance depends on the method and the rule. */
