@@ -5,7 +5,7 @@
 
 #include "common/buffer.h"
 
-enum { TEXT_TABLE_COLUMN_LIMIT = 10 };
+enum { TEXT_TABLE_COLUMN_LIMIT = 16 };
 
 typedef struct {
     /* A letter for each column: 'l' is text, 'r' a number, and 'g' a number that the page colours as
