@@ -21,6 +21,18 @@ static const Column header_columns[] = {
     {COLUMN("source_length", COLUMN_INT64, ResultHeader, listing.source_length), .optional = true},
 };
 
+static const Column comfort_columns[] = {
+    {COLUMN("above", COLUMN_REAL, Scenarios, above)},
+    {COLUMN("below", COLUMN_REAL, Scenarios, below)},
+    {COLUMN("share", COLUMN_REAL, Scenarios, share)},
+};
+
+const Column whatif_lists[SCENARIO_KINDS] = {
+    [FIXED_WARM] = {.name = "warm_wall", .type = COLUMN_REAL, .size = sizeof(double), .unit = "degC"},
+    [FIXED_COLD] = {.name = "cold_wall", .type = COLUMN_REAL, .size = sizeof(double), .unit = "degC"},
+    [FIXED_OUTSIDE] = {.name = "outside", .type = COLUMN_REAL, .size = sizeof(double), .unit = "degC"},
+};
+
 static const Column building_columns[] = {
     {COLUMN("building_id", COLUMN_TEXT, Row, id)},
     {COLUMN("mean_temp", COLUMN_REAL, Row, answer.mean_temp), .unit = "degC"},
@@ -86,6 +98,7 @@ static const Column worker_columns[] = {
 };
 
 const Schema header_schema = {SCHEMA("/", header_columns, ResultHeader)};
+const Schema comfort_schema = {SCHEMA("/", comfort_columns, Scenarios)};
 const Schema building_schema = {SCHEMA("buildings", building_columns, Row)};
 const Schema histogram_schema = {SCHEMA("histogram", histogram_columns, Row)};
 const Schema run_schema = {SCHEMA("runs", run_columns, Run)};
@@ -95,7 +108,7 @@ const Column *const id_column = &building_columns[0];
 
 ResultHeader header_of(const Results *results) {
     return (ResultHeader){
-        .format_version = FORMAT_VERSION,
+        .format_version = scenarios_count(&results->settings.scenarios) > 0 ? FORMAT_WHATIF : FORMAT_PLAIN,
         .complete = results_count(results).pending == 0,
         .settings = results->settings,
         .listing = results->listing,

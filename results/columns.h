@@ -4,7 +4,9 @@
 #include "common/model/column.h"
 #include "results/results.h"
 
-enum { FORMAT_VERSION = 1 };
+/* A result has the lowest version that can hold it. Only one with scenarios needs 2: an older reader would
+ * take it for a plain steady run, and resume or merge it as one. */
+enum { FORMAT_PLAIN = 1, FORMAT_WHATIF = 2, FORMAT_VERSION = FORMAT_WHATIF };
 
 /* What a result says of itself: the attributes of the file's root. */
 typedef struct {
@@ -14,10 +16,15 @@ typedef struct {
 } ResultHeader;
 
 extern const Schema header_schema;    /* of ResultHeader */
+extern const Schema comfort_schema;   /* of Scenarios: three more attributes, from FORMAT_WHATIF on */
 extern const Schema building_schema;  /* of Row */
 extern const Schema histogram_schema; /* of Row */
 extern const Schema run_schema;       /* of Run */
 extern const Schema worker_schema;    /* of WorkerRecord */
+
+/* The lists of a what-if run, each as the column of an array of doubles. */
+#define WHATIF_GROUP "whatif"
+extern const Column whatif_lists[SCENARIO_KINDS];
 
 /* The first columns of building_schema: the ID and its four statistics. */
 enum { MAIN_COLUMNS = 5 };

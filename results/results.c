@@ -8,6 +8,8 @@
 #include "common/buffer.h"
 #include "common/headroom.h"
 #include "common/model/ids.h"
+#include "common/model/table_rows.h"
+#include "common/model/tables.h"
 #include "common/text.h"
 #include "results/store.h"
 
@@ -195,6 +197,14 @@ Counts results_count(const Results *results) {
         counts.pending += row->status == STATUS_PENDING;
     }
     return counts;
+}
+
+bool results_has_rooms(const Row *row) {
+    return tables_find(row->answer.tables, &room_schema).rows != NULL;
+}
+
+bool results_is_settled(const Results *results, const Row *row) {
+    return row->status == STATUS_SOLVED && (!results->settings.rooms || results_has_rooms(row));
 }
 
 static const char *fault_of(const Results *results, const Row *row) {

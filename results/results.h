@@ -68,6 +68,13 @@ typedef struct {
 
 Counts results_count(const Results *results);
 
+/* Whether the row carries the table of rooms. A result may have both kinds of solved row, so no file records
+ * `settings.rooms`: it is set only in the result of a run that is asking for them. */
+bool results_has_rooms(const Row *row);
+
+/* Whether a run has nothing left to do for the row: it is solved, with its rooms if those are wanted. */
+bool results_is_settled(const Results *results, const Row *row);
+
 /* Fills the empty `index` with the places of the rows that have an ID. */
 bool results_index(const Results *results, IdIndex *index, Error *error);
 

@@ -72,7 +72,7 @@ static bool check_owner(FileReader *reader, const Column *column, char *item, co
            damaged(reader, column, "does not follow the buildings and their " ROW_COUNTS_GROUP);
 }
 
-static bool read_attribute(FileReader *reader, const Column *column, ResultHeader *header) {
+static bool read_attribute(FileReader *reader, const Column *column, void *item) {
     if (h5_lacks_attribute(reader->file, column->name))
         return check_missing_column(reader, reader->file, column);
     const Hdf5Format format = layout_format(column);
@@ -81,7 +81,7 @@ static bool read_attribute(FileReader *reader, const Column *column, ResultHeade
     const uint32_t crc = checksums_update(0, format, reader->values.data, 1);
     if (!checksums_accept_attribute(reader->file, column->name, crc))
         return unlike_manifest(reader, column->name, "fails its checksum");
-    return store_value(reader, column, (char *)header, reader->values.data);
+    return store_value(reader, column, item, reader->values.data);
 }
 
 static bool refuse_foreign(const FileReader *reader, const Column *version) {
@@ -93,26 +93,6 @@ static bool refuse_foreign(const FileReader *reader, const Column *version) {
                 "%s is a pack of plans, not a result file. Name a result here; 'heatfarm run %s -o "
                 "results.h5' makes one.",
                 reader->path, reader->path);
-}
-
-static bool read_header(FileReader *reader) {
-    const Column *version = &header_schema.columns[0];
-    if (h5_lacks_attribute(reader->file, version->name))
-        return refuse_foreign(reader, version);
-    ResultHeader header = {.listing.source_length = -1};
-    if (!read_attribute(reader, version, &header) ||
-        !header_check_version(&header, reader->path, reader->error))
-        return false;
-    if (header.format_version < 1)
-        return damaged(reader, version, "is below 1");
-    for (size_t k = 1; k < header_schema.count; k++)
-        if (!read_attribute(reader, &header_schema.columns[k], &header))
-            return false;
-    if (header.listing.source_length < 0)
-        header.listing.source_length = header.listing.list_length;
-    reader->results->settings = header.settings;
-    reader->results->listing = header.listing;
-    return true;
 }
 
 static bool read_values(FileReader *reader, Hdf5Object group, Hdf5Object dataset, const Column *column,
@@ -172,26 +152,80 @@ static bool read_table(FileReader *reader, const Schema *schema, void *items, si
     return read_columns(reader, schema, layout_rows(&all));
 }
 
-/* The length of a table's first column. If that has a fault, read_column() will name it. */
-static size_t table_length(const FileReader *reader, const Schema *schema, int64_t limit) {
-    const Hdf5Object group = h5_group_open(reader->file, schema->name);
-    const Hdf5Object dataset = h5_dataset_open(group, schema->columns[0].name);
-    const int64_t rows = h5_dataset_rows(dataset, layout_format(&schema->columns[0]));
+/* If the dataset has a fault, read_column() will name it. */
+static size_t column_length(const FileReader *reader, const char *table, const Column *column,
+                            int64_t limit) {
+    const Hdf5Object group = h5_group_open(reader->file, table);
+    const Hdf5Object dataset = h5_dataset_open(group, column->name);
+    const int64_t rows = h5_dataset_rows(dataset, layout_format(column));
     h5_close(dataset);
     h5_close(group);
     return rows > 0 && rows <= limit ? (size_t)rows : 0;
 }
 
+static size_t table_length(const FileReader *reader, const Schema *schema, int64_t limit) {
+    return column_length(reader, schema->name, &schema->columns[0], limit);
+}
+
+static bool read_array(FileReader *reader, const char *group, const Column *column, void *values,
+                       size_t count) {
+    const RowSegment all = {.first = values, .count = count, .stride = column->size};
+    reader->group = group;
+    return read_column(reader, column, layout_rows(&all), store_value);
+}
+
+static bool read_scenarios(FileReader *reader, Scenarios *scenarios) {
+    if (h5_lacks_member(reader->file, WHATIF_GROUP))
+        return fail(reader->error,
+                    "%s is damaged, or from a newer heatfarm: it has format version %d, but no /" WHATIF_GROUP
+                    ". " REMEDY,
+                    reader->path, FORMAT_WHATIF);
+    for (size_t k = 0; k < comfort_schema.count; k++)
+        if (!read_attribute(reader, &comfort_schema.columns[k], scenarios))
+            return false;
+    double values[SCENARIO_KINDS][SCENARIO_LIMIT];
+    TemperatureList lists[SCENARIO_KINDS];
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const size_t length = column_length(reader, WHATIF_GROUP, &whatif_lists[kind], SCENARIO_LIMIT);
+        if (!read_array(reader, WHATIF_GROUP, &whatif_lists[kind], values[kind], length))
+            return false;
+        lists[kind] = (TemperatureList){.values = values[kind], .length = length};
+    }
+    return scenarios_set(scenarios, lists, scenarios->above, scenarios->below, scenarios->share,
+                         reader->error) ||
+           fail(reader->error, "%s is damaged: no run can have had its scenarios. " REMEDY, reader->path);
+}
+
+static bool read_header(FileReader *reader) {
+    const Column *version = &header_schema.columns[0];
+    if (h5_lacks_attribute(reader->file, version->name))
+        return refuse_foreign(reader, version);
+    ResultHeader header = {.listing.source_length = -1};
+    if (!read_attribute(reader, version, &header) ||
+        !header_check_version(&header, reader->path, reader->error))
+        return false;
+    if (header.format_version < 1)
+        return damaged(reader, version, "is below 1");
+    for (size_t k = 1; k < header_schema.count; k++)
+        if (!read_attribute(reader, &header_schema.columns[k], &header))
+            return false;
+    if (header.listing.source_length < 0)
+        header.listing.source_length = header.listing.list_length;
+    reader->results->settings = header.settings;
+    reader->results->listing = header.listing;
+    return header.format_version < FORMAT_WHATIF ||
+           read_scenarios(reader, &reader->results->settings.scenarios);
+}
+
 /* Nothing is allocated for rows that the table does not have. */
 static bool read_row_counts(FileReader *reader, const Schema *schema, int64_t *counts) {
     const Column column = layout_row_counts(schema);
-    const RowSegment all = {.first = counts, .count = reader->results->row_count, .stride = sizeof *counts};
-    reader->group = ROW_COUNTS_GROUP;
-    if (!read_column(reader, &column, layout_rows(&all), store_value))
+    const size_t buildings = reader->results->row_count;
+    if (!read_array(reader, ROW_COUNTS_GROUP, &column, counts, buildings))
         return false;
     const size_t length = table_length(reader, schema, INT64_MAX / (int64_t)schema->stride);
     size_t total = 0;
-    for (size_t k = 0; k < all.count && total <= length; k++)
+    for (size_t k = 0; k < buildings && total <= length; k++)
         total += counts[k] >= 0 ? (size_t)counts[k] : counts[k] == TABLE_ABSENT ? 0 : length + 1;
     if (total != length)
         return damaged(reader, &column, "does not add up to that table's length");

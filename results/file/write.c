@@ -117,14 +117,19 @@ static void close_group(FileWriter *writer, GroupWriter *group) {
     buffer_free(&group->manifest);
 }
 
+static void write_array(FileWriter *writer, GroupWriter *group, const Column *column, const void *values,
+                        size_t count) {
+    const RowSegment all = {.first = values, .count = count, .stride = column->size};
+    write_column(writer, group, column, layout_rows(&all));
+}
+
 static void write_edges(FileWriter *writer, GroupWriter *group) {
     static const Column column = {
         .name = "edges", .type = COLUMN_REAL, .size = sizeof(double), .unit = "degC"};
     double edges[HISTOGRAM_BINS + 1];
     for (size_t k = 0; k < COUNT_OF(edges); k++)
         edges[k] = (double)k * HISTOGRAM_STEP;
-    const RowSegment all = {.first = edges, .count = COUNT_OF(edges), .stride = sizeof *edges};
-    write_column(writer, group, &column, layout_rows(&all));
+    write_array(writer, group, &column, edges, COUNT_OF(edges));
 }
 
 static void write_table(FileWriter *writer, const Schema *schema, const void *items, size_t count) {
@@ -148,8 +153,7 @@ static void write_row_counts(FileWriter *writer, GroupWriter *group, const Resul
         counts[k] = table.rows ? (int64_t)table.count : TABLE_ABSENT;
     }
     const Column column = layout_row_counts(schema);
-    const RowSegment all = {.first = counts, .count = results->row_count, .stride = sizeof *counts};
-    write_column(writer, group, &column, layout_rows(&all));
+    write_array(writer, group, &column, counts, results->row_count);
     free(counts);
 }
 
@@ -187,13 +191,27 @@ static void write_answer_tables(FileWriter *writer, const Results *results) {
         close_group(writer, &row_counts);
 }
 
+static void write_attributes(FileWriter *writer, const Schema *schema, const void *item) {
+    for (const Column *column = schema->columns; column < schema->columns + schema->count; column++)
+        checksums_list(&writer->root.manifest, column->name,
+                       write_attribute(writer, writer->root.object, column, item));
+}
+
+static void write_scenarios(FileWriter *writer, const Scenarios *scenarios) {
+    write_attributes(writer, &comfort_schema, scenarios);
+    GroupWriter group = create_group(writer, WHATIF_GROUP);
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const TemperatureList list = scenarios_list(scenarios, (FixedKind)kind);
+        write_array(writer, &group, &whatif_lists[kind], list.values, list.length);
+    }
+    close_group(writer, &group);
+}
+
 static void write_contents(FileWriter *writer, const Results *results) {
     const ResultHeader header = header_of(results);
-    for (size_t k = 0; k < header_schema.count; k++) {
-        const Column *column = &header_schema.columns[k];
-        const uint32_t crc = write_attribute(writer, writer->root.object, column, &header);
-        checksums_list(&writer->root.manifest, column->name, crc);
-    }
+    write_attributes(writer, &header_schema, &header);
+    if (header.format_version >= FORMAT_WHATIF)
+        write_scenarios(writer, &header.settings.scenarios);
     write_table(writer, &building_schema, results->rows, results->row_count);
     write_table(writer, &histogram_schema, results->rows, results->row_count);
     write_table(writer, &run_schema, results->runs, results->run_count);

@@ -54,6 +54,23 @@ static bool expect_worker(JournalReader *reader, JournalRecord *record, int32_t 
     return true;
 }
 
+static void take_scenarios(JournalRecord *record, Scenarios *scenarios) {
+    record_take_columns(record, &comfort_schema, scenarios);
+    double values[SCENARIO_KINDS][SCENARIO_LIMIT];
+    TemperatureList lists[SCENARIO_KINDS];
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const int64_t length = record_take_integer(record);
+        record->failed |= length < 0 || length > SCENARIO_LIMIT;
+        lists[kind] =
+            (TemperatureList){.values = values[kind], .length = record->failed ? 0 : (size_t)length};
+        for (size_t k = 0; k < lists[kind].length; k++)
+            values[kind][k] = record_take_real(record);
+    }
+    Error invalid;
+    record->failed |=
+        !scenarios_set(scenarios, lists, scenarios->above, scenarios->below, scenarios->share, &invalid);
+}
+
 /* The readers of each kind set record->failed for a bad record, and return false only to give up. */
 
 static bool read_header(JournalReader *reader, JournalRecord *record) {
@@ -63,6 +80,8 @@ static bool read_header(JournalReader *reader, JournalRecord *record) {
     record_take_columns(record, &header_schema, &header);
     if (!header_check_version(&header, reader->name, reader->error))
         return false;
+    if (header.format_version >= FORMAT_WHATIF)
+        take_scenarios(record, &header.settings.scenarios);
     record->failed |= row_count < 0 || header.listing.shard < 1 || header.listing.shards < 1;
     if (!record->failed) {
         reader->has_header = true;

@@ -23,6 +23,16 @@ struct Journal {
     atomic_bool unsynced;
 };
 
+static void put_scenarios(Buffer *out, const Scenarios *scenarios) {
+    record_put_columns(out, &comfort_schema, scenarios);
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const TemperatureList list = scenarios_list(scenarios, (FixedKind)kind);
+        record_put_integer(out, (int64_t)list.length);
+        for (size_t k = 0; k < list.length; k++)
+            record_put_real(out, list.values[k]);
+    }
+}
+
 static void put_header(Buffer *out, const Results *results) {
     ResultHeader header = header_of(results);
     header.complete = 0;
@@ -30,6 +40,8 @@ static void put_header(Buffer *out, const Results *results) {
     record_put_integer(out, (int64_t)results->row_count);
     record_put_real(out, results->runs[0].start_time);
     record_put_columns(out, &header_schema, &header);
+    if (header.format_version >= FORMAT_WHATIF)
+        put_scenarios(out, &header.settings.scenarios);
     record_close(out, start);
 }
 
