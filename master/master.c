@@ -23,7 +23,7 @@ enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
 typedef struct {
     const char *id;
     size_t place; /* among the output's rows */
-    bool solved;  /* by an earlier run, and wanted only for its field */
+    bool solved;  /* by an earlier run, and wanted only for its field or its rooms */
 } TaskBuilding;
 
 /* Times a worker's oldest task. */
@@ -56,7 +56,7 @@ static bool list_buildings(Master *master, const Results *results) {
     master->buildings = calloc(results->row_count + 1, sizeof(TaskBuilding));
     for (size_t place = 0; master->buildings && place < results->row_count; place++) {
         const Row *row = &results->rows[place];
-        if (row->status != STATUS_SOLVED || (fields && fields[place] != FIELD_SAVED))
+        if (!results_is_settled(results, row) || (fields && fields[place] != FIELD_SAVED))
             master->buildings[master->task_count++] =
                 (TaskBuilding){.id = row->id, .place = place, .solved = row->status == STATUS_SOLVED};
     }
@@ -143,7 +143,8 @@ static void record(Master *master, int worker, uint32_t task, Row row) {
     const TaskBuilding *building = &master->buildings[task];
     master->progress.done++;
     if (row.status == STATUS_FAILED && building->solved) {
-        message("warning: building %s keeps its row, but has no saved field: %s", building->id, row.error);
+        message("warning: building %s keeps its row, but has no %s: %s", building->id,
+                master->policy.fields ? "saved field" : "rooms", row.error);
         return;
     }
     row.worker = worker;

@@ -13,7 +13,8 @@ typedef struct {
     const char *fields; /* the folder for saved fields, or NULL; the string lasts as long as the process */
     Settings settings;
     bool measure_ceilings;
-    int batch, streams; /* on a GPU; 0 is adaptive */
+    bool tolerate_failures; /* a broken GPU is retired, and the job goes on */
+    int batch, streams;     /* on a GPU; 0 is adaptive */
 } Job;
 
 typedef struct Worker Worker;

@@ -45,6 +45,7 @@ const Option farm_options[] = {
     {"dedicated-master", NULL, "Rank 0 solves nothing", option_switch, AT(resources.dedicated_master)},
     {"resume", NULL, "Keep what an earlier run finished, and do the rest", option_switch, AT(resume)},
     {"overwrite", NULL, "Start again, in place of an earlier result", option_switch, AT(overwrite)},
+    {"label", "TEXT", "A name for the run, which compare and report show", option_text, AT(label)},
     {"save-fields", "DIR", "Write each solved field to DIR/{id}_field.npy", option_text, AT(job.fields)},
     {"task-timeout", "SECONDS", "Work not back by then goes to another worker", option_positive,
      AT(policy.task_timeout)},
@@ -53,6 +54,12 @@ const Option farm_options[] = {
     {"measure-ceilings", NULL,
      "First measure each worker's float64 and memory limits, for the report's roofline; scale always does",
      option_switch, AT(job.measure_ceilings)},
+    {0},
+};
+
+const Option tolerance_options[] = {
+    {"tolerate-failures", NULL, "A broken GPU is retired, and the other workers go on", option_switch,
+     AT(job.tolerate_failures)},
     {0},
 };
 

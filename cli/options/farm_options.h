@@ -9,6 +9,7 @@ enum { THREAD_LIMIT = 4096 }; /* per rank */
 
 typedef struct {
     const char *data, *output;
+    const char *label; /* or NULL */
     ListOptions list;
     bool resume, overwrite;
     bool is_study;       /* the output is a folder of runs */
@@ -20,6 +21,9 @@ typedef struct {
 
 /* Their targets are in a FarmOptions, which starts as farm_options_default(). */
 extern const Option farm_options[];
+
+/* For the commands whose result does not depend on how many workers there are: not `scale`. */
+extern const Option tolerance_options[];
 
 /* The groups that follow a command's own, if its options begin with a FarmOptions. */
 #define FARM_OPTION_GROUPS                                                                                   \
