@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "common/event.h"
+
 /* Whether mpirun, srun or one of their kin started it. */
 bool launcher_present(void);
 
@@ -16,3 +18,15 @@ int launcher_size(void);
 
 /* What to type before the number of ranks, to start such a job again: "mpirun -np" or "srun -n". */
 const char *launcher_command(void);
+
+/* MPI's start returns only once every process of the launch has called it, and is silent until then. */
+typedef struct {
+    pthread_t thread;
+    Event started;
+    bool running;
+    int rank, size;
+} LauncherWatch;
+
+/* Unless launcher_watch_stop() follows within ten seconds, says what MPI waits for and how to run alone. */
+void launcher_watch_start(LauncherWatch *watch);
+void launcher_watch_stop(LauncherWatch *watch);
