@@ -1,0 +1,137 @@
+#include "worker/usage_meter.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/headroom.h"
+#include "common/machine.h"
+
+static int least(int one, int other) {
+    return one < other ? one : other;
+}
+
+/* The lowest CPU of its core. */
+static size_t first_sibling(size_t cpu) {
+    Path path;
+    Buffer siblings = {0};
+    Error unknown;
+    if (path_format(&path, &unknown, "/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu) &&
+        files_read(path.text, PATH_MAX, &siblings, &unknown))
+        cpu = strtoul(buffer_text(&siblings), NULL, 10);
+    buffer_free(&siblings);
+    return cpu;
+}
+
+static int count_cores(const cpu_set_t *cpus) {
+    if (machine_core_cpus() == 1)
+        return CPU_COUNT(cpus);
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, cpus))
+            CPU_SET(first_sibling(cpu), &cores);
+    return CPU_COUNT(&cores);
+}
+
+/* How many threads of the node's first `ranks` can run at once, and how many on cores of their own. */
+static Usage fit_threads(const Inventory *inventories, int ranks) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    int threads = 0;
+    for (const Inventory *rank = inventories; rank < inventories + ranks; rank++) {
+        if (!rank->solves)
+            continue;
+        CPU_OR(&cpus, &cpus, &rank->cpus);
+        threads += least(rank->threads, CPU_COUNT(&rank->cpus));
+    }
+    const int running = least(threads, CPU_COUNT(&cpus));
+    return (Usage){.cpus = running, .cores = least(running, count_cores(&cpus))};
+}
+
+static void share_cpus(UsageMeter *meter, const Inventory *inventories, int place) {
+    const Usage before = fit_threads(inventories, place), after = fit_threads(inventories, place + 1);
+    /* A quota may be each rank's own or the whole node's; only the first is sure. */
+    const int quota = headroom_cpus("");
+    meter->cpus = least(after.cpus - before.cpus, quota);
+    meter->cores = least(after.cores - before.cores, quota);
+}
+
+static bool has_workers(const Inventory *inventories, int count, int place, bool on_gpus) {
+    GpuAssignment assignment;
+    Error no_memory;
+    return inventories[place].solves &&
+           (!on_gpus || !assign_gpus(&assignment, inventories, count, place, &no_memory) ||
+            assignment.gpu_count > 0);
+}
+
+void usage_meter_open(UsageMeter *meter, const Inventory *inventories, int count, int place,
+                      const GpuAssignment *assignment) {
+    const bool on_gpus = assignment->node_gpus > 0;
+    int first = 0;
+    while (first <= place && !has_workers(inventories, count, first, on_gpus))
+        first++;
+    meter->reads_node = first == place;
+    if (!on_gpus)
+        share_cpus(meter, inventories, place);
+    if (machine_setting("HEATFARM_ENERGY", 1) == 0)
+        return;
+    GpuUuid gpus[GPU_LIMIT];
+    for (int k = 0; k < assignment->gpu_count; k++)
+        memcpy(gpus[k].bytes, inventories[place].gpus[assignment->ordinals[k]].uuid, sizeof gpus[k].bytes);
+    const char *named = getenv("HEATFARM_POWERCAP"), *powercap = named ? named : "/sys/class/powercap";
+    meter->energy = energy_meter_open(gpus, assignment->gpu_count, meter->reads_node ? powercap : NULL);
+}
+
+/* Lowers the process's high-water mark to what it holds now: see clear_refs in proc(5). */
+static bool forget_peak_memory(void) {
+    const int file = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    const bool forgotten = files_write_all(file, "5", 1);
+    close(file);
+    return forgotten;
+}
+
+void usage_meter_start(UsageMeter *meter) {
+    if (meter->rounds++ > 0 && !forget_peak_memory())
+        meter->earlier_peak = machine_peak_memory();
+    energy_meter_start(meter->energy);
+}
+
+int64_t usage_meter_stop(UsageMeter *meter) {
+    energy_meter_stop(meter->energy);
+    const int64_t peak = machine_peak_memory();
+    return peak > meter->earlier_peak ? peak : 0;
+}
+
+Usage usage_meter_share(const UsageMeter *meter, int k, int workers, int cpu_threads) {
+    Usage share = {0};
+    if (cpu_threads > 0) {
+        int earlier = 0;
+        for (int other = 0; other < k; other++)
+            earlier += assign_threads(cpu_threads, workers, other);
+        share.threads = assign_threads(cpu_threads, workers, k);
+        share.cpus = least(earlier + share.threads, meter->cpus) - least(earlier, meter->cpus);
+        share.cores = least(earlier + share.threads, meter->cores) - least(earlier, meter->cores);
+    } else {
+        share.joules[ENERGY_GPU] = energy_meter_joules(meter->energy, ENERGY_GPU, k);
+    }
+    if (meter->reads_node && k == 0) {
+        share.joules[ENERGY_CPU] = energy_meter_joules(meter->energy, ENERGY_CPU, 0);
+        share.joules[ENERGY_DRAM] = energy_meter_joules(meter->energy, ENERGY_DRAM, 0);
+    }
+    return share;
+}
+
+void usage_meter_close(UsageMeter *meter) {
+    energy_meter_close(meter->energy);
+    *meter = (UsageMeter){.rounds = meter->rounds};
+#ifdef __GLIBC__
+    if (meter->rounds > 1)
+        malloc_trim(0);
+#endif
+}
