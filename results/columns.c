@@ -77,6 +77,13 @@ static const Column run_columns[] = {
     {COLUMN("ranks", COLUMN_INT32, Run, ranks), .optional = true},
     {COLUMN("build", COLUMN_TEXT, Run, build), .optional = true},
     {COLUMN("data_path", COLUMN_TEXT, Run, data_path), .optional = true},
+    {COLUMN("label", COLUMN_TEXT, Run, label), .optional = true},
+    {COLUMN("gpu_joules", COLUMN_REAL, Run, gpu_joules), .unit = "J", .optional = true},
+    {COLUMN("cpu_joules", COLUMN_REAL, Run, cpu_joules), .unit = "J", .optional = true},
+    {COLUMN("cores", COLUMN_INT32, Run, cores), .optional = true},
+    {COLUMN("threads", COLUMN_INT32, Run, threads), .optional = true},
+    {COLUMN("transport", COLUMN_TEXT, Run, transport), .optional = true},
+    {COLUMN("ranks_lost", COLUMN_INT32, Run, ranks_lost), .optional = true},
 };
 
 static const Column worker_columns[] = {
@@ -109,7 +116,6 @@ const Column *const id_column = &building_columns[0];
 ResultHeader header_of(const Results *results) {
     return (ResultHeader){
         .format_version = scenarios_count(&results->settings.scenarios) > 0 ? FORMAT_WHATIF : FORMAT_PLAIN,
-        .complete = results_count(results).pending == 0,
         .settings = results->settings,
         .listing = results->listing,
     };

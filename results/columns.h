@@ -32,6 +32,7 @@ enum { MAIN_COLUMNS = 5 };
 /* Of Row: the ID, which also leads each row of an answer's tables in files and exports. */
 extern const Column *const id_column;
 
+/* With `complete` as 0. */
 ResultHeader header_of(const Results *results);
 
 /* Refuses the header of a newer format, naming `path`. */

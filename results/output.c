@@ -83,7 +83,7 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
     Results *results = &output->results;
     Run started = *run;
     started.seconds = 0;
-    started.process_seconds = NAN;
+    started.process_seconds = started.gpu_joules = started.cpu_joules = NAN;
     if (!results_add_run(results, &started, error))
         return false;
     output->first_worker = results->worker_count;
@@ -94,6 +94,10 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
         return false;
     output->journal = journal_create(&output->paths, results, output->predecessor, error);
     return output->journal != NULL;
+}
+
+Run *output_run(Output *output) {
+    return &output->results.runs[this_run(output)];
 }
 
 bool output_record(Output *output, size_t place, const Row *row, Error *error) {
@@ -130,7 +134,7 @@ static bool check_still_owned(const Output *output, Error *error) {
 
 bool output_publish(Output *output, double process_seconds, const int64_t *peak_memory, Error *error) {
     Results *results = &output->results;
-    results->runs[this_run(output)].process_seconds = process_seconds;
+    output_run(output)->process_seconds = process_seconds;
     for (size_t k = output->first_worker; k < results->worker_count; k++)
         results->workers[k].peak_memory = peak_memory[k - output->first_worker];
     if (!results_total_run(results, this_run(output), error))

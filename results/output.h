@@ -28,6 +28,10 @@ const Results *output_results(const Output *output);
  * replaces, though the earlier HDF5 file stays until output_publish(). */
 bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, size_t count, Error *error);
 
+/* The run that has begun, for the numbers that are known only at its end, such as its energy. Set them
+ * before output_publish(), and leave its texts alone. */
+Run *output_run(Output *output);
+
 /* Sets the row at `place`, even a solved one. `row->worker` is a place among output_begin()'s workers, or -1;
  * the ID, the list index and the run are filled in here. Its tables are copied if it is solved, and dropped
  * otherwise. The row reaches the journal at the next flush. */

@@ -11,6 +11,7 @@
 #include "common/model/table_rows.h"
 #include "common/model/tables.h"
 #include "common/text.h"
+#include "results/columns.h"
 #include "results/store.h"
 
 enum { PAGE_BYTES = 4 * (TEXT_LIMIT + 1) };
@@ -79,20 +80,31 @@ bool results_grow_rows(Results *results, size_t count, Error *error) {
     return true;
 }
 
+/* An item of the table of which nothing is known: its reals are NaN and its texts empty. */
+static void make_blank(const Schema *schema, void *item) {
+    memset(item, 0, schema->stride);
+    for (const Column *column = schema->columns; column < schema->columns + schema->count; column++) {
+        if (column->type == COLUMN_REAL)
+            column_set_real(column, item, NAN);
+        else if (column->type == COLUMN_TEXT)
+            column_set_text(column, item, "");
+    }
+}
+
+Run results_blank_run(void) {
+    Run run;
+    make_blank(&run_schema, &run);
+    return run;
+}
+
+WorkerRecord results_blank_worker(void) {
+    WorkerRecord worker;
+    make_blank(&worker_schema, &worker);
+    return worker;
+}
+
 bool results_grow_runs(Results *results, size_t count, Error *error) {
-    const Run blank = {
-        .start_time = NAN,
-        .seconds = NAN,
-        .startup_seconds = NAN,
-        .process_seconds = NAN,
-        .command = "",
-        .version = "",
-        .build = "",
-        .data = "",
-        .schedule = "",
-        .job_id = "",
-        .data_path = "",
-    };
+    const Run blank = results_blank_run();
     if (!open_store(results, error) ||
         !grow(&results->store->runs, &results->run_count, count, &blank, sizeof blank, error))
         return false;
@@ -101,7 +113,7 @@ bool results_grow_runs(Results *results, size_t count, Error *error) {
 }
 
 bool results_grow_workers(Results *results, size_t count, Error *error) {
-    const WorkerRecord blank = {.info.ceilings = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN}};
+    const WorkerRecord blank = results_blank_worker();
     if (!open_store(results, error) ||
         !grow(&results->store->workers, &results->worker_count, count, &blank, sizeof blank, error))
         return false;
@@ -146,11 +158,15 @@ bool results_set_row(Results *results, size_t place, const Row *row, Error *erro
 
 bool results_set_run(Results *results, size_t place, const Run *run, Error *error) {
     Run copy = *run;
-    const char **texts[] = {&copy.command,  &copy.version, &copy.build,    &copy.data,
-                            &copy.schedule, &copy.job_id,  &copy.data_path};
-    for (size_t k = 0; k < COUNT_OF(texts); k++)
-        if (!results_keep(results, texts[k], error))
+    for (const Column *column = run_schema.columns; column < run_schema.columns + run_schema.count;
+         column++) {
+        if (column->type != COLUMN_TEXT)
+            continue;
+        const char *text = column_text(column, run);
+        if (!results_keep(results, &text, error))
             return false;
+        column_set_text(column, &copy, text);
+    }
     results->runs[place] = copy;
     return true;
 }

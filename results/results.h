@@ -19,7 +19,13 @@ typedef struct {
     double process_seconds; /* everything, up to publishing; NaN if the run never ended */
     int32_t ranks;
     const char *command, *version, *build, *data, *schedule, *job_id;
-    const char *data_path; /* `data` as an absolute path, or "" */
+    const char *data_path;         /* `data` as an absolute path, or "" */
+    const char *label;             /* the user's name for it, or "" */
+    double gpu_joules, cpu_joules; /* NaN if not measured */
+    int32_t cores;                 /* that its ranks could use, over all nodes; 0 if unknown */
+    int32_t threads;               /* that solved on those cores; 0 if none did, or unknown */
+    const char *transport;         /* how plans reached the other ranks, or "" */
+    int32_t ranks_lost;
 } Run;
 
 /* One worker in one run. */

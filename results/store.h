@@ -9,6 +9,10 @@ enum { TEXT_LIMIT = 32767 };
 /* Replaces *text, which may be NULL, by a copy that lives as long as the result. */
 bool results_keep(Results *results, const char **text, Error *error);
 
+/* What stands in the columns that a record or a file lacks. */
+Run results_blank_run(void);
+WorkerRecord results_blank_worker(void);
+
 /* Each of these adds blank entries until there are at least `count`. A blank row is pending. */
 bool results_grow_rows(Results *results, size_t count, Error *error);
 bool results_grow_runs(Results *results, size_t count, Error *error);

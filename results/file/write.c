@@ -208,7 +208,8 @@ static void write_scenarios(FileWriter *writer, const Scenarios *scenarios) {
 }
 
 static void write_contents(FileWriter *writer, const Results *results) {
-    const ResultHeader header = header_of(results);
+    ResultHeader header = header_of(results);
+    header.complete = results_count(results).pending == 0;
     write_attributes(writer, &header_schema, &header);
     if (header.format_version >= FORMAT_WHATIF)
         write_scenarios(writer, &header.settings.scenarios);

@@ -120,7 +120,7 @@ static bool read_ids(JournalReader *reader, JournalRecord *record) {
 
 static bool read_run(JournalReader *reader, JournalRecord *record) {
     const size_t place = take_place(reader, record);
-    Run run = {.startup_seconds = NAN};
+    Run run = results_blank_run();
     record_take_columns(record, &run_schema, &run);
     return record->failed || (results_grow_runs(reader->results, place + 1, reader->error) &&
                               results_set_run(reader->results, place, &run, reader->error));
@@ -128,7 +128,7 @@ static bool read_run(JournalReader *reader, JournalRecord *record) {
 
 static bool read_worker(JournalReader *reader, JournalRecord *record) {
     const size_t place = take_place(reader, record);
-    WorkerRecord worker = {.info.ceilings = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN}};
+    WorkerRecord worker = results_blank_worker();
     record_take_columns(record, &worker_schema, &worker);
     if (!expect_run(reader, record, worker.run) || !expect_worker(reader, record, (int32_t)place, worker.run))
         return false;

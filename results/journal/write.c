@@ -34,8 +34,7 @@ static void put_scenarios(Buffer *out, const Scenarios *scenarios) {
 }
 
 static void put_header(Buffer *out, const Results *results) {
-    ResultHeader header = header_of(results);
-    header.complete = 0;
+    const ResultHeader header = header_of(results);
     const size_t start = record_open(out, RECORD_HEADER);
     record_put_integer(out, (int64_t)results->row_count);
     record_put_real(out, results->runs[0].start_time);
