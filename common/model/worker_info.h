@@ -22,6 +22,7 @@ typedef struct {
     char kernel[24];
     char model[96]; /* the processor's or the GPU's name */
     Ceilings ceilings;
+    char best_kernel[24]; /* the fastest that its node has for that device; "" in files of 0.2.0 and before */
     /* These two are for scheduling, and are not recorded. */
     int32_t width; /* buildings that it works on at once: 1 on a CPU */
     int32_t
