@@ -84,7 +84,7 @@ static int parse_option(const Command *command, char **words, void *options) {
     const bool takes_value = option->parse != option_switch;
     if (equals && !takes_value)
         command_misused(command, "%s takes no value.", flag);
-    if (takes_value && !equals && (!words[1] || strncmp(words[1], "--", 2) == 0))
+    if (takes_value && !equals && (!words[1] || (!option->dashed && strncmp(words[1], "--", 2) == 0)))
         command_misused(command, "%s needs a value.", flag);
     const char *value = equals ? equals + 1 : takes_value ? words[1] : "";
     Error expected;

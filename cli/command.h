@@ -19,15 +19,15 @@ typedef struct {
     size_t offset;
 } OptionGroup;
 
-enum { GROUP_LIMIT = 4 };
+enum { GROUP_LIMIT = 5 };
 
 typedef struct {
     const char *name;
-    const char *usage;       /* what follows the name: "DATA -o OUT.h5 [options]" */
-    const char *summary;     /* one short line, for the list of commands */
-    const char *description; /* paragraphs, which help wraps */
-    const char *example;     /* whole command lines */
-    OptionGroup groups[GROUP_LIMIT];
+    const char *usage;               /* what follows the name: "DATA -o OUT.h5 [options]" */
+    const char *summary;             /* one short line, for the list of commands */
+    const char *description;         /* paragraphs, which help wraps */
+    const char *example;             /* whole command lines */
+    OptionGroup groups[GROUP_LIMIT]; /* an option hides any later one of its name */
     int least_operands, most_operands;
     bool uses_mpi;                           /* under a launcher, its ranks wait for each other */
     const char *const *first_operand;        /* its choices, NULL-terminated, or NULL if it is a path */

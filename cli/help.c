@@ -34,6 +34,14 @@ void help_option_form(const Option *option, Buffer *form) {
         buffer_printf(form, "%c%s", k ? '|' : ' ', option->choices[k]);
 }
 
+bool help_shows(const Command *command, const Option *option) {
+    for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++)
+        for (const Option *first = group->options; first && first->name; first++)
+            if (strcmp(first->name, option->name) == 0)
+                return first == option;
+    return false;
+}
+
 static void print_option(const Option *option, FILE *out) {
     Buffer form = {0};
     help_option_form(option, &form);
@@ -51,7 +59,8 @@ void help_command(const Command *command, FILE *out) {
     fputs("\nOptions:\n", out);
     for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++)
         for (const Option *option = group->options; option && option->name; option++)
-            print_option(option, out);
+            if (help_shows(command, option))
+                print_option(option, out);
     print_option(&(Option){.name = "help", .letter = 'h', .help = "Show this help"}, out);
     fputs("\nExample:\n", out);
     for (const char *line = command->example; *line;) {

@@ -15,3 +15,6 @@ void help_command(const Command *command, FILE *out);
 
 /* Appends the option as it is typed: "-o, --output FILE" or "--stop change|residual|fixed". */
 void help_option_form(const Option *option, Buffer *form);
+
+/* Whether the option is one of the command's, and no earlier one of its name hides it. */
+bool help_shows(const Command *command, const Option *option);

@@ -68,6 +68,11 @@ static bool same_option(const char *flag, const char *mine, const char *theirs, 
                        : fail(difference, "%s %s, not %s", flag, mine, theirs));
 }
 
+static bool same_switch(const char *flag, bool mine, bool theirs, Error *difference) {
+    return mine == theirs || (mine ? fail(difference, "%s, which rank 0 lacks", flag)
+                                   : fail(difference, "no %s, which rank 0 has", flag));
+}
+
 static Sentence show_first(int first) {
     return first < ID_LIMIT ? sentence("%d", first) : (Sentence){""};
 }
@@ -88,6 +93,7 @@ static bool same_target(const char *flag, const Path *mine, const Path *theirs, 
 static bool same_options(const Terms *mine, const Terms *theirs, Error *difference) {
     return same_option("the command", mine->command, theirs->command, difference) &&
            settings_agree(&mine->settings, &theirs->settings, difference) &&
+           same_switch("--rooms", mine->settings.rooms, theirs->settings.rooms, difference) &&
            same_option("--first", show_first(mine->first).text, show_first(theirs->first).text, difference) &&
            same_option("--shard", show_shard(mine->shard).text, show_shard(theirs->shard).text, difference) &&
            same_target("-o", &mine->output, &theirs->output, &theirs->folder, difference) &&

@@ -78,10 +78,13 @@ static const Column run_columns[] = {
     {COLUMN("build", COLUMN_TEXT, Run, build), .optional = true},
     {COLUMN("data_path", COLUMN_TEXT, Run, data_path), .optional = true},
     {COLUMN("label", COLUMN_TEXT, Run, label), .optional = true},
-    {COLUMN("gpu_joules", COLUMN_REAL, Run, gpu_joules), .unit = "J", .optional = true},
-    {COLUMN("cpu_joules", COLUMN_REAL, Run, cpu_joules), .unit = "J", .optional = true},
-    {COLUMN("cores", COLUMN_INT32, Run, cores), .optional = true},
-    {COLUMN("threads", COLUMN_INT32, Run, threads), .optional = true},
+    {COLUMN("copies", COLUMN_INT32, Run, copies), .optional = true},
+    {COLUMN("threads", COLUMN_INT32, Run, usage.threads), .optional = true},
+    {COLUMN("cpus", COLUMN_INT32, Run, usage.cpus), .optional = true},
+    {COLUMN("cores", COLUMN_INT32, Run, usage.cores), .optional = true},
+    {COLUMN("gpu_joules", COLUMN_REAL, Run, usage.joules[ENERGY_GPU]), .unit = "J", .optional = true},
+    {COLUMN("cpu_joules", COLUMN_REAL, Run, usage.joules[ENERGY_CPU]), .unit = "J", .optional = true},
+    {COLUMN("dram_joules", COLUMN_REAL, Run, usage.joules[ENERGY_DRAM]), .unit = "J", .optional = true},
     {COLUMN("transport", COLUMN_TEXT, Run, transport), .optional = true},
     {COLUMN("ranks_lost", COLUMN_INT32, Run, ranks_lost), .optional = true},
 };
@@ -102,6 +105,7 @@ static const Column worker_columns[] = {
      .unit = "bytes/s", .optional = true},
     {COLUMN("peak_bandwidth", COLUMN_REAL, WorkerRecord, info.ceilings.bandwidth), .unit = "bytes/s",
      .optional = true},
+    {COLUMN("best_kernel", COLUMN_CHARS, WorkerRecord, info.best_kernel), .optional = true},
 };
 
 const Schema header_schema = {SCHEMA("/", header_columns, ResultHeader)};

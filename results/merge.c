@@ -160,7 +160,8 @@ static void compare_data(Merge *merge, size_t run, const char *name) {
 }
 
 static bool add_part(Merge *merge, const Results *part, const char *name, Error *error) {
-    if (!(merge->first ? check_same_work(merge, part, name, error) : adopt_list(merge, part, name, error)))
+    if (!results_check_distinct(part, name, error) ||
+        !(merge->first ? check_same_work(merge, part, name, error) : adopt_list(merge, part, name, error)))
         return false;
     const int32_t shards = part->listing.shards;
     if (shards > 1)

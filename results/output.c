@@ -83,7 +83,8 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
     Results *results = &output->results;
     Run started = *run;
     started.seconds = 0;
-    started.process_seconds = started.gpu_joules = started.cpu_joules = NAN;
+    started.process_seconds = NAN;
+    started.usage = USAGE_UNKNOWN;
     if (!results_add_run(results, &started, error))
         return false;
     output->first_worker = results->worker_count;
@@ -98,6 +99,10 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
 
 Run *output_run(Output *output) {
     return &output->results.runs[this_run(output)];
+}
+
+WorkerRecord *output_workers(Output *output) {
+    return output->results.workers + output->first_worker;
 }
 
 bool output_record(Output *output, size_t place, const Row *row, Error *error) {

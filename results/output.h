@@ -32,6 +32,9 @@ bool output_begin(Output *output, const Run *run, const WorkerInfo *workers, siz
  * before output_publish(), and leave its texts alone. */
 Run *output_run(Output *output);
 
+/* Its workers, in output_begin()'s order, for the same purpose: their ceilings are measured last. */
+WorkerRecord *output_workers(Output *output);
+
 /* Sets the row at `place`, even a solved one. `row->worker` is a place among output_begin()'s workers, or -1;
  * the ID, the list index and the run are filled in here. Its tables are copied if it is solved, and dropped
  * otherwise. The row reaches the journal at the next flush. */

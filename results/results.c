@@ -194,6 +194,17 @@ bool results_add_worker(Results *results, const WorkerRecord *worker, Error *err
     return true;
 }
 
+bool results_check_distinct(const Results *results, const char *path, Error *error) {
+    for (const Run *run = results->runs; run < results->runs + results->run_count; run++)
+        if (run->copies > 1)
+            return fail(
+                error,
+                "%s is a run of a weak study, which holds its list %d times over. Only 'heatfarm scale "
+                "--weak --resume' goes on with it; for a table, make a run of its own.",
+                path, run->copies);
+    return true;
+}
+
 bool results_index(const Results *results, IdIndex *index, Error *error) {
     for (size_t k = 0; k < results->row_count; k++) {
         const char *id = results->rows[k].id;

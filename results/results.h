@@ -8,6 +8,7 @@
 #include "common/model/ids.h"
 #include "common/model/row.h"
 #include "common/model/settings.h"
+#include "common/model/usage.h"
 #include "common/model/worker_info.h"
 #include "common/text.h"
 
@@ -19,12 +20,11 @@ typedef struct {
     double process_seconds; /* everything, up to publishing; NaN if the run never ended */
     int32_t ranks;
     const char *command, *version, *build, *data, *schedule, *job_id;
-    const char *data_path;         /* `data` as an absolute path, or "" */
-    const char *label;             /* the user's name for it, or "" */
-    double gpu_joules, cpu_joules; /* NaN if not measured */
-    int32_t cores;                 /* that its ranks could use, over all nodes; 0 if unknown */
-    int32_t threads;               /* that solved on those cores; 0 if none did, or unknown */
-    const char *transport;         /* how plans reached the other ranks, or "" */
+    const char *data_path; /* `data` as an absolute path, or "" */
+    const char *label;     /* --label, or "" */
+    int32_t copies;        /* in a weak study, how many times over the rows hold the list; otherwise 0 */
+    Usage usage;           /* unknown if the run never ended */
+    const char *transport; /* how plans reached the other ranks, or "" */
     int32_t ranks_lost;
 } Run;
 
@@ -80,6 +80,9 @@ bool results_has_rooms(const Row *row);
 
 /* Whether a run has nothing left to do for the row: it is solved, with its rooms if those are wanted. */
 bool results_is_settled(const Results *results, const Row *row);
+
+/* Fails, naming `path`, for a run of a weak study. Its IDs repeat, so rows cannot be matched by them. */
+bool results_check_distinct(const Results *results, const char *path, Error *error);
 
 /* Fills the empty `index` with the places of the rows that have an ID. */
 bool results_index(const Results *results, IdIndex *index, Error *error);

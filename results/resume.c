@@ -82,6 +82,8 @@ static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *i
 
 bool resume_carry_over(Results *wanted, const Results *earlier, const Source *source, const char *path,
                        Notify *notify, Error *error) {
+    if (!results_check_distinct(earlier, path, error))
+        return false;
     if (!settings_agree(&earlier->settings, &wanted->settings, error))
         return fail(error,
                     "%s was made with %s. Resume it with the same settings, or start again with --overwrite.",

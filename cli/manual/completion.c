@@ -2,6 +2,7 @@
  * the command line. It needs nothing from the bash-completion package, which many clusters lack. */
 #include <string.h>
 
+#include "cli/help.h"
 #include "cli/manual/manual.h"
 
 static const char walker[] =
@@ -52,7 +53,8 @@ typedef void OptionPrinter(const Command *command, const Option *option, FILE *o
 static void for_each_option(const Command *command, OptionPrinter *print, FILE *out) {
     for (const OptionGroup *group = command->groups; group < command->groups + GROUP_LIMIT; group++)
         for (const Option *option = group->options; option && option->name; option++)
-            print(command, option, out);
+            if (help_shows(command, option))
+                print(command, option, out);
 }
 
 static void print_flag(const Command *command, const Option *option, FILE *out) {

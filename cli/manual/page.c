@@ -14,7 +14,7 @@ static const ManualEntry exit_codes[] = {
     {"0", "Done. Buildings that reached --max-sweeps count as solved, with a warning."},
     {"1", "The command could not run, or verify failed."},
     {"2", "The command line is wrong."},
-    {"3", "run or check finished, but some buildings failed."},
+    {"3", "run, whatif, scale or check finished, but some buildings failed."},
     {"4", "Rows are pending, and --resume will finish them. This outranks 3."},
     {0},
 };
@@ -86,6 +86,8 @@ static const Command *first_with(const Command *const *commands, const Option *t
 static void print_options(const Command *command, const Option *table, const Command *first, FILE *out) {
     Buffer form = {0};
     for (const Option *option = table; option->name; option++) {
+        if (!help_shows(command, option))
+            continue;
         if (first == command) {
             help_option_form(option, &form);
             print_entry(buffer_text(&form), option->help, out);

@@ -18,6 +18,7 @@ struct Option {
     size_t offset;              /* of its target in the table's struct */
     const char *const *choices; /* for option_choice(), NULL-terminated */
     char letter;                /* its short form, or 0 */
+    bool dashed;                /* its value may start with "--", and is not taken for the next option */
 };
 
 OptionParser option_switch;   /* bool */

@@ -7,7 +7,7 @@
 
 static const StopRule STOP_UNSET = STOP_FIXED + 1;
 
-static bool option_temperature(const Option *option, const char *text, void *target, Error *expected) {
+bool option_temperature(const Option *option, const char *text, void *target, Error *expected) {
     (void)option;
     char *end;
     const double value = strtod(text, &end);

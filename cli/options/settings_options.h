@@ -4,6 +4,8 @@
 #include "cli/command.h"
 #include "common/model/settings.h"
 
+OptionParser option_temperature; /* double, within TEMPERATURE_LIMIT */
+
 /* Their targets are in a Settings, which starts as settings_options_unset(). */
 extern const Option settings_options[];
 
