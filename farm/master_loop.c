@@ -150,8 +150,6 @@ RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
     ask_all(loop, MESSAGE_END);
     loop->master = NULL;
 
-    if (state == MASTER_DESERTED)
-        message("no worker answers any more.");
     if (comm_broken(loop->own->comm)) {
         (void)fail_memory(error);
         return ROUND_FAILED;

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     uint32_t task; /* NO_TASK while it is idle */
     double since;
-    bool lost, silent;
+    bool lost, silent, retired;
 } TaskTimer;
 
 struct Master {
@@ -45,6 +45,7 @@ struct Master {
     SizeProbe *size_probe; /* until its sizes are in */
     Progress progress;
     bool changed; /* a worker has reported, or was lost, since work was last assigned */
+    bool spoiled; /* by a death, if it is timed */
     double now, last_loss;
     double longest; /* that a building has taken */
 };
@@ -124,7 +125,11 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
         (void)fail_memory(error);
         return NULL;
     }
-    *master = (Master){.policy = *policy, .workers = workers, .worker_count = worker_count, .changed = true};
+    *master = (Master){.policy = *policy,
+                       .workers = workers,
+                       .worker_count = worker_count,
+                       .changed = true,
+                       .last_loss = -INFINITY};
     if (begin_run(master, source, output, *run, error))
         master->recorder = recorder_open(output, error);
     if (!master->recorder) {
@@ -170,6 +175,19 @@ void master_returned(Master *master, int worker, const uint32_t *tasks, size_t c
     master->changed = true;
 }
 
+/* Records the failure of a building whose worker cannot report it. */
+static void record_failure(Master *master, int worker, uint32_t task, double now, const char *why) {
+    const double since = master->timers[worker].since;
+    Row row = row_pending(master_id(master, task), 0);
+    row.status = STATUS_FAILED;
+    row.error = why;
+    row.started = since;
+    row.load_seconds = 0;
+    row.solve_seconds = now - since;
+    row.finished = now;
+    record(master, worker, task, row);
+}
+
 void master_cancelled(Master *master, int worker, double now) {
     TaskTimer *timer = &master->timers[worker];
     const double overdue = now - timer->since - master->policy.task_timeout;
@@ -180,17 +198,40 @@ void master_cancelled(Master *master, int worker, double now) {
                   "it timed out twice, after %s s each. Check that its files can be read, or raise "
                   "--task-timeout.",
                   text_number(master->policy.task_timeout).text);
-        Row row = row_pending(master_id(master, task), 0);
-        row.status = STATUS_FAILED;
-        row.error = why.message;
-        row.started = timer->since;
-        row.load_seconds = 0;
-        row.solve_seconds = now - timer->since;
-        row.finished = now;
-        record(master, worker, task, row);
+        record_failure(master, worker, task, now, why.message);
     }
-    *timer = (TaskTimer){.task = NO_TASK};
+    *timer = (TaskTimer){.task = NO_TASK, .retired = timer->retired};
     master->changed = true;
+}
+
+static void retire_timer(Master *master, int worker) {
+    master->timers[worker] = (TaskTimer){.task = NO_TASK, .retired = true};
+    master->changed = true;
+}
+
+bool master_retired(Master *master, int worker) {
+    schedule_retire(master->schedule, worker);
+    retire_timer(master, worker);
+    for (int other = 0; other < master->worker_count; other++)
+        if (!master->timers[other].retired)
+            return true;
+    return false;
+}
+
+void master_died(Master *master, int worker, double now) {
+    if (worker >= master->worker_count) /* this run does without it */
+        return;
+    master->spoiled = master->policy.is_timed;
+    const uint32_t task = schedule_died(master->schedule, worker);
+    for (int k = 0; k < master->worker_count; k++) {
+        if (master->workers[k].rank != master->workers[worker].rank)
+            continue;
+        if (task != NO_TASK && master->timers[k].task == task)
+            record_failure(master, k, task, now,
+                           "three ranks died while they held it, the last two with no other building. It may "
+                           "need more memory than a rank has: try it by itself, with --ids.");
+        retire_timer(master, k);
+    }
 }
 
 static void assign_tasks(Master *master, SendOrder *send, void *context) {
@@ -273,6 +314,25 @@ static void advance_clock(Master *master, double now) {
         master->timers[worker].since += gap;
 }
 
+static void say_why_deserted(const Master *master) {
+    const uint32_t withheld = schedule_withheld(master->schedule);
+    if (master->spoiled)
+        message("this run lacks a rank that has died, so its times would mean nothing.");
+    else if (withheld != NO_TASK)
+        message(
+            "two ranks died while they held building %s, and no rank that can be spared is left to try it. "
+            "It may need more memory than a rank has.",
+            master_id(master, withheld));
+    else
+        message("no worker answers any more.");
+}
+
+static bool is_deserted(const Master *master) {
+    const double grace_period = fmax(ANSWER_SECONDS, master->policy.task_timeout);
+    return master->spoiled ||
+           (!schedule_can_proceed(master->schedule) && master->now - master->last_loss > grace_period);
+}
+
 MasterState master_direct(Master *master, double now, SendOrder *send, void *context) {
     advance_clock(master, now);
     if (master->changed) {
@@ -287,9 +347,10 @@ MasterState master_direct(Master *master, double now, SendOrder *send, void *con
         return MASTER_FINISHED;
     if (check_timers(master, send, context) || progress_is_due(&master->progress, now))
         show_progress(master);
-    const double grace_period = fmax(ANSWER_SECONDS, master->policy.task_timeout);
-    return schedule_present(master->schedule) == 0 && now - master->last_loss > grace_period ? MASTER_DESERTED
-                                                                                             : MASTER_WORKING;
+    if (!is_deserted(master))
+        return MASTER_WORKING;
+    say_why_deserted(master);
+    return MASTER_DESERTED;
 }
 
 bool master_close(Master *master, Error *error) {

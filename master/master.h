@@ -13,6 +13,7 @@ typedef struct {
     const char *label;   /* starts each progress line; or NULL */
     double task_timeout; /* seconds; 0 for none */
     const char *fields;  /* solved rows whose own field is not in this folder are solved again; or NULL */
+    bool is_timed;       /* the run is made for its times, which mean nothing once a rank has died */
 } Policy;
 
 typedef enum {
@@ -35,7 +36,7 @@ typedef void SendOrder(void *context, const Order *order);
 typedef enum {
     MASTER_WORKING,
     MASTER_FINISHED,
-    MASTER_DESERTED, /* every worker is overdue, and none has come back */
+    MASTER_DESERTED, /* the workers that it needs are dead, or overdue and not back; it has said so */
     MASTER_BROKEN,   /* rows cannot be recorded; closing says why */
 } MasterState;
 
@@ -51,6 +52,12 @@ const char *master_id(const Master *master, uint32_t task);
 void master_row(Master *master, int worker, uint32_t task, const Row *row);
 void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count);
 void master_cancelled(Master *master, int worker, double now);
+
+/* The worker is broken, and reports no more. Returns whether any other is left. */
+bool master_retired(Master *master, int worker);
+
+/* The worker's rank has died. One call stands for all of that rank's workers. */
+void master_died(Master *master, int worker, double now);
 
 /* Acts on the reports so far and on the time. Call it often, even if no worker has reported. */
 MasterState master_direct(Master *master, double now, SendOrder *send, void *context);

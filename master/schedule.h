@@ -23,8 +23,8 @@ enum { PIECE_LIMIT = 1024 }; /* tasks in one assignment or recall */
 
 typedef struct Schedule Schedule;
 
-/* Tasks are numbered from 0. Of the workers, only `width` and `prefetch_depth` are read. NULL if memory
- * runs out. */
+/* Tasks are numbered from 0. Of the workers, which are in rank order, only `rank`, `width` and
+ * `prefetch_depth` are read. NULL if memory runs out. */
 Schedule *schedule_create(ScheduleKind kind, size_t tasks, const WorkerInfo *workers, int worker_count);
 void schedule_free(Schedule *schedule);
 
@@ -56,11 +56,27 @@ void schedule_lost(Schedule *schedule, int worker);
  * Otherwise returns NO_TASK. */
 uint32_t schedule_back(Schedule *schedule, int worker, bool awake);
 
+/* The worker is broken. All its work goes to others, and it never gets more. */
+void schedule_retire(Schedule *schedule, int worker);
+
+/* The worker's rank has died, so all of that rank's workers retire. Any task that they held may be the cause,
+ * and becomes a suspect: it is tried again at the end, as the only task of a rank. Returns the suspect if
+ * this makes two ranks that died with it alone, and counts it as done. Otherwise returns NO_TASK.
+ *
+ * Rank 0 must not die. It gets a suspect only when no other rank is left, and never one that has already been
+ * alone on a rank that died. */
+uint32_t schedule_died(Schedule *schedule, int worker);
+
+/* A task that waits, and that rank 0 will never get; or NO_TASK. */
+uint32_t schedule_withheld(const Schedule *schedule);
+
 /* The task that the worker has held longest, or NO_TASK. */
 uint32_t schedule_oldest(const Schedule *schedule, int worker);
 
-/* The workers that are not lost, and the tasks that are not done. */
-int schedule_present(const Schedule *schedule);
+/* False if no worker is left that may take a remaining task, unless a lost one comes back. */
+bool schedule_can_proceed(const Schedule *schedule);
+
+/* The tasks that are not done. */
 size_t schedule_remaining(const Schedule *schedule);
 
 /* Whether the counts agree with the lists and no unfinished task has gone missing. For tests. */

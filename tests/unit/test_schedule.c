@@ -24,7 +24,12 @@ typedef struct {
     Channel orders, reports;
     uint32_t queue[QUEUE];
     size_t queued;
-    bool lost, dead;
+    bool lost;
+    bool silent;  /* it does nothing, and the scheduler is not told why */
+    bool dead;    /* with its rank */
+    bool retired; /* the scheduler has been told that it is dead or broken */
+    int rank;
+    bool holds[TASKS]; /* by the orders and reports that the master has seen */
 } SimulatedWorker;
 
 typedef struct {
@@ -34,7 +39,10 @@ typedef struct {
     int workers;
     size_t tasks;
     int assigned[TASKS], recorded[TASKS], failed[TASKS], solver[TASKS];
-    uint32_t stuck; /* a task that never finishes, or NO_TASK */
+    int deaths[TASKS];    /* of ranks that held it */
+    uint32_t stuck;       /* a task that never finishes, or NO_TASK */
+    uint32_t lethal;      /* a task that kills any rank but 0 that starts it, or NO_TASK */
+    int kills, breakages; /* that are still to come at random moments */
 } Simulation;
 
 static void put(Channel *channel, SimulatedMessage message) {
@@ -48,6 +56,35 @@ static const SimulatedMessage *take(Channel *channel) {
                : &channel->messages[channel->first++ % COUNT_OF(channel->messages)];
 }
 
+static int count_held(const Simulation *simulation, int rank) {
+    int count = 0;
+    for (int worker = 0; worker < simulation->workers; worker++)
+        for (size_t task = 0; simulation->simulated[worker].rank == rank && task < simulation->tasks; task++)
+            count += simulation->simulated[worker].holds[task];
+    return count;
+}
+
+static bool only_rank_0_is_present(const Simulation *simulation) {
+    for (int worker = 0; worker < simulation->workers; worker++)
+        if (simulation->simulated[worker].rank != 0 && !simulation->simulated[worker].lost)
+            return false;
+    return true;
+}
+
+static void check_that_suspects_are_alone(const Simulation *simulation) {
+    for (int worker = 0; worker < simulation->workers; worker++)
+        for (size_t task = 0; task < simulation->tasks; task++)
+            if (simulation->simulated[worker].holds[task] && simulation->deaths[task] > 0)
+                CHECK(count_held(simulation, simulation->simulated[worker].rank) == 1);
+}
+
+static void note_assignment(Simulation *simulation, SimulatedWorker *simulated, uint32_t task) {
+    simulation->assigned[task]++;
+    simulated->holds[task] = true;
+    if (simulated->rank == 0 && simulation->deaths[task] > 0)
+        CHECK(simulation->deaths[task] == 1 && only_rank_0_is_present(simulation));
+}
+
 static void assign_tasks(Simulation *simulation) {
     uint32_t tasks[PIECE_LIMIT];
     for (bool assigned = true; assigned;) {
@@ -58,7 +95,7 @@ static void assign_tasks(Simulation *simulation) {
             CHECK(message.count <= simulation->tasks &&
                   !(message.count > 0 && simulation->simulated[worker].lost));
             for (size_t k = 0; k < message.count; k++)
-                simulation->assigned[message.tasks[k] = tasks[k]]++;
+                note_assignment(simulation, &simulation->simulated[worker], message.tasks[k] = tasks[k]);
             if (message.count > 0)
                 put(&simulation->simulated[worker].orders, message);
             assigned |= message.count > 0;
@@ -68,6 +105,7 @@ static void assign_tasks(Simulation *simulation) {
     for (int worker; (worker = schedule_recall(simulation->schedule, &message.count)) >= 0;)
         put(&simulation->simulated[worker].orders, message);
     CHECK(schedule_is_sound(simulation->schedule));
+    check_that_suspects_are_alone(simulation);
 }
 
 static void receive_order(SimulatedWorker *simulated) {
@@ -85,9 +123,19 @@ static void receive_order(SimulatedWorker *simulated) {
         put(&simulated->reports, answer);
 }
 
+/* Its last reports may or may not get through. */
+static void kill_rank(Simulation *simulation, int rank) {
+    for (int worker = 0; worker < simulation->workers; worker++)
+        simulation->simulated[worker].dead |= simulation->simulated[worker].rank == rank;
+}
+
 static void solve(Simulation *simulation, SimulatedWorker *simulated) {
     if (simulated->queued == 0 || simulated->queue[0] == simulation->stuck)
         return;
+    if (simulated->queue[0] == simulation->lethal && simulated->rank != 0) {
+        kill_rank(simulation, simulated->rank);
+        return;
+    }
     put(&simulated->reports, (SimulatedMessage){.kind = DONE, .count = 1, .tasks = {simulated->queue[0]}});
     memmove(simulated->queue, simulated->queue + 1, --simulated->queued * sizeof *simulated->queue);
 }
@@ -96,6 +144,8 @@ static void receive_report(Simulation *simulation, int worker) {
     const SimulatedMessage *report = take(&simulation->simulated[worker].reports);
     if (!report)
         return;
+    for (size_t k = 0; k < report->count; k++)
+        simulation->simulated[worker].holds[report->tasks[k]] = false;
     const double seconds = random_below(&simulation->random, 2) ? 1e-4 : 0.05;
     if (report->kind == DONE && schedule_done(simulation->schedule, worker, report->tasks[0], seconds)) {
         simulation->recorded[report->tasks[0]]++;
@@ -111,8 +161,40 @@ static void receive_report(Simulation *simulation, int worker) {
     assign_tasks(simulation);
 }
 
+static void set_aside(SimulatedWorker *simulated) {
+    simulated->lost = true;
+    memset(simulated->holds, 0, sizeof simulated->holds);
+}
+
+static void notice_death(Simulation *simulation, int worker) {
+    const uint32_t failed = schedule_died(simulation->schedule, worker);
+    uint32_t due = NO_TASK;
+    for (int k = 0; k < simulation->workers; k++) {
+        SimulatedWorker *simulated = &simulation->simulated[k];
+        if (simulated->rank != simulation->simulated[worker].rank)
+            continue;
+        for (uint32_t task = 0; task < simulation->tasks; task++)
+            if (simulated->holds[task] && ++simulation->deaths[task] == 3 &&
+                simulation->recorded[task] + simulation->failed[task] == 0)
+                due = task;
+        set_aside(simulated);
+        simulated->retired = true;
+    }
+    CHECK(failed == due);
+    if (failed != NO_TASK)
+        simulation->failed[failed]++;
+    assign_tasks(simulation);
+}
+
+static void retire(Simulation *simulation, int worker) {
+    set_aside(&simulation->simulated[worker]);
+    simulation->simulated[worker].retired = true;
+    schedule_retire(simulation->schedule, worker);
+    assign_tasks(simulation);
+}
+
 static void time_out(Simulation *simulation, int worker) {
-    simulation->simulated[worker].lost = true;
+    set_aside(&simulation->simulated[worker]);
     schedule_lost(simulation->schedule, worker);
     put(&simulation->simulated[worker].orders, (SimulatedMessage){.kind = CANCEL});
     assign_tasks(simulation);
@@ -131,11 +213,12 @@ static Simulation *make_simulation(ScheduleKind kind, uint64_t seed, bool gpus) 
     simulation->random.state = seed;
     simulation->workers = 1 + random_below(&simulation->random, WORKERS);
     simulation->tasks = (size_t)random_below(&simulation->random, TASKS + 1);
-    simulation->stuck = NO_TASK;
+    simulation->stuck = simulation->lethal = NO_TASK;
     WorkerInfo infos[WORKERS];
-    for (int k = 0; k < simulation->workers; k++) {
+    for (int k = 0, rank = random_below(&simulation->random, 2); k < simulation->workers; k++) {
+        simulation->simulated[k].rank = rank += k > 0 && random_below(&simulation->random, 3) > 0;
         const int width = gpus && random_below(&simulation->random, 3) == 0 ? 8 : 1;
-        infos[k] = (WorkerInfo){.width = width, .prefetch_depth = 2 * width};
+        infos[k] = (WorkerInfo){.rank = rank, .width = width, .prefetch_depth = 2 * width};
     }
     simulation->schedule = schedule_create(kind, simulation->tasks, infos, simulation->workers);
     CHECK(simulation->schedule != NULL);
@@ -143,28 +226,60 @@ static Simulation *make_simulation(ScheduleKind kind, uint64_t seed, bool gpus) 
 }
 
 /* A worker times out if it is stuck; with `spurious`, now and then for no good reason too. */
+static void step_worker(Simulation *simulation, int worker, bool spurious) {
+    SimulatedWorker *simulated = &simulation->simulated[worker];
+    const int event = random_below(&simulation->random, 40);
+    const uint32_t oldest = schedule_oldest(simulation->schedule, worker);
+    const bool works = !simulated->silent && !simulated->dead;
+    if (event == 0 && oldest != NO_TASK && (spurious || simulated->silent || oldest == simulation->stuck))
+        time_out(simulation, worker);
+    else if (event < 5 && simulated->dead)
+        notice_death(simulation, worker);
+    else if (event == 5 && simulated->rank != 0 && simulation->kills-- > 0)
+        kill_rank(simulation, simulated->rank);
+    else if (event == 6 && simulation->breakages-- > 0)
+        retire(simulation, worker);
+    else if (event % 3 == 0)
+        receive_report(simulation, worker);
+    else if (event % 3 == 1 && works)
+        receive_order(simulated);
+    else if (works)
+        solve(simulation, simulated);
+}
+
+static bool may_come_back(const Simulation *simulation) {
+    for (int worker = 0; worker < simulation->workers; worker++)
+        if (simulation->simulated[worker].lost && !simulation->simulated[worker].retired)
+            return true;
+    return false;
+}
+
+static bool any_worker_left(const Simulation *simulation) {
+    for (int worker = 0; worker < simulation->workers; worker++)
+        if (!simulation->simulated[worker].retired)
+            return true;
+    return false;
+}
+
+/* A task may stay undone only if no worker is left, or only rank 0 after the task has killed on its own. */
 static void simulate(Simulation *simulation, bool spurious) {
     const int sizes_due = random_below(&simulation->random, 500);
     assign_tasks(simulation);
-    for (int step = 0; schedule_remaining(simulation->schedule) > 0; step++) {
+    for (int step = 0; schedule_remaining(simulation->schedule) > 0 &&
+                       (schedule_can_proceed(simulation->schedule) || may_come_back(simulation));
+         step++) {
         CHECK(step < 1000000);
-        const int worker = random_below(&simulation->random, simulation->workers),
-                  event = random_below(&simulation->random, 40);
-        SimulatedWorker *simulated = &simulation->simulated[worker];
-        const uint32_t oldest = schedule_oldest(simulation->schedule, worker);
         if (step == sizes_due)
             report_sizes(simulation);
-        if (event == 0 && oldest != NO_TASK && (spurious || simulated->dead || oldest == simulation->stuck))
-            time_out(simulation, worker);
-        else if (event % 3 == 0)
-            receive_report(simulation, worker);
-        else if (event % 3 == 1 && !simulated->dead)
-            receive_order(simulated);
-        else if (!simulated->dead)
-            solve(simulation, simulated);
+        const int worker = random_below(&simulation->random, simulation->workers);
+        if (!simulation->simulated[worker].retired)
+            step_worker(simulation, worker, spurious);
     }
-    for (size_t task = 0; task < simulation->tasks; task++)
-        CHECK(simulation->recorded[task] + simulation->failed[task] == 1);
+    for (size_t task = 0; task < simulation->tasks; task++) {
+        const int rows = simulation->recorded[task] + simulation->failed[task];
+        const bool withheld = simulation->deaths[task] == 2 && only_rank_0_is_present(simulation);
+        CHECK(rows == 1 || (rows == 0 && (withheld || !any_worker_left(simulation))));
+    }
 }
 
 static void free_simulation(Simulation *simulation) {
@@ -196,15 +311,56 @@ static void static_gives_each_worker_its_contiguous_block(void) {
     }
 }
 
-static void dead_workers_and_a_stuck_building_fail_that_building_alone(void) {
+static void silent_workers_and_a_stuck_building_fail_that_building_alone(void) {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         Simulation *simulation = make_simulation(seed % 2 ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC, seed, true);
         simulation->stuck = (uint32_t)random_below(&simulation->random, TASKS);
         for (int k = 1; k < simulation->workers; k++)
-            simulation->simulated[k].dead = random_below(&simulation->random, 3) == 0;
+            simulation->simulated[k].silent = random_below(&simulation->random, 3) == 0;
         simulate(simulation, false);
         for (uint32_t task = 0; task < simulation->tasks; task++)
             CHECK(simulation->failed[task] == (task == simulation->stuck));
+        free_simulation(simulation);
+    }
+}
+
+static void deaths_and_broken_workers_lose_no_building_under_any_order_of_events(void) {
+    int retried = 0;
+    for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++) {
+        Simulation *simulation = make_simulation(seed % 2 ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC, seed, true);
+        simulation->kills = random_below(&simulation->random, WORKERS);
+        simulation->breakages = random_below(&simulation->random, 2);
+        simulate(simulation, seed % 4 < 2);
+        for (size_t task = 0; task < simulation->tasks; task++)
+            retried += simulation->deaths[task] > 0 && simulation->recorded[task];
+        free_simulation(simulation);
+    }
+    CHECK(retried > SEEDS);
+}
+
+static void a_lethal_building_fails_alone_and_takes_three_ranks(void) {
+    int failures = 0, withheld = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        Simulation *simulation = make_simulation(seed % 2 ? SCHEDULE_STATIC : SCHEDULE_DYNAMIC, seed, true);
+        simulation->lethal = (uint32_t)random_below(&simulation->random, TASKS / 2);
+        simulate(simulation, false);
+        for (uint32_t task = 0; task < simulation->tasks; task++)
+            CHECK(task == simulation->lethal ? simulation->failed[task] == (simulation->deaths[task] == 3)
+                                             : !simulation->failed[task] && simulation->deaths[task] <= 1);
+        failures += simulation->failed[simulation->lethal];
+        withheld += schedule_withheld(simulation->schedule) == simulation->lethal;
+        free_simulation(simulation);
+    }
+    CHECK(failures > 0 && withheld > 0);
+}
+
+static void a_death_costs_only_the_work_in_flight(void) {
+    for (uint64_t seed = 0; seed < SEEDS; seed += 2) {
+        Simulation *simulation = make_simulation(SCHEDULE_STATIC, seed, true);
+        simulation->kills = 2;
+        simulate(simulation, false);
+        for (size_t task = 0; task < simulation->tasks; task++)
+            CHECK(simulation->assigned[task] == simulation->deaths[task] + simulation->recorded[task]);
         free_simulation(simulation);
     }
 }
@@ -223,6 +379,9 @@ static void nobody_prefetches_while_another_worker_has_nothing(void) {
 int main(void) {
     RUN(each_building_is_recorded_once_under_any_order_of_events);
     RUN(static_gives_each_worker_its_contiguous_block);
-    RUN(dead_workers_and_a_stuck_building_fail_that_building_alone);
+    RUN(silent_workers_and_a_stuck_building_fail_that_building_alone);
+    RUN(deaths_and_broken_workers_lose_no_building_under_any_order_of_events);
+    RUN(a_lethal_building_fails_alone_and_takes_three_ranks);
+    RUN(a_death_costs_only_the_work_in_flight);
     RUN(nobody_prefetches_while_another_worker_has_nothing);
 }
