@@ -174,6 +174,7 @@ static Master *open_master(const Driver *driver, Output *output, const Policy *p
         .data = driver->options.data,
         .schedule = schedule_names[policy->schedule],
         .job_id = job_id(),
+        .label = driver->options.label ? driver->options.label : "",
     };
     int all;
     Master *master = master_open(policy, driver->options.job.source, output, &run,
