@@ -11,6 +11,7 @@
 
 #include "common/clock.h"
 #include "common/event.h"
+#include "kernels/tables/host_tables.h"
 #include "kernels/thread.h"
 #include "kernels/trace.h"
 
@@ -36,6 +37,7 @@ typedef struct {
 } PoolThread;
 
 struct Pool {
+    Settings settings;
     Solver *solver;         /* gone once the pool has closed */
     pthread_mutex_t lock;   /* guards all below, the threads and the requests */
     pthread_cond_t work;    /* for idle threads */
@@ -146,6 +148,7 @@ static void finish(Pool *pool, List *list, Request *request, Outcome outcome, co
     list_remove(list, &request->link);
     refund(pool, request);
     plan_free(&request->plan);
+    basis_free(&request->basis);
     request->type->finish(request, is_cancelled(request) ? OUTCOME_CANCELLED : outcome, error);
 }
 
@@ -164,6 +167,7 @@ static void leave_solver(Pool *pool, Request *request, Outcome outcome, const Er
     } else if (outcome == OUTCOME_RETRY && !is_cancelled(request)) {
         refund(pool, request);
         plan_free(&request->plan);
+        basis_free(&request->basis);
         request->outcome = OUTCOME_PENDING;
         request->measured = false;
         requeue(pool, request);
@@ -204,6 +208,7 @@ static bool charge(PoolThread *thread, Request *request) {
         const Solver *solver = pool->solver;
         const size_t bytes_per_cell =
             PLAN_BYTES_PER_CELL +
+            (scenarios_count(&pool->settings.scenarios) > 0 ? BASIS_BYTES_PER_CELL : 0) +
             (request->problem.retried ? solver->retry_bytes_per_cell : solver->bytes_per_cell);
         begin_blocking(thread);
         const size_t bytes = bytes_per_cell * (size_t)request->type->grid_cells(request);
@@ -229,7 +234,6 @@ static void submit(PoolThread *thread, Request *request) {
     Error error;
     pool->in_solver++;
     request->submitting = true;
-    request->problem.plan = &request->plan;
     pthread_mutex_unlock(&pool->lock);
     const Outcome outcome = solver_submit(pool->solver, &request->problem, &error);
     pthread_mutex_lock(&pool->lock);
@@ -253,7 +257,9 @@ static void load(PoolThread *thread, Request *request) {
     Error error;
     begin_blocking(thread);
     trace_begin("load");
-    const bool loaded = request->type->load(request, &request->plan, &error);
+    request->problem.plan = &request->plan;
+    const bool loaded = request->type->load(request, &request->plan, &error) &&
+                        host_tables_prepare(&request->basis, &request->problem, &pool->settings, &error);
     trace_end();
     end_blocking(thread);
     if (loaded && !is_cancelled(request)) { /* a thread that wakes late must not touch a closed solver */
@@ -265,12 +271,20 @@ static void load(PoolThread *thread, Request *request) {
 }
 
 static void store(PoolThread *thread, Request *request) {
+    Pool *pool = thread->pool;
     Error error;
-    begin_blocking(thread);
-    const bool stored = request->type->store(request, &request->plan, &error);
-    end_blocking(thread);
+    pthread_mutex_unlock(&pool->lock);
+    const bool complete = host_tables_complete(&request->basis, &request->problem, &pool->settings, &error);
+    pthread_mutex_lock(&pool->lock);
+    Outcome outcome = complete ? OUTCOME_SOLVED : OUTCOME_FAILED;
+    if (complete && request->stores && !is_cancelled(request)) {
+        begin_blocking(thread);
+        if (!request->type->store(request, &request->plan, &error))
+            outcome = OUTCOME_BROKEN;
+        end_blocking(thread);
+    }
     recycle_plan(thread, request);
-    finish(thread->pool, &thread->pool->started, request, stored ? OUTCOME_SOLVED : OUTCOME_BROKEN, &error);
+    finish(pool, &pool->started, request, outcome, &error);
 }
 
 static void take(PoolThread *thread, Request *request) {
@@ -388,13 +402,15 @@ Pool *pool_open(const Kernel *kernel, const SolverOptions *options, Error *error
         (void)fail_memory(error);
         return NULL;
     }
-    *pool = (Pool){.references = 1};
+    *pool = (Pool){.settings = options->settings, .references = 1};
     pthread_mutex_init(&pool->lock, NULL);
     condition_init(&pool->work);
     condition_init(&pool->drained);
     const SolverListener listener = {.ended = on_ended, .made_room = on_room, .context = pool};
+    SolverOptions own = *options;
+    own.settings = host_tables_solver_settings(&options->settings);
     pthread_mutex_lock(&pool->lock);
-    pool->solver = kernel_open(kernel, options, &listener, error);
+    pool->solver = kernel_open(kernel, &own, &listener, error);
     if (pool->solver && add_thread(pool, error)) {
         pthread_mutex_unlock(&pool->lock);
         return pool;
@@ -410,6 +426,7 @@ Solver *pool_solver(const Pool *pool) {
 }
 
 bool pool_submit(Pool *pool, Request *request, Error *error) {
+    request->stores = request->problem.wants_field;
     pthread_mutex_lock(&pool->lock);
     list_append(&pool->queued, &request->link);
     const bool served = dispatch(pool, error);

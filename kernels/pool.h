@@ -1,6 +1,6 @@
 /* The loader pool: threads that feed any kernel. The farm's workers and the library are its clients.
  *
- *     queued --load, submit--> with the solver --> solved --store--> finished
+ *     queued --load, submit--> with the solver --> solved --tables, store--> finished
  *
  * A request says how its plan is loaded and its field stored, so the pool knows no file and no array of a
  * caller's. Any threads may make these calls at once, and none but opening and closing waits. */
@@ -8,6 +8,7 @@
 
 #include "common/list.h"
 #include "kernels/kernel.h"
+#include "kernels/tables/basis.h"
 
 typedef struct Pool Pool;
 typedef struct Request Request;
@@ -35,6 +36,8 @@ struct Request {
     /* The pool's own. */
     Link link;
     Plan plan;
+    Basis basis;
+    bool stores;       /* whether the client wants the field; the tables may want it too */
     size_t host_bytes; /* that the plan needs */
     bool measured;     /* whether `host_bytes` is known */
     bool charged;      /* whether it counts against the budget */

@@ -21,8 +21,10 @@ typedef struct {
     CancelFlag cancel;
 
     Answer answer;
-    Buffer tables; /* holds the answer's tables. The client frees it, whatever the outcome */
-    bool retried;  /* the solver's own */
+    /* Holds the answer's tables; the client frees it, whatever the outcome. A solver that leaves the table of
+     * rooms to kernels/tables/ sets `wants_field` as the problem is submitted. */
+    Buffer tables;
+    bool retried; /* the solver's own */
     /* On clock_now(), or 0 if it never came so far: */
     double accepted; /* it was where the kernel can sweep it */
     double began;    /* its first sweep was ordered */

@@ -1,11 +1,18 @@
 """Fixtures and plugins for every test."""
 
+import os
 import signal
+import sys
 
 import pytest
 from program import BUILD, PROGRAM, usable_kernels
 
 pytest_plugins = ["skips", "parallel", "quick"]
+
+# The Python package, as `make` lays it out, unless an installed one is to be tested.
+if not os.environ.get("HEATFARM_INSTALLED"):
+    sys.path.insert(0, str(BUILD / "python"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 # A shell's background job ignores SIGINT, and the programs that it starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

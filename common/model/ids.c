@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "common/random.h"
 #include "common/text.h"
@@ -92,13 +91,6 @@ bool id_check(const char *id, Error *error) {
     for (char *line_break = shown; (line_break = strchr(line_break, '\n'));)
         *line_break = '?';
     return fail(error, "the ID '%s' %s", shown, fault);
-}
-
-uint32_t ids_checksum(const IdList *list, size_t count) {
-    uLong checksum = 0;
-    for (size_t k = 0; k < count; k++)
-        checksum = crc32(checksum, (const Bytef *)list->ids[k], (uInt)strlen(list->ids[k]) + 1);
-    return (uint32_t)checksum;
 }
 
 bool ids_adopt(IdList *list, Buffer *text, size_t count, Error *error) {

@@ -177,7 +177,8 @@ static size_t read_runs(const uint8_t *bytes, const PackedHeader *header, CellRu
             return 0;
         end += length;
         count += k == 0 || symbol != symbols[k - 1];
-        runs[count - 1] = (CellRun){(uint32_t)end, interior[symbol], value[symbol]};
+        runs[count - 1] =
+            (CellRun){.end = (uint32_t)end, .interior = interior[symbol], .value = value[symbol]};
     }
     return end == (uint64_t)header->rows * header->cols ? count : 0;
 }

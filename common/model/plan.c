@@ -40,10 +40,34 @@ bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
     plan->cols = cols;
     plan->runs_only = false;
     buffer_clear(&plan->runs);
+    buffer_clear(&plan->replaced);
     return plan_allocate_grid(plan, error);
 }
 
+bool plan_add_rows(Plan *plan, int rows, Error *error) {
+    const size_t cells = (size_t)plan->rows * (size_t)plan->cols, added = (size_t)rows * (size_t)plan->cols;
+    if (cells + added > plan->capacity) {
+        Plan larger = {.rows = plan->rows + rows, .cols = plan->cols};
+        if (!plan_allocate_grid(&larger, error)) {
+            plan_free(&larger);
+            return false;
+        }
+        memcpy(larger.field, plan->field, cells * sizeof *plan->field);
+        memcpy(larger.interior, plan->interior, cells);
+        free(plan->field);
+        free(plan->interior);
+        plan->field = larger.field;
+        plan->interior = larger.interior;
+        plan->capacity = larger.capacity;
+    }
+    memset(plan->field + cells, 0, added * sizeof *plan->field);
+    memset(plan->interior + cells, 0, added);
+    plan->rows += rows;
+    return true;
+}
+
 void plan_free(Plan *plan) {
+    buffer_free(&plan->replaced);
     free(plan->field);
     free(plan->interior);
     buffer_free(&plan->runs);

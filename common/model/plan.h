@@ -29,6 +29,9 @@ typedef struct {
     bool runs_only;          /* `field` and `interior` mean nothing until plan_expand() */
     uint64_t hash;           /* of its shape, temperatures and mask, before any wall was replaced; never 0 */
     unsigned walls_replaced; /* the kinds that it has, if the settings change either */
+    /* If they do, and ask for rooms: a byte for each cell, with the kind that it was, or 0. Otherwise empty.
+     */
+    Buffer replaced;
 } Plan;
 
 /* To build a plan in memory: plan_resize(), fill both arrays, then plan_inspect(), which sets
@@ -38,6 +41,9 @@ bool plan_inspect(Plan *plan, const char *name, Error *error);
 
 /* Makes room for the grid of a plan that has its shape. */
 bool plan_allocate_grid(Plan *plan, Error *error);
+
+/* Adds rows of fixed cells at 0 to a plan that is a grid alone, within PLAN_CELL_LIMIT. */
+bool plan_add_rows(Plan *plan, int rows, Error *error);
 
 /* Gives the cells outside the interior that hold WARM_WALL or COLD_WALL these temperatures instead. */
 void plan_set_walls(Plan *plan, double warm, double cold);

@@ -59,7 +59,9 @@ void plan_find_runs(Plan *plan) {
         CellRun batch[BATCH];
         size_t count = 0;
         for (; count < BATCH && at < size; at = batch[count++].end) {
-            batch[count] = (CellRun){(uint32_t)run_end(plan, at, size), plan->interior[at], plan->field[at]};
+            batch[count] = (CellRun){.end = (uint32_t)run_end(plan, at, size),
+                                     .interior = plan->interior[at],
+                                     .value = plan->field[at]};
             sum += hash_run(batch[count]);
         }
         if ((total += count) <= limit)
@@ -128,22 +130,45 @@ static bool inspect_runs(Plan *plan) {
     return plan->cells > 0;
 }
 
+static uint8_t wall_kind(bool interior, double value) {
+    return (uint8_t)(!interior * ((value == WARM_WALL) * WALLS_WARM + (value == COLD_WALL) * WALLS_COLD));
+}
+
 /* Returns the kinds that it found. Neighbouring runs may be equal afterwards, which only the hash would mind.
  */
 static unsigned set_walls_of_runs(Plan *plan, const Settings *settings) {
     CellRun *runs = (CellRun *)plan->runs.data;
     unsigned walls = 0;
     for (size_t k = 0; k < plan_run_count(plan); k++) {
-        const bool warm = !runs[k].interior & (runs[k].value == WARM_WALL),
-                   cold = !runs[k].interior & (runs[k].value == COLD_WALL);
-        walls |= (warm ? WALLS_WARM : 0) | (cold ? WALLS_COLD : 0);
-        runs[k].value = warm ? settings->warm_wall : cold ? settings->cold_wall : runs[k].value;
+        const uint8_t kind = wall_kind(runs[k].interior, runs[k].value);
+        walls |= runs[k].replaced = kind;
+        runs[k].value = kind == WALLS_WARM   ? settings->warm_wall
+                        : kind == WALLS_COLD ? settings->cold_wall
+                                             : runs[k].value;
     }
     return walls;
 }
 
+/* Before any wall is replaced. */
+static bool note_walls(Plan *plan, Error *error) {
+    const size_t size = (size_t)plan->rows * (size_t)plan->cols;
+    uint8_t *kinds = buffer_extend(&plan->replaced, size);
+    if (!kinds)
+        return fail_memory(error);
+    const CellRun *runs = plan_runs(plan);
+    size_t at = 0;
+    for (size_t k = 0; k < plan_run_count(plan); at = runs[k++].end)
+        memset(kinds + at, wall_kind(runs[k].interior, runs[k].value), runs[k].end - at);
+    for (; at < size; at++) /* a grid alone */
+        kinds[at] = wall_kind(plan->interior[at], plan->field[at]);
+    return true;
+}
+
 bool plan_prepare(Plan *plan, const Settings *settings, const char *domain_name, const char *interior_name,
                   Error *error) {
+    buffer_clear(&plan->replaced);
+    if (settings->rooms && settings_change_walls(settings) && !note_walls(plan, error))
+        return false;
     if (!plan->runs_only)
         plan_set_walls(plan, settings->warm_wall, settings->cold_wall);
     if (plan_run_count(plan) > 0) {

@@ -8,7 +8,8 @@
  * the end of one row into the next. */
 typedef struct {
     uint32_t end; /* the cell after its last, counted from the plan's first */
-    uint32_t interior;
+    uint16_t interior;
+    uint16_t replaced; /* WALLS_WARM or WALLS_COLD, if plan_prepare() replaced that wall */
     double value;
 } CellRun;
 

@@ -1,6 +1,5 @@
 #include "common/model/tables.h"
 
-#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,8 +18,8 @@ const Schema *tables_schema_named(const char *name) {
 
 static size_t index_of(const Schema *schema) {
     size_t index = 0;
-    for (; table_schemas[index] != schema; index++)
-        assert(table_schemas[index] && "the schema is not among table_schemas");
+    while (table_schemas[index] != schema)
+        index++;
     return index;
 }
 
@@ -42,11 +41,11 @@ AnswerTable tables_find(AnswerTables tables, const Schema *schema) {
 
 /* Adds `count` rows that are not set, and returns them, or NULL. */
 static char *reserve_rows(Buffer *block, const Schema *schema, size_t count) {
-    block->failed |= count > SIZE_MAX / 4 / schema->stride;
+    const AnswerTable table = tables_find(tables_view(block), schema);
+    block->failed |= count > SIZE_MAX / 4 / schema->stride ||
+                     (table.rows && table.rows + table.count * schema->stride != block->data + block->size);
     if (block->failed)
         return NULL;
-    const AnswerTable table = tables_find(tables_view(block), schema);
-    assert(!table.rows || table.rows + table.count * schema->stride == block->data + block->size);
     const TablePrefix prefix = {.schema = index_of(schema), .count = table.count + count};
     if (table.rows)
         memcpy(block->data + (table.rows - block->data) - sizeof prefix, &prefix, sizeof prefix);

@@ -17,8 +17,8 @@ extern const Schema *const table_schemas[];
 /* The one of that name, or NULL. */
 const Schema *tables_schema_named(const char *name);
 
-/* Appends `count` structs to a table, which `block` must either lack or end with. Running out of memory
- * sets block->failed. */
+/* Appends `count` structs to a table, which `block` must either lack or end with. Breaking that rule, or
+ * running out of memory, sets block->failed. */
 void tables_append(Buffer *block, const Schema *schema, const void *rows, size_t count);
 
 /* The same with blank rows, whose reals are NaN and the rest zero. Returns the first, or NULL. */

@@ -58,7 +58,7 @@ static uint64_t measure_residual(const Grids *grids, double tol) {
 
 static bool iterate(Grids *grids) {
     const Task *task = grids->task;
-    const Settings *settings = task->settings;
+    const SolverSettings *settings = task->settings;
     int32_t sweeps = 0;
     bool held = false;
     while (!held && sweeps < settings->max_sweeps) {

@@ -13,10 +13,11 @@
 #include "kernels/cpu/steady/steady.h"
 #include "kernels/cpu/team.h"
 #include "kernels/cpu/tuned.h"
+#include "kernels/kernel.h"
 
 typedef struct {
     Solver base;
-    Settings settings;
+    SolverSettings settings;
     ThreadTeam *team;
 } CpuSolver;
 
@@ -34,7 +35,7 @@ static Solver *cpu_open(const Kernel *kernel, const SolverOptions *options, cons
                                    .threads = options->threads,
                                    .width = options->threads,
                                    .prefetch_depth = CPU_PREFETCH_DEPTH * options->threads},
-                          .settings = options->settings,
+                          .settings = solver_settings(options->settings),
                           .team = team};
     machine_processor(solver->base.model, sizeof solver->base.model);
     return &solver->base;
@@ -55,6 +56,7 @@ static Outcome cpu_submit(Solver *solver, Problem *problem, Error *error) {
                        .error = error,
                        .kernel = solver->kernel->variant,
                        .team = cpu->team};
+    problem->wants_field |= cpu->settings.rooms;
     problem->accepted = problem->began = clock_now();
     team_enter(cpu->team);
     const bool solved = plan_expand(problem->plan, error) && solve_field(&task) && statistics_take(&task);
@@ -74,9 +76,11 @@ static void nothing_to_do(Solver *solver) {
     (void)solver;
 }
 
+/* The ceilings are the core's, whichever kernel the solver uses. */
 static Ceilings cpu_measure(Solver *solver) {
-    const CpuKernel *kernel = solver->kernel->variant;
-    return ceilings_measure(kernel ? kernel : &portable_kernel);
+    (void)solver;
+    Error unusable;
+    return ceilings_measure(kernel_best(DEVICE_CPU, &unusable)->variant);
 }
 
 static void cpu_close(Solver *solver) {

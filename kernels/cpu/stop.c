@@ -241,7 +241,7 @@ static bool find_stop(StopSearch *search, Zones zones, bool *held) {
 }
 
 bool stop_advance(Zones zones, const Task *task) {
-    const Settings *settings = task->settings;
+    const SolverSettings *settings = task->settings;
     const bool by_change = settings->stop == STOP_CHANGE;
     StopSearch search = {.task = task,
                          .by_change = by_change,

@@ -11,7 +11,7 @@ typedef struct SharedLoop SharedLoop;
 
 typedef struct {
     Plan *plan;
-    const Settings *settings;
+    const SolverSettings *settings;
     const CancelFlag *cancel; /* may be NULL */
     Answer *answer;
     Error *error;

@@ -10,7 +10,7 @@
 #define GPU_SHARED_VARIABLE "HEATFARM_CUDA_SHARED_KB"
 
 typedef struct {
-    Settings settings;
+    SolverSettings settings;
     Storage storage;
     int streams; /* launches in flight */
     int batch;   /* the most buildings in one */

@@ -40,8 +40,11 @@ void explain(cudaError_t status, bool *present, Error *why) {
                   driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
     else
         (void)fail_with(why, ERROR_NO_GPU,
-                        "CUDA cannot start: %s. See whether nvidia-smi works on this node.",
-                        cudaGetErrorString(status));
+                        "CUDA cannot start: %s. %sSee whether nvidia-smi works on this node.",
+                        cudaGetErrorString(status),
+                        status == cudaErrorInitializationError
+                            ? "It cannot be used in a fork of a process that has used it. "
+                            : "");
 }
 
 void explain_missing_code(int ordinal, const GpuInfo &gpu, Error *why) {

@@ -18,7 +18,7 @@ struct JacobiMethod {
 
     static __device__ void plan(const Launch &launch, const Member &member, int32_t longest,
                                 ChunkOrder *order) {
-        const Settings *settings = &launch.settings;
+        const SolverSettings *settings = &launch.settings;
         const GroupState *state = &member.group->state;
         const int32_t own = chunks_least(state, settings), others = atomicMax(&member.entry->least, own);
         order->steps =
@@ -46,7 +46,7 @@ struct JacobiMethod {
 } // namespace
 
 /* As a rule the first round finds the sweep at which to stop, and the second brings every group there. */
-RoundKernel jacobi_rounds(const Settings &settings, bool lean) {
+RoundKernel jacobi_rounds(const SolverSettings &settings, bool lean) {
     return {lean ? serve_groups<JacobiMethod<true>> : serve_groups<JacobiMethod<false>>, edges_bytes(lean),
             settings.stop == STOP_FIXED ? 1U : 2U};
 }

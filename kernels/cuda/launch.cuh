@@ -27,7 +27,7 @@ struct Launch {
     int32_t count, block_slots;
     uint32_t round;   /* of this launch, from 0; each entry adds the rounds that it has had before */
     uint32_t *ticket; /* the head of the queue of block slots: 0 before and after every kernel */
-    Settings settings;
+    SolverSettings settings;
     /* The launch is cut short once the host has changed this word. */
     const volatile uint32_t *current_epoch;
     uint32_t epoch;
@@ -95,7 +95,7 @@ struct GpuLimits {
 /* One of the two kernels that users can name. */
 struct CudaKernel {
     size_t least_shared_bytes;
-    cudaError_t (*prepare)(const Settings &settings, GpuLimits limits);
+    cudaError_t (*prepare)(const SolverSettings &settings, GpuLimits limits);
     /* Enqueues a bounded share of the sweeps, and says how many rounds that is. */
     cudaError_t (*solve)(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds);
     /* Enqueues the tallies of the buildings that are finished. */

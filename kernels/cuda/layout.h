@@ -15,7 +15,7 @@
 
 #include <stddef.h>
 
-#include "common/model/settings.h"
+#include "kernels/math/solver_settings.h"
 #include "kernels/math/tally.h"
 
 enum {

@@ -137,7 +137,7 @@ struct SteadyMethod : ProgramMethod<0> {
 } // namespace
 
 /* The slowest groups search, the others follow, and all catch up with any that then proved slower. */
-RoundKernel leap_rounds(const Settings &settings, bool lean) {
+RoundKernel leap_rounds(const SolverSettings &settings, bool lean) {
     return {lean ? serve_groups<LeapMethod<true>> : serve_groups<LeapMethod<false>>, edges_bytes(lean),
             settings.stop == STOP_FIXED ? 1U : 3U};
 }

@@ -80,7 +80,7 @@ __global__ void judge_grids(const Launch launch, int32_t sweeps) {
     if (place >= launch.count || launch.entries[place].finished)
         return;
     BatchEntry *entry = launch.entries + place;
-    const Settings *settings = &launch.settings;
+    const SolverSettings *settings = &launch.settings;
     entry->sweeps += fewer(entry->least - entry->sweeps, sweeps);
     entry->updates = entry->sweeps * entry->shape.cells;
     if (entry->sweeps < entry->least)
@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(THREADS) tally_grids(const Launch launch) {
     add_warp_sums(&entry->tally.sums, sums);
 }
 
-cudaError_t prepare(const Settings &, GpuLimits) {
+cudaError_t prepare(const SolverSettings &, GpuLimits) {
     TRY(preload(sweep_grids));
     TRY(preload(sum_residuals));
     TRY(preload(judge_grids));
@@ -122,7 +122,7 @@ cudaError_t prepare(const Settings &, GpuLimits) {
 /* A round is some sweeps and their judgment. There are few enough in all for cancelling not to wait. */
 cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds) {
     constexpr int32_t MOST_SWEEPS = 250, EFFORT = 1024;
-    const Settings &settings = launch.settings;
+    const SolverSettings &settings = launch.settings;
     const bool residual = settings.stop == STOP_RESIDUAL;
     const int32_t total = fewer(1 + (int64_t)EFFORT * limits.blocks / launch.block_slots, MOST_SWEEPS);
     const int32_t sweeps = fewer(residual ? settings.check_every : total, total);

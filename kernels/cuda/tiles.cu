@@ -8,6 +8,7 @@
 extern "C" {
 #include "common/model/runs.h"
 #include "kernels/math/leap.h"
+#include "kernels/math/ordered_bits.h"
 }
 
 namespace {
@@ -79,16 +80,6 @@ __device__ void expand_tile(const BatchEntry *entry, const DeviceTile &tile, dou
     }
 }
 
-/* An unsigned word that orders as the number does, and is never 0. */
-__device__ unsigned long long ordered_bits(double value) {
-    const uint64_t bits = change_bits(value);
-    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
-}
-
-__device__ double ordered_value(unsigned long long word) {
-    return change_value(word >> 63 ? word << 1 >> 1 : ~word);
-}
-
 /* The steady state starts from 0, and lies between its room's walls. */
 __device__ void prepare_steady_tile(const TileShare &share, ThreadSlot slot, double *first) {
     const uint64_t walls = share.tile(slot).walls;
@@ -104,8 +95,8 @@ __device__ void prepare_steady_tile(const TileShare &share, ThreadSlot slot, dou
     }
     if (walls == 0)
         return;
-    atomicMax(&share.walls(slot).warmest, ordered_bits(warmest));
-    atomicMax(&share.walls(slot).negated_coldest, ordered_bits(-coldest));
+    atomicMax(&share.walls(slot).warmest, (unsigned long long)ordered_bits(warmest));
+    atomicMax(&share.walls(slot).negated_coldest, (unsigned long long)ordered_bits(-coldest));
     atomicMax(&share.group->wall_magnitude,
               (unsigned long long)change_bits(fmax(fabs(coldest), fabs(warmest))));
 }
@@ -159,14 +150,14 @@ __global__ void __launch_bounds__(PATCH_TILES) tally_tiles(const Launch launch) 
         state->in_doubt = entry->near_tie = true;
 }
 
-RoundKernel rounds_for(const Settings &settings, GpuLimits limits) {
+RoundKernel rounds_for(const SolverSettings &settings, GpuLimits limits) {
     const bool lean = limits.shared_bytes < edges_bytes(false);
     return settings.method == METHOD_STEADY ? steady_rounds()
            : settings.method == METHOD_LEAP ? leap_rounds(settings, lean)
                                             : jacobi_rounds(settings, lean);
 }
 
-cudaError_t prepare(const Settings &settings, GpuLimits limits) {
+cudaError_t prepare(const SolverSettings &settings, GpuLimits limits) {
     const RoundKernel round = rounds_for(settings, limits);
     TRY(preload(round.kernel, round.shared_bytes));
     TRY(preload(set_up_tiles));

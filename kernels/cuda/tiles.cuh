@@ -11,6 +11,6 @@ struct RoundKernel {
 };
 
 /* `lean` is for a GPU whose shared memory holds only one set of edges. */
-RoundKernel jacobi_rounds(const Settings &settings, bool lean);
-RoundKernel leap_rounds(const Settings &settings, bool lean);
+RoundKernel jacobi_rounds(const SolverSettings &settings, bool lean);
+RoundKernel leap_rounds(const SolverSettings &settings, bool lean);
 RoundKernel steady_rounds();

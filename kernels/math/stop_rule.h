@@ -15,8 +15,8 @@
 #include <string.h>
 
 #include "common/model/row.h"
-#include "common/model/settings.h"
 #include "kernels/math/host_device.h"
+#include "kernels/math/solver_settings.h"
 
 /* A change's measure. Changes are not negative, so their bits order as they do. */
 HOST_DEVICE uint64_t change_bits(double change) {
@@ -52,33 +52,33 @@ HOST_DEVICE uint64_t stop_combine(StopRule rule, uint64_t one, uint64_t other) {
     return rule == STOP_RESIDUAL ? residual_add(one, other) : one > other ? one : other;
 }
 
-HOST_DEVICE bool stop_holds(const Settings *settings, uint64_t measure) {
+HOST_DEVICE bool stop_holds(const SolverSettings *settings, uint64_t measure) {
     return measure < (settings->stop == STOP_CHANGE ? change_bits(settings->tol) : RESIDUAL_FULL);
 }
 
 /* Sweeps from one test to the next, under a rule that has tests. */
-HOST_DEVICE int32_t stop_period(const Settings *settings) {
+HOST_DEVICE int32_t stop_period(const SolverSettings *settings) {
     return settings->stop == STOP_CHANGE ? 1 : settings->check_every;
 }
 
 /* Whether the rule is tested after that many sweeps, which are 1 or more. */
-HOST_DEVICE bool stop_is_tested(const Settings *settings, int32_t sweeps) {
+HOST_DEVICE bool stop_is_tested(const SolverSettings *settings, int32_t sweeps) {
     return settings->stop != STOP_FIXED && sweeps % stop_period(settings) == 0;
 }
 
 /* The sweep of the last test, or 0 if there is none. */
-HOST_DEVICE int32_t stop_last_test(const Settings *settings) {
+HOST_DEVICE int32_t stop_last_test(const SolverSettings *settings) {
     const int32_t period = stop_period(settings);
     return settings->stop == STOP_FIXED ? 0 : settings->max_sweeps / period * period;
 }
 
 /* The first count beyond `sweeps` at which the sweeps can end, or max_sweeps if that comes sooner. */
-HOST_DEVICE int32_t stop_next(const Settings *settings, int32_t sweeps) {
+HOST_DEVICE int32_t stop_next(const SolverSettings *settings, int32_t sweeps) {
     const int64_t period = stop_period(settings), next = (sweeps / period + 1) * period;
     return settings->stop != STOP_FIXED && next < settings->max_sweeps ? (int32_t)next : settings->max_sweeps;
 }
 
 /* Why the sweeps ended: the rule `held`, or else their count was reached. */
-HOST_DEVICE StoppedBy stop_reason(const Settings *settings, bool held) {
+HOST_DEVICE StoppedBy stop_reason(const SolverSettings *settings, bool held) {
     return held ? STOPPED_TOLERANCE : settings->stop == STOP_FIXED ? STOPPED_COUNT : STOPPED_CAP;
 }

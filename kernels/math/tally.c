@@ -40,18 +40,24 @@ static double squares_about(const TallySums *sums, int64_t cells, uint64_t centr
     return total + ldexp((double)limb[3], 96);
 }
 
+/* The mean, to the nearest integer. */
+static uint64_t centre_of(const uint64_t sum[2], int64_t cells) {
+    return (uint64_t)((((Wide)sum[1] << 32) + sum[0] + cells / 2) / cells);
+}
+
+double tally_mean(const uint64_t sum[2], int64_t cells, double scale) {
+    return (double)((int64_t)centre_of(sum, cells) - ((int64_t)1 << TALLY_BITS)) / scale;
+}
+
 void tally_finish(const Tally *tally, double scale, Answer *answer) {
     const TallySums *sums = &tally->sums;
     int64_t cells = 0;
     for (int bin = 0; bin < HISTOGRAM_BINS; bin++)
         cells += tally->counts[bin];
-    const Wide sum = ((Wide)sums->sum[1] << 32) + sums->sum[0];
-    const uint64_t centre = (uint64_t)((sum + cells / 2) / cells); /* the mean, to the nearest integer */
-
     answer->cells = cells;
-    answer->mean_temp = (double)((int64_t)centre - ((int64_t)1 << TALLY_BITS)) / scale;
-    answer->std_temp = sqrt(squares_about(sums, cells, centre) / (double)cells) / scale;
-    answer->pct_above_18 = (double)sums->above / (double)cells * 100;
-    answer->pct_below_15 = (double)sums->below / (double)cells * 100;
+    answer->mean_temp = tally_mean(sums->sum, cells, scale);
+    answer->std_temp = sqrt(squares_about(sums, cells, centre_of(sums->sum, cells)) / (double)cells) / scale;
+    answer->pct_above_18 = tally_percent(sums->above, cells);
+    answer->pct_below_15 = tally_percent(sums->below, cells);
     memcpy(answer->counts, tally->counts, sizeof answer->counts);
 }

@@ -29,8 +29,12 @@ typedef struct {
 /* The power of two that turns temperatures up to `magnitude` into integers below 2^TALLY_BITS. */
 double tally_scale(double magnitude);
 
+HOST_DEVICE uint64_t tally_whole(double value, double scale) {
+    return (uint64_t)((int64_t)(value * scale) + ((int64_t)1 << TALLY_BITS));
+}
+
 HOST_DEVICE void tally_sums_add(TallySums *sums, double value, double scale) {
-    const uint64_t whole = (uint64_t)((int64_t)(value * scale) + ((int64_t)1 << TALLY_BITS));
+    const uint64_t whole = tally_whole(value, scale);
     const uint64_t low = whole & UINT32_MAX, high = whole >> 32;
     const uint64_t low_low = low * low, cross = 2 * low * high, high_high = high * high;
     sums->sum[0] += low;
@@ -49,6 +53,13 @@ HOST_DEVICE int tally_bin(double value) {
 }
 
 void tally_merge(Tally *tally, const Tally *more);
+
+/* The mean temperature of so many cells, from the two limbs of their sum. */
+double tally_mean(const uint64_t sum[2], int64_t cells, double scale);
+
+static inline double tally_percent(uint64_t count, int64_t cells) {
+    return (double)count / (double)cells * 100;
+}
 
 /* Sets the answer's four statistics, `cells` and `counts`. The tally holds at least one cell. */
 void tally_finish(const Tally *tally, double scale, Answer *answer);

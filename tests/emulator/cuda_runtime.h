@@ -97,6 +97,7 @@ inline unsigned atomicInc(unsigned *word, unsigned last) {
 enum cudaError_t {
     cudaSuccess,
     cudaErrorMemoryAllocation,
+    cudaErrorInitializationError,
     cudaErrorInsufficientDriver,
     cudaErrorDevicesUnavailable,
     cudaErrorNoDevice,

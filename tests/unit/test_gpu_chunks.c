@@ -7,7 +7,7 @@
 enum { GROUPS = 4 };
 
 typedef struct {
-    Settings settings;
+    SolverSettings settings;
     double slack;
     double rate[GROUPS];
     int32_t cliff[GROUPS]; /* the sweep at which the decay suddenly quickens, against all prediction */
@@ -22,7 +22,7 @@ static uint64_t measure_after(const ChunkCase *test, int group, int32_t sweeps) 
 }
 
 static int32_t plain_stop(const ChunkCase *test, bool *held) {
-    const Settings *settings = &test->settings;
+    const SolverSettings *settings = &test->settings;
     int32_t sweeps = 0;
     for (*held = false; !*held && sweeps < settings->max_sweeps;) {
         sweeps++;
@@ -76,7 +76,7 @@ static BatchEntry solve(const ChunkCase *test, Random *random, int *chunks) {
 static void groups_stop_at_the_very_sweep_that_the_rule_names(void) {
     Random random = {7};
     for (int k = 0; k < 600; k++) {
-        ChunkCase test = {settings_default(METHOD_JACOBI, (StopRule)(k % 3))};
+        ChunkCase test = {solver_settings(settings_default(METHOD_JACOBI, (StopRule)(k % 3)))};
         test.settings.max_sweeps = k < 9 ? k / 3 : random_below(&random, 4000);
         test.settings.check_every = 1 + random_below(&random, k % 2 ? 5 : 1500);
         test.slack = test.settings.tol * pow(10, 0.5 - random_below(&random, 6));
@@ -94,7 +94,7 @@ static void groups_stop_at_the_very_sweep_that_the_rule_names(void) {
 
 static void a_steady_decay_takes_few_chunks_and_wastes_none(void) {
     Random random = {1};
-    const ChunkCase test = {settings_default(METHOD_JACOBI, STOP_CHANGE),
+    const ChunkCase test = {solver_settings(settings_default(METHOD_JACOBI, STOP_CHANGE)),
                             rounding_per_sweep(WARM_WALL),
                             {0.001, 0.002, 0.004, 0.01},
                             {INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX}};

@@ -98,7 +98,7 @@ static void check_round_trip(const DeviceLayout *layout, Plan *plan) {
 }
 
 /* Returns the shape for cuda-tiles. */
-static Shape check_layouts(Plan *plan, Settings settings) {
+static Shape check_layouts(Plan *plan, SolverSettings settings) {
     DeviceLayout layout = {0};
     Error error;
     for (Storage storage = STORAGE_ROWS; storage <= STORAGE_TILES; storage++) {
@@ -112,8 +112,8 @@ static Shape check_layouts(Plan *plan, Settings settings) {
     return shape;
 }
 
-static Settings usual(void) {
-    return settings_default(METHOD_JACOBI, STOP_CHANGE);
+static SolverSettings usual(void) {
+    return solver_settings(settings_default(METHOD_JACOBI, STOP_CHANGE));
 }
 
 /* With a `share` of 0, a chessboard. */
@@ -160,7 +160,7 @@ static void realistic_plans_fill_most_of_their_patches(void) {
 }
 
 static void frequent_residual_tests_keep_a_building_in_one_group(void) {
-    Settings settings = settings_default(METHOD_JACOBI, STOP_RESIDUAL);
+    SolverSettings settings = solver_settings(settings_default(METHOD_JACOBI, STOP_RESIDUAL));
     Plan plan = realistic_plan(1);
     CHECK(check_layouts(&plan, settings).groups > 1);
     settings.check_every = 1;

@@ -32,7 +32,8 @@ static void shape_rows(Shape *shape, const Plan *plan) {
     shape->bytes = shape->fields_at + 2 * shape->field_bytes;
 }
 
-static bool shape_tiles(DeviceLayout *layout, const Plan *plan, const Settings *settings, Error *error) {
+static bool shape_tiles(DeviceLayout *layout, const Plan *plan, const SolverSettings *settings,
+                        Error *error) {
     Shape *shape = &layout->shape;
     const Tiling *tiling = &layout->tiling;
     shape->groups = (int32_t)(tiling->groups.size / sizeof(SubdomainGroup));
@@ -63,7 +64,7 @@ static bool shape_tiles(DeviceLayout *layout, const Plan *plan, const Settings *
     return true;
 }
 
-bool layout_make(DeviceLayout *layout, const Plan *plan, const Settings *settings, Storage storage,
+bool layout_make(DeviceLayout *layout, const Plan *plan, const SolverSettings *settings, Storage storage,
                  int blocks, Error *error) {
     layout->storage = storage;
     layout->shape = (Shape){.rows = plan->rows,

@@ -17,7 +17,7 @@ typedef struct {
 
 /* Storing by rows needs the plan's grid. The GPU runs `blocks` blocks at once. Fails only for lack of memory.
  */
-bool layout_make(DeviceLayout *layout, const Plan *plan, const Settings *settings, Storage storage,
+bool layout_make(DeviceLayout *layout, const Plan *plan, const SolverSettings *settings, Storage storage,
                  int blocks, Error *error);
 
 /* What the host sends begins at byte 0. */

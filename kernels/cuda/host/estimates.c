@@ -15,13 +15,13 @@ static double slowness(const TiledRoom *room) {
 
 /* A sweep a little before the room stops failing the rule. On the real plans, nine in ten buildings stop
  * within 12% of the sweep that this takes a share of. */
-static double first_guess(const TiledRoom *room, const Settings *settings, double magnitude) {
+static double first_guess(const TiledRoom *room, const SolverSettings *settings, double magnitude) {
     const double change = 1.2 * magnitude / slowness(room);
     const double measure = settings->stop == STOP_RESIDUAL ? 2 * sqrt((double)room->cells) * change : change;
     return measure > settings->tol ? 0.85 * slowness(room) * (log(measure) - log(settings->tol)) : 0;
 }
 
-void estimate_groups(Tiling *tiling, const Settings *settings, double magnitude) {
+void estimate_groups(Tiling *tiling, const SolverSettings *settings, double magnitude) {
     SubdomainGroup *groups = (SubdomainGroup *)tiling->groups.data;
     const TiledRoom *rooms = (const TiledRoom *)tiling->tiled_rooms.data;
     double slowest = 0;

@@ -4,4 +4,4 @@
 #include "kernels/cuda/host/tiling.h"
 
 /* Sets each group's `rooms`, `decay`, `gain`, `first_guess` and `searches`. */
-void estimate_groups(Tiling *tiling, const Settings *settings, double magnitude);
+void estimate_groups(Tiling *tiling, const SolverSettings *settings, double magnitude);

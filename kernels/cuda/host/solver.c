@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct CudaSolver {
     Solver base;
-    Settings settings;
+    SolverSettings settings;
     SolverListener listener;
     Batching batching;
     Gpu *gpu;
@@ -274,6 +274,7 @@ static Outcome cuda_submit(Solver *base, Problem *problem, Error *error) {
         return OUTCOME_FAILED;
     }
     resident->problem = problem;
+    problem->wants_field |= solver->settings.rooms;
     trace_begin("pack");
     const bool laid_out = lay_out(solver, resident, error);
     /* A steady state is confined to its own room's walls, so the GPU must know the rooms. */
@@ -511,7 +512,7 @@ Solver *cuda_solver_open_with(Gpu *(*open_gpu)(int ordinal, const GpuOptions *op
                               const SolverListener *listener, Error *error) {
     const int threads = options->threads < MOST_SUBMITTERS ? options->threads : MOST_SUBMITTERS;
     Batching batching = batching_choose(options->batch, options->streams, 1);
-    const GpuOptions gpu_options = {.settings = options->settings,
+    const GpuOptions gpu_options = {.settings = solver_settings(options->settings),
                                     .storage = *(const Storage *)kernel->variant,
                                     .streams = batching.streams,
                                     .batch = batching.most,
@@ -530,7 +531,7 @@ Solver *cuda_solver_open_with(Gpu *(*open_gpu)(int ordinal, const GpuOptions *op
                                     .asynchronous = true,
                                     .bytes_per_cell = TILING_BYTES_PER_CELL,
                                     .retry_bytes_per_cell = CPU_STEADY_BYTES_PER_CELL},
-                           .settings = options->settings,
+                           .settings = gpu_options.settings,
                            .listener = *listener,
                            .batching = batching,
                            .gpu = gpu};

@@ -19,7 +19,7 @@
 enum { FIRST_CHUNK = 64 };
 
 /* The sweeps that the building needs, as far as this group can tell. */
-HOST_DEVICE int32_t chunks_least(const GroupState *state, const Settings *settings) {
+HOST_DEVICE int32_t chunks_least(const GroupState *state, const SolverSettings *settings) {
     return state->measured && stop_holds(settings, state->measure) ? state->sweeps
                                                                    : stop_next(settings, state->sweeps);
 }
@@ -37,7 +37,7 @@ HOST_DEVICE double chunks_guess(const GroupState *state, double tol, double slac
 
 /* The sweeps of the next chunk, at most `longest`; 0 if the group must wait for the others. `least` must
  * take account of chunks_least(). */
-HOST_DEVICE int32_t chunks_plan(const GroupState *state, const Settings *settings, double slack,
+HOST_DEVICE int32_t chunks_plan(const GroupState *state, const SolverSettings *settings, double slack,
                                 int32_t least, int32_t longest) {
     const int32_t sure = least - state->sweeps;
     if (sure == 0 || settings->stop != STOP_CHANGE)
@@ -47,8 +47,8 @@ HOST_DEVICE int32_t chunks_plan(const GroupState *state, const Settings *setting
 }
 
 /* Keeps or throws away a finished chunk, whose result is in `field`. */
-HOST_DEVICE void chunks_record(SubdomainGroup *group, const Settings *settings, double slack, int32_t least,
-                               ChunkOrder chunk, int field) {
+HOST_DEVICE void chunks_record(SubdomainGroup *group, const SolverSettings *settings, double slack,
+                               int32_t least, ChunkOrder chunk, int field) {
     GroupState *state = &group->state;
     const uint64_t measure = group->measure;
     state->updates += chunk.steps * group->cells;
@@ -68,7 +68,8 @@ HOST_DEVICE void chunks_record(SubdomainGroup *group, const Settings *settings, 
 }
 
 /* Ends a round: either the building is finished, or its groups have further to go. */
-HOST_DEVICE void chunks_judge(BatchEntry *entry, const SubdomainGroup *groups, const Settings *settings) {
+HOST_DEVICE void chunks_judge(BatchEntry *entry, const SubdomainGroup *groups,
+                              const SolverSettings *settings) {
     uint64_t total = 0;
     int64_t updates = 0;
     bool measured = true;

@@ -25,20 +25,20 @@ enum {
 };
 
 /* Room enough for a group's weights. */
-HOST_DEVICE size_t leap_table_bytes(const Settings *settings) {
+HOST_DEVICE size_t leap_table_bytes(const SolverSettings *settings) {
     return (size_t)leap_most_weights(fewer(settings->max_sweeps, LONGEST_GPU_LEAP)) * sizeof(double);
 }
 
 /* What RESIDUAL_FULL stands for. The rule's own measure saturates at the tolerance, and so shows neither a
  * margin nor a rate of decay. */
-HOST_DEVICE double leap_residual_unit(const BatchEntry *entry, const Settings *settings) {
+HOST_DEVICE double leap_residual_unit(const BatchEntry *entry, const SolverSettings *settings) {
     return entry->exact ? settings->tol : fmin(1024 * settings->tol, DBL_MAX);
 }
 
 /* Where the reference kernel's measure of the group lies, if ours is `measure` and our cells have that
  * `error`. `low` also holds for the last `sweeps_back` sweeps. */
 HOST_DEVICE MeasureBounds leap_group_bounds(const BatchEntry *entry, const SubdomainGroup *group,
-                                            const Settings *settings, uint64_t measure, double error,
+                                            const SolverSettings *settings, uint64_t measure, double error,
                                             int32_t sweeps_back) {
     MeasureBounds ours = {change_value(measure), change_value(measure)};
     if (settings->stop == STOP_RESIDUAL) { /* each cell's term is rounded down */
@@ -52,13 +52,13 @@ HOST_DEVICE MeasureBounds leap_group_bounds(const BatchEntry *entry, const Subdo
 }
 
 HOST_DEVICE MeasureBounds leap_state_bounds(const BatchEntry *entry, const SubdomainGroup *group,
-                                            const Settings *settings, int32_t sweeps_back) {
+                                            const SolverSettings *settings, int32_t sweeps_back) {
     return leap_group_bounds(entry, group, settings, group->state.measure, group->state.error, sweeps_back);
 }
 
 /* The sweeps that the building needs, as far as this group can prove. */
 HOST_DEVICE int32_t leap_least(const BatchEntry *entry, const SubdomainGroup *group,
-                               const Settings *settings) {
+                               const SolverSettings *settings) {
     const GroupState *state = &group->state;
     const bool fails =
         !state->measured ||
@@ -69,7 +69,7 @@ HOST_DEVICE int32_t leap_least(const BatchEntry *entry, const SubdomainGroup *gr
 
 /* The sweeps for which the group will probably, and provably, go on failing the rule. */
 HOST_DEVICE double leap_forecast(const BatchEntry *entry, const SubdomainGroup *group,
-                                 const Settings *settings) {
+                                 const SolverSettings *settings) {
     const GroupState *state = &group->state;
     const double done = state->sweeps;
     const double short_of_overshoot = state->overshoot > state->sweeps ? state->overshoot - done : INFINITY;
@@ -87,8 +87,8 @@ HOST_DEVICE double leap_forecast(const BatchEntry *entry, const SubdomainGroup *
 }
 
 /* The sweep that the group should go to next. Sets whether the building is sure to need it. */
-HOST_DEVICE int32_t leap_goal(const BatchEntry *entry, const SubdomainGroup *group, const Settings *settings,
-                              bool *sure) {
+HOST_DEVICE int32_t leap_goal(const BatchEntry *entry, const SubdomainGroup *group,
+                              const SolverSettings *settings, bool *sure) {
     const int32_t done = group->state.sweeps, own = leap_least(entry, group, settings);
     *sure = true;
     if (entry->least == 0 && !group->searches)
@@ -143,7 +143,7 @@ HOST_DEVICE bool leap_start(const BatchEntry *entry, SubdomainGroup *group, int3
 }
 
 /* Gives a group that has no program its next, if it has anything to do in this round. */
-HOST_DEVICE void leap_plan(const BatchEntry *entry, SubdomainGroup *group, const Settings *settings,
+HOST_DEVICE void leap_plan(const BatchEntry *entry, SubdomainGroup *group, const SolverSettings *settings,
                            double *weights) {
     GroupState *state = &group->state;
     if (state->in_doubt)
@@ -164,7 +164,7 @@ HOST_DEVICE void leap_plan(const BatchEntry *entry, SubdomainGroup *group, const
 }
 
 /* Keeps or throws away the result of a program that is over. */
-HOST_DEVICE void leap_record(const BatchEntry *entry, SubdomainGroup *group, const Settings *settings,
+HOST_DEVICE void leap_record(const BatchEntry *entry, SubdomainGroup *group, const SolverSettings *settings,
                              uint64_t measure) {
     GroupState *state = &group->state;
     const Program *program = &group->program;
@@ -196,7 +196,7 @@ typedef enum { RULE_FAILS, RULE_HOLDS, RULE_IN_DOUBT } RuleVerdict;
 
 /* For groups that all stand at one tested sweep. */
 HOST_DEVICE RuleVerdict leap_verdict(const BatchEntry *entry, const SubdomainGroup *groups,
-                                     const Settings *settings) {
+                                     const SolverSettings *settings) {
     MeasureBounds all = {0, 0};
     uint64_t total = 0;
     for (int32_t k = 0; k < entry->shape.groups; k++) {
@@ -209,7 +209,7 @@ HOST_DEVICE RuleVerdict leap_verdict(const BatchEntry *entry, const SubdomainGro
 }
 
 /* Ends a round: the building is finished, or has a new target, or some of its groups must fall back. */
-HOST_DEVICE void leap_judge(BatchEntry *entry, SubdomainGroup *groups, const Settings *settings) {
+HOST_DEVICE void leap_judge(BatchEntry *entry, SubdomainGroup *groups, const SolverSettings *settings) {
     if (entry->finished || !programs_are_over(entry, groups))
         return;
     int32_t least = entry->least, fewest = INT32_MAX;

@@ -26,7 +26,7 @@ HOST_DEVICE bool steady_group_is_proven(const SubdomainGroup *group, double tol)
 }
 
 /* Gives a group that has no program its next, unless it is proven or gives up. */
-HOST_DEVICE void steady_plan(SubdomainGroup *group, const Settings *settings) {
+HOST_DEVICE void steady_plan(SubdomainGroup *group, const SolverSettings *settings) {
     const GroupState *state = &group->state;
     if (state->in_doubt || state->sweeps == settings->max_sweeps ||
         steady_group_is_proven(group, settings->tol) || !steady_change_proves(group, 0, settings->tol))
@@ -52,7 +52,8 @@ HOST_DEVICE void steady_record(SubdomainGroup *group, uint64_t measure) {
 }
 
 /* Ends a round. A finished building has `held` if every room is proven. */
-HOST_DEVICE void steady_judge(BatchEntry *entry, const SubdomainGroup *groups, const Settings *settings) {
+HOST_DEVICE void steady_judge(BatchEntry *entry, const SubdomainGroup *groups,
+                              const SolverSettings *settings) {
     entry->finished = programs_are_over(entry, groups);
     entry->held = true;
     for (int32_t k = 0; k < entry->shape.groups; k++) {

@@ -1,0 +1,49 @@
+#include "kernels/tables/host_tables.h"
+
+#include "common/model/tables.h"
+#include "kernels/cpu/statistics.h"
+#include "kernels/tables/needed_table.h"
+#include "kernels/tables/room_table.h"
+#include "kernels/tables/scenario_table.h"
+
+static bool has_scenarios(const Settings *settings) {
+    return scenarios_count(&settings->scenarios) > 0;
+}
+
+Settings host_tables_solver_settings(const Settings *settings) {
+    Settings own = *settings;
+    own.tol = basis_tolerance(&settings->scenarios, settings->tol);
+    own.rooms &= !has_scenarios(settings);
+    return own;
+}
+
+bool host_tables_prepare(Basis *basis, Problem *problem, const Settings *settings, Error *error) {
+    buffer_clear(&problem->tables);
+    if (!has_scenarios(settings))
+        return true;
+    problem->wants_field = true;
+    return basis_append(basis, problem->plan, &problem->cancel, error);
+}
+
+static bool add_scenarios(const Basis *basis, Problem *problem, const Scenarios *scenarios, Error *error) {
+    basis_hide(basis, problem->plan);
+    const Task task = {
+        .plan = problem->plan, .cancel = &problem->cancel, .answer = &problem->answer, .error = error};
+    SortedRooms rooms = {0};
+    const bool ok = statistics_take(&task) && /* the solver's took in the layers */
+                    sorted_rooms_make(&rooms, basis, problem->plan, error) &&
+                    scenario_table_make(&problem->tables, &rooms, scenarios, error) &&
+                    needed_table_make(&problem->tables, &rooms, scenarios, error);
+    sorted_rooms_free(&rooms);
+    return ok;
+}
+
+bool host_tables_complete(const Basis *basis, Problem *problem, const Settings *settings, Error *error) {
+    const bool lacks_rooms =
+        settings->rooms && !tables_find(tables_view(&problem->tables), &room_schema).rows;
+    const bool ok =
+        (!has_scenarios(settings) || add_scenarios(basis, problem, &settings->scenarios, error)) &&
+        (!lacks_rooms || room_table_make(&problem->tables, problem->plan, &problem->cancel, error));
+    problem->answer.tables = tables_view(&problem->tables);
+    return ok;
+}
