@@ -15,35 +15,51 @@ static void add_half(ScalingPoint *point, const Trial *trial) {
     point->startup += trial->run->startup_seconds / 2;
 }
 
+static EnergyUse mean_energy(EnergyUse one, EnergyUse other) {
+    if (one.covers != other.covers)
+        return one.covers ? one : other;
+    one.joules = (one.joules + other.joules) / 2;
+    one.per_building = (one.per_building + other.per_building) / 2;
+    return one;
+}
+
 ScalingPoint point_of(const Trial *const *repeats, size_t count) {
     ScalingPoint point = {
         .trial = repeats[(count - 1) / 2],
         .workers = repeats[0]->workers,
         .repeats = (int)count,
+        .copies = results_copies(repeats[0]->results),
+        .energy = mean_energy(trial_energy(repeats[(count - 1) / 2]), trial_energy(repeats[count / 2])),
         .fastest = repeats[0]->run->seconds,
         .slowest = repeats[count - 1]->run->seconds,
     };
     add_half(&point, repeats[(count - 1) / 2]);
     add_half(&point, repeats[count / 2]);
+    point.seconds_per_building = point.seconds / (double)point.trial->row_count;
     return point;
 }
 
+static double work_ratio(const ScalingPoint *point, const ScalingPoint *base) {
+    return (double)point->copies / base->copies;
+}
+
 void point_compare(ScalingPoint *point, const ScalingPoint *reference) {
-    const ScalingPoint nothing = {.seconds = NAN, .busy = NAN};
+    const ScalingPoint nothing = {.copies = 1, .seconds = NAN, .busy = NAN};
     reference = reference ? reference : &nothing;
-    const double share = 1.0 / point->workers;
-    point->speedup = reference->workers == 1 ? reference->seconds / point->seconds : NAN;
-    point->karp_flatt = point->workers > 1 ? (1 / point->speedup - share) / (1 - share) : NAN;
+    const double share = 1.0 / point->workers, work = work_ratio(point, reference);
+    point->speedup = reference->workers == 1 ? work * reference->seconds / point->seconds : NAN;
+    point->karp_flatt =
+        point->workers > 1 && point->copies == 1 ? (1 / point->speedup - share) / (1 - share) : NAN;
     point->load_balance = point->busy / point->workers / point->busiest;
     point->communication_efficiency = point->busiest / point->seconds;
     point->parallel_efficiency = point->load_balance * point->communication_efficiency;
-    point->computation_scaling = reference->busy / point->busy;
+    point->computation_scaling = work * reference->busy / point->busy;
     point->global_efficiency = point->parallel_efficiency * point->computation_scaling;
-    point->solve_scaling = (reference->busy - reference->loading) / (point->busy - point->loading);
+    point->solve_scaling = work * (reference->busy - reference->loading) / (point->busy - point->loading);
 }
 
 double point_efficiency(const ScalingPoint *point, const ScalingPoint *base) {
-    return base->workers * base->seconds / (point->workers * point->seconds);
+    return work_ratio(point, base) * base->workers * base->seconds / (point->workers * point->seconds);
 }
 
 const ScalingPoint *series_top(const Series *series) {
@@ -72,7 +88,19 @@ double amdahl_speedup(double parallel_fraction, double workers) {
     return time > 0 ? 1 / time : INFINITY;
 }
 
-/* Amdahl's law is the line y = F x through the origin, with x = 1 - 1/p and y = 1 - 1/S. */
+const char *series_law(const Series *series) {
+    return series->weak ? "Gustafson" : "Amdahl";
+}
+
+double series_fitted_speedup(const Series *series, double workers) {
+    const double fraction = series->parallel_fraction;
+    return isnan(fraction) ? NAN
+           : series->weak  ? 1 + fraction * (workers - 1)
+                           : amdahl_speedup(fraction, workers);
+}
+
+/* Either law is the line y = F x through the origin. Amdahl's has x = 1 - 1/p and y = 1 - 1/S, and
+ * Gustafson's x = p - 1 and y = S - 1. */
 void series_fit(Series *series, const ScalingPoint *reference) {
     const ScalingPoint *end = series->points + series->count;
     /* Against itself, a lone run on several workers would score 1 and pass for good news. */
@@ -81,7 +109,8 @@ void series_fit(Series *series, const ScalingPoint *reference) {
     int fitted = 0;
     for (ScalingPoint *point = series->points; point < end; point++) {
         point_compare(point, alone ? NULL : reference);
-        const double x = 1 - 1.0 / point->workers, y = 1 - 1 / point->speedup;
+        const double x = series->weak ? point->workers - 1 : 1 - 1.0 / point->workers,
+                     y = series->weak ? point->speedup - 1 : 1 - 1 / point->speedup;
         xy += x * y;
         xx += x * x;
         fitted += point->workers > 1;
@@ -89,11 +118,11 @@ void series_fit(Series *series, const ScalingPoint *reference) {
     const double fraction = fitted ? xy / xx : NAN;
     series->reference = reference;
     series->parallel_fraction = fraction;
-    series->speedup_limit = fraction >= 1 - 1e-12 ? INFINITY : 1 / (1 - fraction);
+    series->speedup_limit = series->weak ? NAN : fraction >= 1 - 1e-12 ? INFINITY : 1 / (1 - fraction);
     series->fit_error = NAN;
     if (fitted < 2 || isnan(fraction))
         return; /* one point is always fitted exactly, which says nothing */
     for (const ScalingPoint *point = series->points; point < end; point++)
         series->fit_error =
-            fmax(series->fit_error, fabs(amdahl_speedup(fraction, point->workers) / point->speedup - 1));
+            fmax(series->fit_error, fabs(series_fitted_speedup(series, point->workers) / point->speedup - 1));
 }

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/formats/quantity.h"
 #include "common/formats/text_list.h"
@@ -11,6 +12,8 @@
 #define TRUSTED_SECONDS 1.0
 /* Repeats whose range is more than this share of their median were disturbed by something. */
 #define TRUSTED_RANGE 0.1
+/* A smaller gain is not worth more workers, and may be noise. */
+#define WORTHWHILE_GAIN 0.03
 
 static bool find_trials(Study *study, Error *error) {
     size_t runs = 0;
@@ -26,16 +29,28 @@ static bool find_trials(Study *study, Error *error) {
             Trial *trial = &study->trials[study->trial_count];
             if (!trial_measure(trial, file->path, &file->results, run, error))
                 return false;
+            trial->work = file->work;
             study->trial_count += trial->workers > 0;
         }
     }
-    return study->trial_count > 0 ||
-           fail(error, "%s has no finished building, so there is no timeline to assess.",
-                study->file_count ? study->files->path : "the study");
+    return true;
 }
 
-static const WorkerInfo *kind_of(const Trial *trial) {
-    return &trial->traces->worker->info;
+/* All that makes a variant, and no figures yet. */
+static Machine machine_of(const Trial *trial) {
+    const int team = trial->mixed ? 1 : trial->run->usage.threads / trial->workers;
+    return (Machine){.info = &trial->traces->worker->info,
+                     .settings = &trial->results->settings,
+                     .label = trial->run->label,
+                     .team = team > 1 ? team : 1,
+                     .work = trial->work,
+                     .weak = trial->run->copies > 0};
+}
+
+bool machine_has(const Machine *machine, const Trial *trial) {
+    const Machine its = machine_of(trial);
+    return workers_alike(its.info, machine->info) && strcmp(its.label, machine->label) == 0 &&
+           its.team == machine->team && its.work == machine->work && its.weak == machine->weak;
 }
 
 static int by_workers_then_seconds(const void *this, const void *that) {
@@ -45,7 +60,7 @@ static int by_workers_then_seconds(const void *this, const void *that) {
                : (a->run->seconds > b->run->seconds) - (a->run->seconds < b->run->seconds);
 }
 
-static bool find_points(const Study *study, const WorkerInfo *kind, Series *series, Error *error) {
+static bool find_points(const Study *study, const Machine *machine, Series *series, Error *error) {
     const Trial **trials = calloc(study->trial_count, sizeof(const Trial *));
     series->points = calloc(study->trial_count, sizeof *series->points);
     if (!trials || !series->points) {
@@ -54,7 +69,7 @@ static bool find_points(const Study *study, const WorkerInfo *kind, Series *seri
     }
     size_t count = 0;
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++)
-        if (trial->whole && trial->schedule == series->schedule && workers_alike(kind_of(trial), kind))
+        if (trial->whole && trial->schedule == series->schedule && machine_has(machine, trial))
             trials[count++] = trial;
     qsort(trials, count, sizeof(const Trial *), by_workers_then_seconds);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -66,22 +81,38 @@ static bool find_points(const Study *study, const WorkerInfo *kind, Series *seri
     return true;
 }
 
-static ScalingPoint largest_part(const Study *study, const Trial *largest) {
+static ScalingPoint largest_part(const Study *study, const Machine *machine, const Trial *largest) {
     for (const Trial *trial = largest; trial < study->trials + study->trial_count; trial++)
-        if (trial->row_count > largest->row_count && workers_alike(kind_of(trial), kind_of(largest)))
+        if (trial->row_count > largest->row_count && machine_has(machine, trial))
             largest = trial;
     ScalingPoint point = point_of(&largest, 1);
     point_compare(&point, NULL);
     return point;
 }
 
+static ScalingPoint find_best(const Machine *machine) {
+    const ScalingPoint *best = NULL;
+    const Series *dynamic = &machine->series[SCHEDULE_DYNAMIC], *fixed = &machine->series[SCHEDULE_STATIC];
+    for (int workers = 1; workers <= machine->focus.workers; workers++) {
+        const ScalingPoint *points[] = {series_at(dynamic, workers), series_at(fixed, workers)};
+        for (size_t k = 0; k < COUNT_OF(points); k++)
+            if (points[k] && (!best || points[k]->seconds_per_building <
+                                           (1 - WORTHWHILE_GAIN) * best->seconds_per_building))
+                best = points[k];
+    }
+    return best ? *best : machine->focus;
+}
+
 static bool add_machine(Study *study, const Trial *first, Error *error) {
     Machine *machine = &study->machines[study->machine_count++];
-    machine->info = kind_of(first);
+    *machine = machine_of(first);
     for (int k = 0; k < SCHEDULE_COUNT; k++) {
-        machine->series[k] = (Series){
-            .schedule = (ScheduleKind)k, .parallel_fraction = NAN, .speedup_limit = NAN, .fit_error = NAN};
-        if (!find_points(study, machine->info, &machine->series[k], error))
+        machine->series[k] = (Series){.schedule = (ScheduleKind)k,
+                                      .weak = machine->weak,
+                                      .parallel_fraction = NAN,
+                                      .speedup_limit = NAN,
+                                      .fit_error = NAN};
+        if (!find_points(study, machine, &machine->series[k], error))
             return false;
     }
     for (int k = 0; k < SCHEDULE_COUNT; k++) {
@@ -95,7 +126,8 @@ static bool add_machine(Study *study, const Trial *first, Error *error) {
             machine->focus = *series_top(series);
     }
     if (!machine->focus.trial)
-        machine->focus = largest_part(study, first);
+        machine->focus = largest_part(study, machine, first);
+    machine->best = find_best(machine);
     return true;
 }
 
@@ -103,17 +135,23 @@ static size_t point_count(const Machine *machine) {
     return machine->series[SCHEDULE_DYNAMIC].count + machine->series[SCHEDULE_STATIC].count;
 }
 
+static bool precedes(const Machine *this, const Machine *that) {
+    return point_count(this) != point_count(that)
+               ? point_count(this) > point_count(that)
+               : this->best.seconds_per_building < that->best.seconds_per_building;
+}
+
 static bool find_machines(Study *study, Error *error) {
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         size_t place = 0;
-        while (place < study->machine_count && !workers_alike(study->machines[place].info, kind_of(trial)))
+        while (place < study->machine_count && !machine_has(&study->machines[place], trial))
             place++;
         if (place < study->machine_count)
             continue;
         if (!add_machine(study, trial, error))
             return false;
         const Machine added = study->machines[place];
-        for (; place > 0 && point_count(&study->machines[place - 1]) < point_count(&added); place--)
+        for (; place > 0 && precedes(&added, &study->machines[place - 1]); place--)
             study->machines[place] = study->machines[place - 1];
         study->machines[place] = added;
     }
@@ -132,11 +170,6 @@ static void warn_of_files(Study *study) {
                       file->path,
                       results_count(&file->results).pending ? "is unfinished" : "was resumed or merged");
     }
-    if (study->machine_count > 1)
-        text_list_add(&study->warnings,
-                      "The runs used %zu kinds of processor or kernel. Speedup is measured within "
-                      "each kind, never across them.",
-                      study->machine_count);
     for (size_t k = 0; k < study->trial_count; k++) {
         if (study->trials[k].mixed) {
             text_list_add(&study->warnings,
@@ -151,34 +184,49 @@ static double range_of(const ScalingPoint *point) {
     return (point->slowest - point->fastest) / point->seconds;
 }
 
-static void warn_of_times(Study *study, const Machine *machine) {
-    const ScalingPoint *shortest = &machine->focus, *widest = &machine->focus;
-    for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
-        for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
-            shortest = point->seconds < shortest->seconds ? point : shortest;
-            widest = range_of(point) > range_of(widest) ? point : widest;
+/* "dynamic, 16 workers", after the machine's name if the study has several. */
+static Sentence describe_point(const Study *study, const ScalingPoint *point) {
+    const Machine *machine = study->machines;
+    while (!machine_has(machine, point->trial))
+        machine++;
+    const bool several = study->machine_count > 1;
+    return sentence("%s%s%s, %d worker%s", several ? machine->name.text : "", several ? ": " : "",
+                    schedule_names[point->trial->schedule], point->workers,
+                    text_plural((size_t)point->workers));
+}
+
+static void warn_of_times(Study *study) {
+    const ScalingPoint *shortest = &study->machines->focus, *widest = shortest;
+    for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
+         machine++) {
+        shortest = machine->focus.seconds < shortest->seconds ? &machine->focus : shortest;
+        for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
+            for (const ScalingPoint *point = series->points; point < series->points + series->count;
+                 point++) {
+                shortest = point->seconds < shortest->seconds ? point : shortest;
+                widest = range_of(point) > range_of(widest) ? point : widest;
+            }
         }
     }
     if (shortest->seconds < TRUSTED_SECONDS)
         text_list_add(&study->warnings,
-                      "A run of %s (%s, %d worker%s) is too short to trust. Use enough buildings for "
+                      "A run of %s (%s) is too short to trust. Use enough buildings for "
                       "every run to take a second or more.",
-                      quantity_seconds(shortest->seconds).text, schedule_names[shortest->trial->schedule],
-                      shortest->workers, text_plural((size_t)shortest->workers));
+                      quantity_seconds(shortest->seconds).text, describe_point(study, shortest).text);
     else if (range_of(widest) > TRUSTED_RANGE)
         text_list_add(&study->warnings,
-                      "The repeats of one run (%s, %d worker%s) differ by %s. Something else may have "
+                      "The repeats of one run (%s) differ by %s. Something else may have "
                       "been using the machine: ask for whole nodes, or use more --repeats.",
-                      schedule_names[widest->trial->schedule], widest->workers,
-                      text_plural((size_t)widest->workers), quantity_percent(range_of(widest)).text);
+                      describe_point(study, widest).text, quantity_percent(range_of(widest)).text);
 }
 
 bool study_measure(Study *study, Error *error) {
     if (!find_trials(study, error) || !find_machines(study, error))
         return false;
+    study_name_machines(study);
     warn_of_files(study);
-    for (size_t k = 0; k < study->machine_count; k++)
-        warn_of_times(study, &study->machines[k]);
+    if (study->machine_count > 0)
+        warn_of_times(study);
     return !study->warnings.failed || fail_memory(error);
 }
 
@@ -199,13 +247,10 @@ void study_free(Study *study) {
     *study = (Study){0};
 }
 
-Sentence machine_name(const Machine *machine) {
-    const WorkerInfo *info = machine->info;
-    return sentence("%s, %s", *info->model ? info->model : device_names[info->device], info->kernel);
-}
-
-Sentence study_run_name(const Study *study, const Machine *machine, const ScalingPoint *point) {
-    const Sentence name = sentence("the %s run on %d worker%s", schedule_names[point->trial->schedule],
-                                   point->workers, text_plural((size_t)point->workers));
-    return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine_name(machine).text) : name;
+const Machine *study_fastest(const Study *study) {
+    const Machine *fastest = study->machines;
+    for (const Machine *machine = fastest; machine < study->machines + study->machine_count; machine++)
+        if (machine->best.seconds_per_building < fastest->best.seconds_per_building)
+            fastest = machine;
+    return fastest;
 }

@@ -14,6 +14,10 @@ Interval row_solving(const Row *row) {
     return (Interval){.from = row->finished - row->solve_seconds, .to = row->finished};
 }
 
+int results_copies(const Results *results) {
+    return results->run_count > 0 && results->runs->copies > 1 ? results->runs->copies : 1;
+}
+
 bool workers_alike(const WorkerInfo *this, const WorkerInfo *that) {
     return this->device == that->device && strcmp(this->kernel, that->kernel) == 0 &&
            strcmp(this->model, that->model) == 0;
@@ -175,6 +179,29 @@ PeakMemory trial_memory(const Trial *trial) {
             memory.all_ranks += peak;
     }
     return memory.largest_rank > 0 ? memory : (PeakMemory){.largest_rank = NAN, .all_ranks = NAN};
+}
+
+bool trial_counts_ceilings(const Trial *trial) {
+    const WorkerInfo *info = &trial->traces->worker->info;
+    return !*info->best_kernel && !isnan(info->ceilings.flops);
+}
+
+EnergyUse trial_energy(const Trial *trial) {
+    static const char *const covers[2][3] = {
+        {NULL, "CPU packages", "CPU packages and DRAM"},
+        {"GPU boards", "GPU boards and CPU packages", "GPU boards, CPU packages and DRAM"}};
+    const double *joules = trial->run->usage.joules;
+    const bool gpus = joules[ENERGY_GPU] > 0, cpus = joules[ENERGY_CPU] > 0,
+               dram = cpus && joules[ENERGY_DRAM] > 0;
+    for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++)
+        if (!(trace->worker->info.device == DEVICE_CUDA ? gpus : cpus))
+            return (EnergyUse){.joules = NAN, .per_building = NAN};
+    const double sum =
+        (gpus ? joules[ENERGY_GPU] : 0) + (cpus ? joules[ENERGY_CPU] : 0) + (dram ? joules[ENERGY_DRAM] : 0);
+    return (EnergyUse){.joules = sum,
+                       .per_building = sum / (double)trial->row_count,
+                       .covers = covers[gpus][cpus + dram],
+                       .has_gpus = gpus};
 }
 
 void trial_free(Trial *trial) {

@@ -43,9 +43,13 @@ typedef struct {
     BusyPeriod *periods; /* of all traces */
     size_t row_count;
     int workers, hosts;
+    int work;   /* in a study, a number shared by the runs with the same buildings, settings and answers */
     bool whole; /* it did all of its file's work, so its time compares with other runs' */
     bool mixed; /* its workers are not all alike */
 } Trial;
+
+/* How many times over its rows hold the list: 1, unless it is a run of a weak study. */
+int results_copies(const Results *results);
 
 /* Borrows `path` and `results`. A run that finished no building gets no traces. */
 bool trial_measure(Trial *trial, const char *path, const Results *results, int32_t run, Error *error);
@@ -69,5 +73,19 @@ typedef struct {
 } PeakMemory;
 
 PeakMemory trial_memory(const Trial *trial);
+
+/* Up to version 0.2.0 the ceilings were measured first, so that they are part of the start-up and the peak
+ * memory. They are then those of the run's own kernel, too. */
+bool trial_counts_ceilings(const Trial *trial);
+
+/* What the counters showed during a run's `seconds`. Both figures are NaN unless the counters cover every
+ * worker. */
+typedef struct {
+    double joules, per_building;
+    const char *covers; /* as in "CPU packages and DRAM"; NULL if not measured */
+    bool has_gpus;
+} EnergyUse;
+
+EnergyUse trial_energy(const Trial *trial);
 
 void trial_free(Trial *trial);

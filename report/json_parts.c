@@ -22,6 +22,12 @@ void text_list_write_json(const Buffer *texts, Json *json, const char *key) {
     json_close(json, ']');
 }
 
+void energy_write_json(EnergyUse energy, Json *json) {
+    json_number(json, "joules", energy.joules);
+    json_number(json, "joules_per_building", energy.per_building);
+    json_text(json, "energy_covers", energy.covers);
+}
+
 static void write_point(const ScalingPoint *point, Json *json) {
     json_open(json, NULL, '{');
     json_integer(json, "workers", point->workers);
@@ -38,6 +44,10 @@ static void write_point(const ScalingPoint *point, Json *json) {
     json_number(json, "parallel_efficiency", point->parallel_efficiency);
     json_number(json, "computation_scaling", point->computation_scaling);
     json_number(json, "global_efficiency", point->global_efficiency);
+    json_integer(json, "buildings", (int64_t)point->trial->row_count);
+    json_number(json, "seconds_per_building", point->seconds_per_building);
+    energy_write_json(point->energy, json);
+    json_boolean(json, "oversubscribed", usage_oversubscribed(&point->trial->run->usage));
     json_close(json, '}');
 }
 
@@ -62,6 +72,7 @@ void machine_write_schedules(const Machine *machine, Json *json) {
         for (size_t k = 0; k < series->count; k++)
             write_point(&series->points[k], json);
         json_close(json, ']');
+        json_text(json, "law", series_law(series));
         json_close(json, '}');
     }
     json_close(json, '}');

@@ -10,5 +10,5 @@ Sentence series_name(const Study *study, const Machine *machine, ScheduleKind sc
 TextTable series_speedup_table(const Series *series);
 TextTable series_efficiency_table(const Series *series);
 
-/* What Amdahl's fit says, and how well it fits. */
+/* What Amdahl's fit says, or Gustafson's, and how well it fits. */
 Sentence series_amdahl(const Series *series);

@@ -47,6 +47,10 @@ Short quantity_seconds(double seconds) {
                                 : three_digits(seconds * 1e6, "µ", "s");
 }
 
+Short quantity_joules(double joules) {
+    return joules < 0.9995 ? three_digits(joules * 1e3, "m", "J") : quantity_si(joules, "J");
+}
+
 Short quantity_si(double value, const char *unit) {
     static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
     if (!isfinite(value))
