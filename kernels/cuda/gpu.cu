@@ -27,7 +27,20 @@ struct CudaGpu : Gpu {
     uint32_t *pinned_epoch, *epoch;
     BatchEntry *pinned_entries; /* a batch of them for each stream */
     BatchEntry *entries;        /* the same on the GPU */
+    RoomSums *pinned_room_sums; /* rooms_per_stream() for each stream */
+    RoomSums *room_sums;        /* the same on the GPU */
     uint32_t *tickets;          /* on the GPU, one for each stream */
+};
+
+size_t rooms_per_stream(const CudaGpu *gpu) {
+    return gpu->options.settings.rooms ? LAUNCH_ROOMS : 0;
+}
+
+/* What a launch brings back, in pinned memory. */
+struct LaunchOutput {
+    BatchEntry *entries;
+    RoomSums *room_sums;
+    int32_t rooms;
 };
 
 /* The current device is a setting of each thread. */
@@ -89,19 +102,24 @@ cudaError_t traced(const char *name, Work work) {
 
 /* All is enqueued before any is waited for, so the GPU never waits for this thread to wake. A profiler
  * names the GPU's work by the ranges of enqueuing, and this thread's by those of waiting. */
-cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, BatchEntry *pinned,
+cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch, LaunchOutput pinned,
                        uint32_t *rounds) {
-    const size_t bytes = launch.count * sizeof(BatchEntry);
+    const size_t bytes = launch.count * sizeof(BatchEntry), room_bytes = pinned.rooms * sizeof(RoomSums);
     TRY(traced("solve", [&] {
         TRY(cudaEventRecord(stream.sent, gpu->staging.stream));
         TRY(cudaStreamWaitEvent(stream.handle, stream.sent, 0));
-        TRY(cudaMemcpyAsync(launch.entries, pinned, bytes, cudaMemcpyHostToDevice, stream.handle));
+        TRY(cudaMemcpyAsync(launch.entries, pinned.entries, bytes, cudaMemcpyHostToDevice, stream.handle));
+        if (room_bytes > 0)
+            TRY(cudaMemsetAsync(launch.room_sums, 0, room_bytes, stream.handle));
         TRY(gpu->kernel.solve(stream.handle, launch, gpu->limits, rounds));
         return cudaEventRecord(stream.solved, stream.handle);
     }));
     TRY(traced("reduce", [&] {
         TRY(gpu->kernel.reduce(stream.handle, launch));
-        TRY(cudaMemcpyAsync(pinned, launch.entries, bytes, cudaMemcpyDeviceToHost, stream.handle));
+        TRY(cudaMemcpyAsync(pinned.entries, launch.entries, bytes, cudaMemcpyDeviceToHost, stream.handle));
+        if (room_bytes > 0)
+            TRY(cudaMemcpyAsync(pinned.room_sums, launch.room_sums, room_bytes, cudaMemcpyDeviceToHost,
+                                stream.handle));
         return cudaEventRecord(stream.reduced, stream.handle);
     }));
     TRY(traced("solve", [&] { return cudaEventSynchronize(stream.solved); }));
@@ -110,12 +128,15 @@ cudaError_t run_launch(CudaGpu *gpu, const Stream &stream, const Launch &launch,
 
 bool advance(Gpu *base, int stream, BatchEntry *const *entries, int count, uint32_t epoch, Error *error) {
     return attempt(base, error, [=](CudaGpu *gpu) {
-        const size_t first = (size_t)stream * gpu->options.batch;
-        BatchEntry *pinned = gpu->pinned_entries + first;
+        const size_t first = (size_t)stream * gpu->options.batch, first_room = stream * rooms_per_stream(gpu);
+        LaunchOutput pinned = {gpu->pinned_entries + first, gpu->pinned_room_sums + first_room, 0};
         int32_t block_slots = 0;
         for (int k = 0; k < count; block_slots += entries[k++]->shape.block_slots) {
-            pinned[k] = *entries[k];
-            pinned[k].first_block_slot = block_slots;
+            BatchEntry &entry = pinned.entries[k] = *entries[k];
+            entry.first_block_slot = block_slots;
+            entry.first_room = pinned.rooms;
+            entry.room_sums = pinned.room_sums + pinned.rooms;
+            pinned.rooms += entry.shape.rooms;
         }
         Launch launch = {};
         launch.entries = gpu->entries + first;
@@ -125,10 +146,11 @@ bool advance(Gpu *base, int stream, BatchEntry *const *entries, int count, uint3
         launch.settings = gpu->options.settings;
         launch.current_epoch = gpu->epoch;
         launch.epoch = epoch;
+        launch.room_sums = gpu->room_sums + first_room;
         uint32_t rounds;
         TRY(run_launch(gpu, gpu->streams[stream], launch, pinned, &rounds));
         for (int k = 0; k < count; k++) {
-            *entries[k] = pinned[k];
+            *entries[k] = pinned.entries[k];
             entries[k]->rounds += rounds;
             if (entries[k]->near_tie) {
                 entries[k]->finished = entries[k]->near_tie = false;
@@ -192,17 +214,21 @@ cudaError_t open_streams(CudaGpu *gpu) {
     return cudaSuccess;
 }
 
-/* One block on each side: the entries, and after them the epoch and, on the GPU, the tickets. */
+/* One block on each side: the entries, the rooms' sums, the epoch and, on the GPU, the tickets. */
 cudaError_t open_entries(CudaGpu *gpu) {
     const size_t count = (size_t)gpu->options.streams * gpu->options.batch,
+                 rooms = gpu->options.streams * rooms_per_stream(gpu),
+                 bytes = count * sizeof(BatchEntry) + rooms * sizeof(RoomSums),
                  word_bytes = (1 + gpu->options.streams) * sizeof(uint32_t);
     void *block;
-    TRY(cudaHostAlloc(&block, count * sizeof(BatchEntry) + sizeof *gpu->epoch, cudaHostAllocDefault));
+    TRY(cudaHostAlloc(&block, bytes + sizeof *gpu->epoch, cudaHostAllocDefault));
     gpu->pinned_entries = static_cast<BatchEntry *>(block);
-    gpu->pinned_epoch = reinterpret_cast<uint32_t *>(gpu->pinned_entries + count);
-    TRY(cudaMalloc(&block, count * sizeof(BatchEntry) + word_bytes));
+    gpu->pinned_room_sums = reinterpret_cast<RoomSums *>(gpu->pinned_entries + count);
+    gpu->pinned_epoch = reinterpret_cast<uint32_t *>(gpu->pinned_room_sums + rooms);
+    TRY(cudaMalloc(&block, bytes + word_bytes));
     gpu->entries = static_cast<BatchEntry *>(block);
-    gpu->epoch = reinterpret_cast<uint32_t *>(gpu->entries + count);
+    gpu->room_sums = reinterpret_cast<RoomSums *>(gpu->entries + count);
+    gpu->epoch = reinterpret_cast<uint32_t *>(gpu->room_sums + rooms);
     gpu->tickets = gpu->epoch + 1;
     return cudaMemset(gpu->epoch, 0, word_bytes);
 }

@@ -40,7 +40,8 @@ struct Gpu {
                   const CancelFlag *cancel, Error *error);
 
     /* One launch, on a stream that no other thread is using. It updates the entries, which it starts in
-     * this order. Those that are not finished yet can join any later launch. */
+     * this order. Those that are not finished yet can join any later launch. They have LAUNCH_ROOMS at most.
+     */
     bool (*advance)(Gpu *gpu, int stream, BatchEntry *const *entries, int count, uint32_t epoch,
                     Error *error);
 

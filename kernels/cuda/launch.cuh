@@ -31,6 +31,7 @@ struct Launch {
     /* The launch is cut short once the host has changed this word. */
     const volatile uint32_t *current_epoch;
     uint32_t epoch;
+    RoomSums *room_sums; /* zeroed */
 };
 
 /* The entry that a block slot belongs to. */

@@ -15,8 +15,8 @@
 
 #include <stddef.h>
 
+#include "kernels/math/room_sums.h"
 #include "kernels/math/solver_settings.h"
-#include "kernels/math/tally.h"
 
 enum {
     TILE = 8,
@@ -26,6 +26,7 @@ enum {
     STRIPE_TILES = 8,
     STRIPE_BYTES = STRIPE_TILES * TILE * TILE * sizeof(double),
     LONGEST_CHUNK = 1024, /* sweeps */
+    LAUNCH_ROOMS = 4096,  /* whose sums one launch can take */
 };
 
 /* A group's state moves among three working fields, which begin at field 0. Under `leap` they begin after it,
@@ -153,6 +154,7 @@ typedef struct {
     int32_t runs;         /* 0 if field 0 is sent */
     int32_t result_field; /* gets the final temperatures, if they are wanted */
     int64_t cells, largest_room;
+    int32_t rooms;           /* whose sums the GPU takes: all, or 0 */
     double magnitude, scale; /* see Plan and tally_scale() */
 } Shape;
 
@@ -172,6 +174,8 @@ typedef struct {
     int64_t updates, fallbacks;
     unsigned long long sum, measure; /* for cuda-simple, which has no groups to keep them */
     Tally tally;                     /* once finished */
+    int32_t first_room;              /* in this launch */
+    const RoomSums *room_sums;       /* once finished: on the host, until the stream's next launch */
 } BatchEntry;
 
 HOST_DEVICE SubdomainGroup *entry_groups(const BatchEntry *entry) {

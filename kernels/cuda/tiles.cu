@@ -4,11 +4,10 @@
 
 #include "kernels/cuda/bins.cuh"
 #include "kernels/cuda/patch.cuh"
+#include "kernels/cuda/rooms.cuh"
 
 extern "C" {
-#include "common/model/runs.h"
 #include "kernels/math/leap.h"
-#include "kernels/math/ordered_bits.h"
 }
 
 namespace {
@@ -27,13 +26,19 @@ struct TileShare {
 
     /* A group's block slots are consecutive, so their remainders are all different. */
     template <class Visit>
-    __device__ void for_each(Visit visit) const {
+    __device__ void for_each_slot(Visit visit) const {
         for (int32_t number = block_slot % group->block_slots; number < group->patches;
-             number += group->block_slots) {
-            const ThreadSlot slot = slot_of(entry, group, number);
+             number += group->block_slots)
+            visit(slot_of(entry, group, number));
+    }
+
+    /* Only the slots that own a tile. */
+    template <class Visit>
+    __device__ void for_each(Visit visit) const {
+        for_each_slot([&](ThreadSlot slot) {
             if (slot.role >= ROLE_BOUNDARY)
                 visit(slot);
-        }
+        });
     }
 
     __device__ const DeviceTile &tile(ThreadSlot slot) const {
@@ -45,20 +50,8 @@ struct TileShare {
     }
 };
 
-/* The first of the runs from `low` on that ends after the cell. */
-__device__ int32_t find_run(const CellRun *runs, int32_t low, int32_t count, uint32_t cell) {
-    for (int32_t high = count - 1; low < high;) {
-        const int32_t middle = (low + high) / 2;
-        if (runs[middle].end <= cell)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 __device__ void expand_tile(const BatchEntry *entry, const DeviceTile &tile, double *first) {
-    const CellRun *runs = reinterpret_cast<const CellRun *>(entry->memory + entry->shape.runs_at);
+    const CellRun *runs = entry_runs(entry);
     const int32_t rows = entry->shape.rows, cols = entry->shape.cols, count = entry->shape.runs;
     const int32_t top = tile.top, left = tile.left;
     for (int32_t row = 0, run = 0; row < TILE; row++) {
@@ -114,6 +107,26 @@ __global__ void __launch_bounds__(PATCH_TILES) set_up_tiles(const Launch launch)
     });
 }
 
+/* Confining can only bring a cell nearer, and a room between walls of 15 and 25 has none below 15. */
+__device__ FinalTile final_tile(const Launch &launch, const TileShare &share, ThreadSlot slot) {
+    const double *first = entry_field(share.entry, share.group->state.field) + tile_cell(slot.tile, 0, 0);
+    if (launch.settings.method != METHOD_STEADY)
+        return {first, -INFINITY, INFINITY};
+    return {first, -ordered_value(share.walls(slot).negated_coldest),
+            ordered_value(share.walls(slot).warmest)};
+}
+
+__device__ void sum_rooms(const Launch &launch, const TileShare &share) {
+    share.for_each_slot([&](ThreadSlot slot) {
+        const bool has_cells = slot.role >= ROLE_BOUNDARY && slot.mask != 0;
+        TileSums sums =
+            has_cells ? TileSums(share.entry, share.tile(slot), final_tile(launch, share, slot)) : TileSums();
+        sums.add_to(launch.room_sums + share.entry->first_room);
+    });
+}
+
+/* The rooms' sums are no kernel of their own, which would wait again for the blocks of other launches. */
+template <bool ROOMS>
 __global__ void __launch_bounds__(PATCH_TILES) tally_tiles(const Launch launch) {
     __shared__ uint32_t shared_bins[HISTOGRAM_BINS];
     const TileShare share(launch);
@@ -121,33 +134,35 @@ __global__ void __launch_bounds__(PATCH_TILES) tally_tiles(const Launch launch) 
     if (!entry->finished)
         return;
     GroupState *state = &share.group->state;
-    const bool steady = launch.settings.method == METHOD_STEADY;
-    const double *field = entry_field(entry, state->field), scale = entry->shape.scale, error = state->error;
+    const double scale = entry->shape.scale, error = state->error;
     double *kept = entry->keeps_field ? entry_field(entry, entry->shape.result_field) : nullptr;
     BlockBins bins(shared_bins);
     TallySums sums = {};
     bool near_tie = false;
     share.for_each([&](ThreadSlot slot) {
-        /* Confining can only bring a cell nearer, and a room between walls of 15 and 25 has none below 15. */
-        const double coldest = steady ? -ordered_value(share.walls(slot).negated_coldest) : -INFINITY;
-        const double warmest = steady ? ordered_value(share.walls(slot).warmest) : INFINITY;
+        const FinalTile cells = final_tile(launch, share, slot);
 #pragma unroll 8
         for (int cell = 0; cell < TILE * TILE; cell++) {
             if (!(slot.mask >> cell & 1))
                 continue;
-            const size_t at = tile_cell(slot.tile, cell / TILE, cell % TILE);
-            const double value = field[at] < coldest ? coldest : field[at] > warmest ? warmest : field[at];
+            const double value = cells[cell];
             tally_sums_add(&sums, value, scale);
             bins.add(value);
             near_tie |= leap_is_near_tie(value, error);
             if (kept)
-                kept[at] = value;
+                kept[tile_cell(slot.tile, cell / TILE, cell % TILE)] = value;
         }
     });
     bins.finish(entry->tally.counts);
     add_warp_sums(&entry->tally.sums, sums);
     if (near_tie && error > 0)
         state->in_doubt = entry->near_tie = true;
+    if (ROOMS && entry->shape.rooms > 0)
+        sum_rooms(launch, share);
+}
+
+auto tally_for(const SolverSettings &settings) {
+    return settings.rooms ? tally_tiles<true> : tally_tiles<false>;
 }
 
 RoundKernel rounds_for(const SolverSettings &settings, GpuLimits limits) {
@@ -161,7 +176,7 @@ cudaError_t prepare(const SolverSettings &settings, GpuLimits limits) {
     const RoundKernel round = rounds_for(settings, limits);
     TRY(preload(round.kernel, round.shared_bytes));
     TRY(preload(set_up_tiles));
-    return preload(tally_tiles);
+    return preload(tally_for(settings));
 }
 
 cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t *rounds) {
@@ -175,7 +190,7 @@ cudaError_t solve(cudaStream_t stream, Launch launch, GpuLimits limits, uint32_t
 }
 
 cudaError_t reduce(cudaStream_t stream, const Launch &launch) {
-    return enqueue(stream, tally_tiles, launch.block_slots, PATCH_TILES, 0, launch);
+    return enqueue(stream, tally_for(launch.settings), launch.block_slots, PATCH_TILES, 0, launch);
 }
 
 } // namespace

@@ -33,7 +33,7 @@ static inline void note_edge(void *context, Edge edge) {
     RoomWalls *walls = context;
     walls->kinds |= 1U << edge.kind;
     if (edge.kind == FIXED_OTHER)
-        walls->others = (Interval){fmin(walls->others.low, edge.fixed), fmax(walls->others.high, edge.fixed)};
+        walls->others = (Bounds){fmin(walls->others.low, edge.fixed), fmax(walls->others.high, edge.fixed)};
 }
 
 static bool find_walls(Basis *basis, const Plan *plan, Error *error) {
@@ -199,8 +199,8 @@ Affine basis_temperature(unsigned kinds, const double scenario[SCENARIO_KINDS]) 
     return temperature;
 }
 
-Interval basis_wall_range(const RoomWalls *walls, const double scenario[SCENARIO_KINDS]) {
-    Interval range = walls->others;
+Bounds basis_wall_range(const RoomWalls *walls, const double scenario[SCENARIO_KINDS]) {
+    Bounds range = walls->others;
     for (int kind = 0; kind < SCENARIO_KINDS; kind++)
         if (touches(walls->kinds, kind)) {
             range.low = scenario[kind] < range.low ? scenario[kind] : range.low;

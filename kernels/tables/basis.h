@@ -26,15 +26,15 @@ enum { MOST_COORDINATES = 1 + SCENARIO_KINDS };
 
 typedef struct {
     double low, high;
-} Interval;
+} Bounds;
 
 /* The scenario that changes nothing. */
 extern const double basis_filed[SCENARIO_KINDS];
 
 /* What a room touches. */
 typedef struct {
-    unsigned kinds;  /* a bit for each FixedKind */
-    Interval others; /* the temperatures of FIXED_OTHER */
+    unsigned kinds; /* a bit for each FixedKind */
+    Bounds others;  /* the temperatures of FIXED_OTHER */
 } RoomWalls;
 
 /* Zeroed is empty. */
@@ -70,7 +70,7 @@ Affine basis_temperature(unsigned kinds, const double scenario[SCENARIO_KINDS]);
 
 /* The coldest and warmest that a room touches under a scenario. Its cells lie strictly between, unless the
  * two are equal. */
-Interval basis_wall_range(const RoomWalls *walls, const double scenario[SCENARIO_KINDS]);
+Bounds basis_wall_range(const RoomWalls *walls, const double scenario[SCENARIO_KINDS]);
 
 /* The tolerance for the solves, with which every scenario's temperatures are within `tol`. It is never less
  * than a thousandth of that, which serves up to some thousands of degrees. */

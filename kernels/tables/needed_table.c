@@ -48,8 +48,8 @@ static double select_value(WeightedValue *items, size_t count, int64_t rank) {
 typedef struct {
     const SortedRooms *rooms;
     double scenario[SCENARIO_KINDS]; /* with the warm wall at the threshold */
-    Buffer bounds;                   /* an Interval of needs for each bucket of the rooms with a warm wall */
-    Buffer items;                    /* of WeightedValue */
+    Buffer bounds; /* the Bounds of the needs for each bucket of the rooms with a warm wall */
+    Buffer items;  /* of WeightedValue */
 } NeedSearch;
 
 typedef struct {
@@ -68,7 +68,7 @@ static RoomNeed room_need(const NeedSearch *search, const SortedRoom *room) {
                       .share = basis_share(room->walls.kinds, FIXED_WARM)};
 }
 
-static inline double clamp(double value, Interval range) {
+static inline double clamp(double value, Bounds range) {
     const double raised = value > range.low ? value : range.low;
     return raised < range.high ? raised : range.high;
 }
@@ -76,13 +76,13 @@ static inline double clamp(double value, Interval range) {
 /* It falls with the temperature. With the share it falls too, unless the cell is above the threshold. */
 static inline double need_of(const RoomNeed *need, double temperature, double share) {
     const double excess = clamp(temperature, need->temperature.range) - need->threshold;
-    return need->threshold - excess / clamp(share, (Interval){DBL_MIN, 1});
+    return need->threshold - excess / clamp(share, (Bounds){DBL_MIN, 1});
 }
 
-static Interval bound_needs(const SortedRoom *room, const RoomNeed *need, const Bucket *bucket) {
-    const Interval temperature = sorted_room_bound(room, &need->temperature.affine, bucket),
-                   share = sorted_room_bound(room, &need->share, bucket);
-    return (Interval){
+static Bounds bound_needs(const SortedRoom *room, const RoomNeed *need, const Bucket *bucket) {
+    const Bounds temperature = sorted_room_bound(room, &need->temperature.affine, bucket),
+                 share = sorted_room_bound(room, &need->share, bucket);
+    return (Bounds){
         need_of(need, temperature.high, temperature.high > need->threshold ? share.low : share.high),
         need_of(need, temperature.low, temperature.low > need->threshold ? share.high : share.low)};
 }
@@ -91,7 +91,7 @@ static Interval bound_needs(const SortedRoom *room, const RoomNeed *need, const 
  * are comfortable without a warm wall. Returns the count of the cells that have one. */
 static int64_t list_bounds(NeedSearch *search, size_t buckets, int64_t *rank) {
     const SortedRooms *rooms = search->rooms;
-    Interval *bound = (Interval *)search->bounds.data;
+    Bounds *bound = (Bounds *)search->bounds.data;
     WeightedValue *item = (WeightedValue *)search->items.data;
     int64_t heated = 0;
     for (const SortedRoom *room = rooms->room; room < rooms->room + rooms->count; room++) {
@@ -113,7 +113,7 @@ static int64_t list_bounds(NeedSearch *search, size_t buckets, int64_t *rank) {
 
 /* Appends the needs that lie in the bracket. Returns the count of those below it. */
 static int64_t list_needs(Buffer *items, const SortedRoom *room, const RoomNeed *need, const Bucket *bucket,
-                          Interval bracket) {
+                          Bounds bracket) {
     const size_t size = (size_t)(bucket->end - bucket->begin);
     WeightedValue *added = buffer_extend(items, size * sizeof *added);
     if (!added)
@@ -132,9 +132,9 @@ static int64_t list_needs(Buffer *items, const SortedRoom *room, const RoomNeed 
 }
 
 /* NaN if memory is short, or it is cancelled. */
-static double select_within(NeedSearch *search, Interval bracket, int64_t rank) {
+static double select_within(NeedSearch *search, Bounds bracket, int64_t rank) {
     const SortedRooms *rooms = search->rooms;
-    const Interval *bound = (const Interval *)search->bounds.data;
+    const Bounds *bound = (const Bounds *)search->bounds.data;
     buffer_clear(&search->items);
     for (const SortedRoom *room = rooms->room; room < rooms->room + rooms->count; room++) {
         if (!has_warm_wall(room))
@@ -161,13 +161,12 @@ static double select_need(NeedSearch *search, int64_t rank) {
     buffer_clear(&search->bounds);
     buffer_clear(&search->items);
     WeightedValue *items = buffer_extend(&search->items, 2 * buckets * sizeof *items);
-    if (!items || !buffer_extend(&search->bounds, buckets * sizeof(Interval)))
+    if (!items || !buffer_extend(&search->bounds, buckets * sizeof(Bounds)))
         return NAN;
     const int64_t heated = list_bounds(search, buckets, &rank);
     if (rank <= 0 || rank > heated)
         return rank <= 0 ? -INFINITY : INFINITY;
-    const Interval bracket = {select_value(items, buckets, rank),
-                              select_value(items + buckets, buckets, rank)};
+    const Bounds bracket = {select_value(items, buckets, rank), select_value(items + buckets, buckets, rank)};
     if (bracket.low == bracket.high || bracket.low > NEEDED_LIMIT)
         return bracket.low;
     return select_within(search, bracket, rank);

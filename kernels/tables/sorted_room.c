@@ -28,7 +28,7 @@ static int32_t sort_cells(const Basis *basis, const Plan *plan, int32_t number, 
     const Room *room = &basis->rooms.room[number];
     const Span *const end = room->spans + room->span_count;
     const int32_t count = buckets_for(room->cells);
-    const Interval range = basis_wall_range(&basis->walls[number], basis_filed);
+    const Bounds range = basis_wall_range(&basis->walls[number], basis_filed);
     const BucketKey key = {.low = range.low, .scale = count / (range.high - range.low), .last = count - 1};
     int32_t next[MOST_BUCKETS];
     memset(next, 0, (size_t)count * sizeof *next);
@@ -70,7 +70,7 @@ static void find_boxes_and_means(SortedRoom *room, Bucket *buckets) {
                 high = high > values[cell] ? high : values[cell];
                 sum += values[cell];
             }
-            bucket->box[k] = (Interval){low, high};
+            bucket->box[k] = (Bounds){low, high};
             room->mean[k] += sum;
         }
         room->mean[k] /= room->cells;
@@ -144,7 +144,7 @@ void sorted_rooms_free(SortedRooms *sorted) {
 }
 
 RoomFunction sorted_room_temperature(const SortedRoom *room, const double scenario[SCENARIO_KINDS]) {
-    const Interval range = basis_wall_range(&room->walls, scenario);
+    const Bounds range = basis_wall_range(&room->walls, scenario);
     return (RoomFunction){.affine = range.low == range.high ? (Affine){.constant = range.low}
                                                             : basis_temperature(room->walls.kinds, scenario),
                           .range = range};
@@ -174,7 +174,7 @@ int32_t sorted_room_count_above(const SortedRoom *room, const RoomFunction *func
     const Affine *affine = &function->affine;
     int32_t count = 0;
     for (const Bucket *bucket = room->buckets; bucket < room->buckets + room->bucket_count; bucket++) {
-        const Interval bound = sorted_room_bound(room, affine, bucket);
+        const Bounds bound = sorted_room_bound(room, affine, bucket);
         if (bound.low > threshold)
             count += bucket->end - bucket->begin;
         else if (bound.high > threshold) /* the compiler makes a loop of its own for the usual case */

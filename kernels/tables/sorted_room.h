@@ -11,7 +11,7 @@
 
 typedef struct {
     int32_t begin, end; /* among the room's sorted cells; never empty */
-    Interval box[MOST_COORDINATES];
+    Bounds box[MOST_COORDINATES];
 } Bucket;
 
 typedef struct {
@@ -39,7 +39,7 @@ void sorted_rooms_free(SortedRooms *sorted);
  */
 typedef struct {
     Affine affine;
-    Interval range;
+    Bounds range;
 } RoomFunction;
 
 RoomFunction sorted_room_temperature(const SortedRoom *room, const double scenario[SCENARIO_KINDS]);
@@ -55,8 +55,8 @@ static inline double sorted_room_value(const SortedRoom *room, const Affine *aff
     return value;
 }
 
-static inline Interval sorted_room_bound(const SortedRoom *room, const Affine *affine, const Bucket *bucket) {
-    Interval bound = {affine->constant, affine->constant};
+static inline Bounds sorted_room_bound(const SortedRoom *room, const Affine *affine, const Bucket *bucket) {
+    Bounds bound = {affine->constant, affine->constant};
     for (int k = 0; k < room->dimensions; k++) {
         const double one = affine->slope[k] * bucket->box[k].low,
                      other = affine->slope[k] * bucket->box[k].high;

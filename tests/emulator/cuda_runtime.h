@@ -63,6 +63,10 @@ inline void __threadfence() {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+inline int __ffsll(long long word) {
+    return __builtin_ffsll(word);
+}
+
 void __nanosleep(unsigned nanoseconds);
 unsigned long long __shfl_xor_sync(unsigned lanes, unsigned long long value, int distance);
 
@@ -155,6 +159,10 @@ cudaError_t cudaHostAlloc(void **memory, size_t bytes, int);
 cudaError_t cudaFreeHost(void *memory);
 cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, int, cudaStream_t);
 cudaError_t cudaMemset(void *memory, int value, size_t bytes);
+
+inline cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t) {
+    return cudaMemset(memory, value, bytes);
+}
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, int);
 cudaError_t cudaEventCreate(cudaEvent_t *event);

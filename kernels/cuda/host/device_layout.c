@@ -53,6 +53,8 @@ static bool shape_tiles(DeviceLayout *layout, const Plan *plan, const SolverSett
     shape->rooms_at = shape->tiles_at + tiling->tiles.size;
     shape->runs_at = shape->rooms_at + tiling->tiled_rooms.size / sizeof(TiledRoom) * sizeof(WallRange);
     shape->runs = (int32_t)plan_run_count(plan);
+    if (settings->rooms && tiling->by_rooms && shape->runs > 0 && tiling->rooms.count <= LAUNCH_ROOMS)
+        shape->rooms = tiling->rooms.count;
     shape->weights_at = round_up(shape->runs_at + plan->runs.size, STRIPE_BYTES);
     const bool leaps = settings->method == METHOD_LEAP;
     shape->weights_bytes = leaps ? leap_table_bytes(settings) : 0;

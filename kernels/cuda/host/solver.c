@@ -15,11 +15,13 @@
 #include "common/event.h"
 #include "common/list.h"
 #include "common/model/runs.h"
+#include "common/model/tables.h"
 #include "common/text.h"
 #include "kernels/cuda/host/arena.h"
 #include "kernels/cuda/host/batching.h"
 #include "kernels/kernel.h"
 #include "kernels/math/stop_rule.h"
+#include "kernels/tables/room_table.h"
 #include "kernels/thread.h"
 #include "kernels/trace.h"
 
@@ -231,6 +233,16 @@ static bool lay_out(CudaSolver *solver, Resident *resident, Error *error) {
                        error);
 }
 
+/* If the GPU cannot take the rooms' sums, the host needs the field for them. */
+static bool begin_room_table(const CudaSolver *solver, const Resident *resident, Error *error) {
+    Problem *problem = resident->problem;
+    const DeviceLayout *layout = &resident->buffer->layout;
+    if (layout->shape.rooms > 0)
+        return room_table_begin(&problem->tables, &layout->tiling.rooms, error);
+    problem->wants_field |= solver->settings.rooms;
+    return true;
+}
+
 static bool upload(CudaSolver *solver, Resident *resident, Error *error) {
     const Problem *problem = resident->problem;
     const DeviceLayout *layout = &resident->buffer->layout;
@@ -274,12 +286,12 @@ static Outcome cuda_submit(Solver *base, Problem *problem, Error *error) {
         return OUTCOME_FAILED;
     }
     resident->problem = problem;
-    problem->wants_field |= solver->settings.rooms;
     trace_begin("pack");
     const bool laid_out = lay_out(solver, resident, error);
     /* A steady state is confined to its own room's walls, so the GPU must know the rooms. */
     const bool for_cpu = laid_out && solver->cpu && !resident->buffer->layout.tiling.by_rooms;
-    const bool uploaded = laid_out && !for_cpu && upload(solver, resident, error);
+    const bool uploaded =
+        laid_out && !for_cpu && begin_room_table(solver, resident, error) && upload(solver, resident, error);
     trace_end();
     if (for_cpu) {
         problem->retried = true;
@@ -316,6 +328,9 @@ static bool download(CudaSolver *solver, const Resident *resident) {
                                .fallbacks = entry->fallbacks,
                                .stopped_by = stop_reason(&solver->settings, entry->held)};
     tally_finish(&entry->tally, entry->shape.scale, &problem->answer);
+    for (int32_t room = 0; room < entry->shape.rooms; room++)
+        room_table_finish(&problem->tables, room, &entry->room_sums[room], entry->shape.scale);
+    problem->answer.tables = tables_view(&problem->tables);
     if (!problem->wants_field)
         return true;
     Error error;
@@ -360,8 +375,9 @@ static int longest_first(const void *one, const void *other) {
 static int take_batch(CudaSolver *solver, List *batch, BatchEntry **entries) {
     const double now = clock_now();
     size_t count = 0, block_slots = 0;
+    int32_t rooms = 0;
     for (Resident *next;
-         (next = resident_of(solver->waiting.first)) &&
+         (next = resident_of(solver->waiting.first)) && (rooms += next->entry.shape.rooms) <= LAUNCH_ROOMS &&
          batching_takes(&solver->batching, count, block_slots, (size_t)next->entry.shape.block_slots);) {
         leave_backlog(solver, next, batch);
         if (next->problem->began == 0)
