@@ -39,10 +39,8 @@ static void read_while_gpu_starts(Driver *driver, const Results *results) {
 }
 
 static size_t count_settled(const Results *results) {
-    size_t count = 0;
-    for (size_t k = 0; k < results->row_count; k++)
-        count += results_is_settled(results, &results->rows[k]);
-    return count;
+    const Counts counts = results_count(results);
+    return results->settings.rooms ? counts.with_rooms : counts.solved;
 }
 
 static bool claim(Driver *driver, Error *error) {

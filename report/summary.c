@@ -1,23 +1,15 @@
 #include "report/summary.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "common/formats/json.h"
 #include "common/model/ids.h"
 #include "common/text.h"
 #include "report/json_parts.h"
+#include "report/summary_parts.h"
 #include "report/walls.h"
 
 enum { TEMPERATURE_BINS = 24, BAR_WIDTH = 44 };
-
-/* Walls may be given any temperature, and 1e100 with six decimals would fill the line. */
-static Short degrees(double value, int decimals) {
-    const bool ordinary = value == 0 || (fabs(value) >= 1e-2 && fabs(value) < 1e6);
-    Short out;
-    snprintf(out.text, sizeof out.text, ordinary ? "%.*f" : "%.*e", decimals, value);
-    return out;
-}
 
 static void print_counts(const Results *results, Counts counts, FILE *out) {
     const Listing *listing = &results->listing;
@@ -35,10 +27,14 @@ static void print_counts(const Results *results, Counts counts, FILE *out) {
                 "Partial result: shard %d of %d, from a list of %" PRId64
                 ". 'heatfarm merge' joins the shards.\n",
                 listing->shard, listing->shards, listing->list_length);
-    if (counts.solved < results->row_count)
-        fprintf(out, "Partial result: the figures cover only the solved buildings. %s\n",
-                counts.pending ? "'heatfarm run --resume' solves the rest."
-                               : "'heatfarm check' says why plans fail.");
+    if (counts.solved == results->row_count)
+        return;
+    fputs("Partial result: the figures cover only the solved buildings. ", out);
+    if (counts.pending)
+        fprintf(out, "'heatfarm %s --resume' solves the rest.\n",
+                results_is_whatif(results) ? "whatif" : "run");
+    else
+        fputs("'heatfarm check' says why plans fail.\n", out);
 }
 
 static void print_share(const char *label, size_t count, size_t solved, FILE *out) {
@@ -47,8 +43,8 @@ static void print_share(const char *label, size_t count, size_t solved, FILE *ou
 }
 
 static void print_main_figures(const Summary *summary, FILE *out) {
-    fprintf(out, "  Average mean temperature    %9s °C\n", degrees(summary->mean_temp.mean, 6).text);
-    fprintf(out, "  Average standard deviation  %9s °C\n", degrees(summary->std_temp.mean, 6).text);
+    fprintf(out, "  Average mean temperature    %9s °C\n", summary_degrees(summary->mean_temp.mean, 6).text);
+    fprintf(out, "  Average standard deviation  %9s °C\n", summary_degrees(summary->std_temp.mean, 6).text);
     print_share("Half or more above 18 °C  ", summary->mostly_above, summary->counts.solved, out);
     print_share("Half or more below 15 °C  ", summary->mostly_below, summary->counts.solved, out);
 }
@@ -57,8 +53,9 @@ static void print_histogram(const Summary *summary, FILE *out) {
     const Binned *binned = &summary->by_temperature;
     const Spread *spread = &summary->mean_temp;
     fprintf(out, "\nMean temperature, °C: least %s, 10%% %s, median %s, 90%% %s, most %s\n",
-            degrees(spread->least, 2).text, degrees(spread->tenth, 2).text, degrees(spread->median, 2).text,
-            degrees(spread->ninetieth, 2).text, degrees(spread->most, 2).text);
+            summary_degrees(spread->least, 2).text, summary_degrees(spread->tenth, 2).text,
+            summary_degrees(spread->median, 2).text, summary_degrees(spread->ninetieth, 2).text,
+            summary_degrees(spread->most, 2).text);
     size_t tallest = 1;
     for (int k = 0; k < binned->bins.count; k++)
         tallest = binned->buildings[k] > tallest ? binned->buildings[k] : tallest;
@@ -79,7 +76,7 @@ static void print_extremes(const char *title, const Row *const *rows, size_t cou
         char id[ID_BYTES + 1];
         text_copy(id, sizeof id, rows[k]->id);
         text_make_printable(id);
-        fprintf(out, "  %8s %10" PRId64 "  %s\n", degrees(rows[k]->answer.mean_temp, 2).text,
+        fprintf(out, "  %8s %10" PRId64 "  %s\n", summary_degrees(rows[k]->answer.mean_temp, 2).text,
                 rows[k]->answer.cells, id);
     }
 }
@@ -90,7 +87,7 @@ static void print_areas(const Binned *binned, FILE *out) {
         if (binned->buildings[k])
             fprintf(out, "  %9.10g to %-9.10g %9zu  %16s\n", bins_edge(binned->bins, k),
                     bins_edge(binned->bins, k + 1), binned->buildings[k],
-                    degrees(binned->average_mean_temp[k], 2).text);
+                    summary_degrees(binned->average_mean_temp[k], 2).text);
 }
 
 bool summary_print(const Results *results, bool brief, FILE *out, Error *error) {
@@ -103,8 +100,12 @@ bool summary_print(const Results *results, bool brief, FILE *out, Error *error) 
                 COLD_WALL);
     if (summary.counts.solved == 0)
         return true;
+    if (results_is_whatif(results))
+        fputs("The plans as they are:\n", out);
     print_main_figures(&summary, out);
-    if (brief)
+    if (!summary_whatif_print(results, brief, out, error) || !summary_rooms_print(results, brief, out, error))
+        return false;
+    if (brief || results_is_whatif(results))
         return true;
     print_histogram(&summary, out);
     print_extremes("Coldest", summary.coldest, summary.extreme_count, out);
@@ -140,7 +141,8 @@ static void write_extremes(Json *json, const char *key, const Row *const *rows, 
 
 bool summary_print_json(const Results *results, FILE *out, Error *error) {
     Summary summary;
-    if (!summary_make(&summary, results, TEMPERATURE_BINS, error))
+    WhatifSummary whatif;
+    if (!summary_make(&summary, results, TEMPERATURE_BINS, error) || !whatif_summary(&whatif, results, error))
         return false;
     Json json = {.out = out};
     json_open(&json, NULL, '{');
@@ -163,6 +165,9 @@ bool summary_print_json(const Results *results, FILE *out, Error *error) {
     write_extremes(&json, "coldest", summary.coldest, summary.extreme_count);
     write_extremes(&json, "warmest", summary.warmest, summary.extreme_count);
     write_bins(&json, "by_area", &summary.by_area);
+    summary_rooms_write_json(results, &json);
+    summary_whatif_write_json(&whatif, &results->settings.scenarios, &json);
     json_close(&json, '}');
+    whatif_summary_free(&whatif);
     return true;
 }

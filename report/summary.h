@@ -5,7 +5,7 @@
 
 #include "analysis/summary.h"
 
-/* For people. `brief` keeps to the counts and the four main figures, as at the end of a run. */
+/* For people. `brief` keeps to the counts and the main figures, as at the end of a run. */
 bool summary_print(const Results *results, bool brief, FILE *out, Error *error);
 
 bool summary_print_json(const Results *results, FILE *out, Error *error);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/model/table_rows.h"
 #include "common/model/tables.h"
 #include "common/text.h"
 
@@ -22,8 +23,20 @@ static double magnitude_of(const Row *row) {
     return fmax(row->magnitude, hypot(row->answer.mean_temp, row->answer.std_temp));
 }
 
+static double largest_wall(const Scenarios *scenarios) {
+    double largest = 0;
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const TemperatureList list = scenarios_list(scenarios, (FixedKind)kind);
+        for (size_t k = 0; k < list.length; k++)
+            largest = fmax(largest, fabs(list.values[k]));
+    }
+    return largest;
+}
+
 static Tolerance tolerance_of(const Settings *settings, const Row *this, const Row *that) {
-    const double scale = fmax(1, fmax(magnitude_of(this), magnitude_of(that)) / WARM_WALL);
+    const double magnitude =
+        fmax(fmax(magnitude_of(this), magnitude_of(that)), largest_wall(&settings->scenarios));
+    const double scale = fmax(1, magnitude / WARM_WALL);
     if (settings->method == METHOD_JACOBI)
         return (Tolerance){.same_stop = true, .same_field = true};
     if (settings->method == METHOD_LEAP)
@@ -90,8 +103,11 @@ static bool cells_agree(const Column *column, const void *this, const void *that
 
 static bool check_table(AnswerTable this, AnswerTable that, const Schema *schema, Tolerance tolerance,
                         Error *error) {
-    if (!this.rows != !that.rows)
-        return fail(error, "%s table of %s", this.rows ? "an extra" : "no", schema->name);
+    if (!this.rows != !that.rows) /* rooms are an extra, which changes no other number */
+        return schema == &room_schema ||
+               fail(error, "%s table of %s", this.rows ? "an extra" : "no", schema->name);
+    if (schema == &needed_schema) /* a quotient by the warm wall's influence, however slight that is */
+        tolerance.degrees = INFINITY;
     bool agree = this.count == that.count;
     for (size_t at = 0; agree && at < this.count * schema->stride; at += schema->stride)
         for (size_t k = 0; agree && k < schema->count; k++)

@@ -119,7 +119,7 @@ const Column *const id_column = &building_columns[0];
 
 ResultHeader header_of(const Results *results) {
     return (ResultHeader){
-        .format_version = scenarios_count(&results->settings.scenarios) > 0 ? FORMAT_WHATIF : FORMAT_PLAIN,
+        .format_version = results_is_whatif(results) ? FORMAT_WHATIF : FORMAT_PLAIN,
         .settings = results->settings,
         .listing = results->listing,
     };

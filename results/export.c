@@ -10,11 +10,12 @@
 #include "common/text.h"
 #include "results/columns.h"
 
-/* Every table has a building's ID, and then `columns`. */
+/* A table has `columns`, after a building's ID if its rows belong to buildings. */
 typedef struct {
     ExportFormat format;
     const Column *columns;
     size_t count;
+    bool with_id;
     FILE *out;
     Json json;
 } Exporter;
@@ -74,34 +75,37 @@ static void write_member(Json *json, const Column *column, const void *item) {
         json_integer(json, column->name, column_integer(column, item));
 }
 
-static Exporter begin_table(ExportFormat format, const Column *columns, size_t count, FILE *out) {
-    Exporter exporter = {.format = format, .columns = columns, .count = count, .out = out, .json.out = out};
-    if (format == EXPORT_JSON) {
-        json_open(&exporter.json, NULL, '[');
-        return exporter;
+static void begin_table(Exporter *exporter) {
+    exporter->json.out = exporter->out;
+    if (exporter->format == EXPORT_JSON) {
+        json_open(&exporter->json, NULL, '[');
+        return;
     }
-    fputs(id_column->name, out);
-    for (size_t c = 0; c < count; c++)
-        fprintf(out, ",%s", columns[c].name);
-    fputc('\n', out);
-    return exporter;
+    if (exporter->with_id)
+        fprintf(exporter->out, "%s,", id_column->name);
+    for (size_t c = 0; c < exporter->count; c++)
+        fprintf(exporter->out, "%s%c", exporter->columns[c].name, c + 1 < exporter->count ? ',' : '\n');
 }
 
+/* `building` is NULL in a table without IDs. */
 static void write_row(Exporter *exporter, const Row *building, const void *item) {
     if (exporter->format == EXPORT_JSON) {
         json_open(&exporter->json, NULL, '{');
-        write_member(&exporter->json, id_column, building);
+        if (building)
+            write_member(&exporter->json, id_column, building);
         for (size_t c = 0; c < exporter->count; c++)
             write_member(&exporter->json, &exporter->columns[c], item);
         json_close(&exporter->json, '}');
         return;
     }
-    write_cell(id_column, building, exporter->out);
-    for (size_t c = 0; c < exporter->count; c++) {
+    if (building) {
+        write_cell(id_column, building, exporter->out);
         fputc(',', exporter->out);
-        write_cell(&exporter->columns[c], item, exporter->out);
     }
-    fputc('\n', exporter->out);
+    for (size_t c = 0; c < exporter->count; c++) {
+        write_cell(&exporter->columns[c], item, exporter->out);
+        fputc(c + 1 < exporter->count ? ',' : '\n', exporter->out);
+    }
 }
 
 static void end_table(Exporter *exporter) {
@@ -110,24 +114,75 @@ static void end_table(Exporter *exporter) {
 }
 
 void export_buildings(const Results *results, Selection selection, ExportFormat format, FILE *out) {
-    const size_t columns = selection.all_columns ? building_schema.count : MAIN_COLUMNS;
-    Exporter exporter = begin_table(format, building_schema.columns + 1, columns - 1, out);
+    Exporter exporter = {.format = format,
+                         .columns = building_schema.columns,
+                         .count = selection.all_columns ? building_schema.count : MAIN_COLUMNS,
+                         .out = out};
+    begin_table(&exporter);
     for (size_t k = 0; k < results->row_count && !ferror(out); k++)
         if (selection.all_rows || results->rows[k].status == STATUS_SOLVED)
-            write_row(&exporter, &results->rows[k], &results->rows[k]);
+            write_row(&exporter, NULL, &results->rows[k]);
     end_table(&exporter);
 }
 
+static void write_items(Exporter *exporter, const Row *building, const void *items, size_t count,
+                        size_t stride) {
+    for (size_t k = 0; k < count && !ferror(exporter->out); k++)
+        write_row(exporter, building, (const char *)items + k * stride);
+}
+
+/* The histogram is exported with a row for each bin. */
+typedef struct {
+    double low, high;
+    uint32_t cells;
+} BinRow;
+
+static const Column bin_columns[] = {
+    {COLUMN("low", COLUMN_REAL, BinRow, low)},
+    {COLUMN("high", COLUMN_REAL, BinRow, high)},
+    {COLUMN("cells", COLUMN_UINT32, BinRow, cells)},
+};
+
+static const Schema bin_schema = {SCHEMA("histogram", bin_columns, BinRow)};
+
+static void write_building(Exporter *exporter, const Row *row, const Schema *schema) {
+    if (schema != &bin_schema) {
+        const AnswerTable table = tables_find(row->answer.tables, schema);
+        write_items(exporter, row, table.rows, table.count, schema->stride);
+        return;
+    }
+    for (int bin = 0; row->status == STATUS_SOLVED && bin < HISTOGRAM_BINS; bin++)
+        write_row(exporter, row,
+                  &(BinRow){.low = bin * HISTOGRAM_STEP,
+                            .high = (bin + 1) * HISTOGRAM_STEP,
+                            .cells = row->answer.counts[bin]});
+}
+
+static const Schema *schema_named(const char *name) {
+    const Schema *const always_there[] = {&bin_schema, &run_schema, &worker_schema};
+    for (size_t k = 0; k < COUNT_OF(always_there); k++)
+        if (strcmp(always_there[k]->name, name) == 0)
+            return always_there[k];
+    return tables_schema_named(name);
+}
+
 bool export_table(const Results *results, const char *name, ExportFormat format, FILE *out, Error *error) {
-    const Schema *schema = tables_schema_named(name);
+    const Schema *schema = schema_named(name);
     if (!schema)
         return fail(error, "there is no table called '%s'.", name);
-    Exporter exporter = begin_table(format, schema->columns, schema->count, out);
-    for (size_t k = 0; k < results->row_count; k++) {
-        const AnswerTable table = tables_find(results->rows[k].answer.tables, schema);
-        for (size_t r = 0; r < table.count && !ferror(out); r++)
-            write_row(&exporter, &results->rows[k], table.rows + r * schema->stride);
-    }
+    Exporter exporter = {.format = format,
+                         .columns = schema->columns,
+                         .count = schema->count,
+                         .with_id = schema != &run_schema && schema != &worker_schema,
+                         .out = out};
+    begin_table(&exporter);
+    if (schema == &run_schema)
+        write_items(&exporter, NULL, results->runs, results->run_count, schema->stride);
+    else if (schema == &worker_schema)
+        write_items(&exporter, NULL, results->workers, results->worker_count, schema->stride);
+    else
+        for (size_t k = 0; k < results->row_count; k++)
+            write_building(&exporter, &results->rows[k], schema);
     end_table(&exporter);
     return true;
 }

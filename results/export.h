@@ -19,8 +19,8 @@ typedef struct {
 
 void export_buildings(const Results *results, Selection selection, ExportFormat format, FILE *out);
 
-/* One of the answers' tables: the rows of every building that has it, in list order, each after its
- * building's ID. Fails, having written nothing, if no table has that name. */
+/* Any other table. Those of the answers, and the histogram, have the rows of every building that has them, in
+ * list order, each after its building's ID. Fails, having written nothing, if no table has that name. */
 bool export_table(const Results *results, const char *name, ExportFormat format, FILE *out, Error *error);
 
 /* The timeline in Chrome's trace format: a process for each rank of each run, a thread for each worker,

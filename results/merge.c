@@ -113,7 +113,7 @@ static bool add_runs(Results *whole, const Results *part, Renumbering *renumberi
 /* Of two rows for one place, the one that says more is kept. */
 static int precedence(const Row *row) {
     if (row->status == STATUS_SOLVED)
-        return row->plan_hash != 0 ? 4 : 3;
+        return results_has_rooms(row) ? 5 : row->plan_hash != 0 ? 4 : 3;
     return row->status == STATUS_FAILED ? 2 : *row->id != '\0';
 }
 
@@ -201,7 +201,7 @@ static bool read_part(Merge *merge, const char *word, Error *error) {
 
 static bool check_none_lost(const Results *whole, const Results *earlier, const char *path, Error *error) {
     IdIndex index = {0};
-    size_t lost = 0;
+    size_t lost = 0, lost_rooms = 0;
     bool ok = results_index(whole, &index, error);
     for (const Row *row = earlier->rows; ok && row < earlier->rows + earlier->row_count; row++) {
         if (row->status != STATUS_SOLVED)
@@ -215,14 +215,17 @@ static bool check_none_lost(const Results *whole, const Results *earlier, const 
                 "%s already exists, and holds other answers than the parts: its building '%s' has %s. Add "
                 "--overwrite to replace it.",
                 path, row->id, error->message);
+        else
+            lost_rooms += results_has_rooms(row) && !results_has_rooms(&whole->rows[place]);
     }
     id_index_free(&index);
-    if (ok && lost > 0)
-        return fail(error,
-                    "%s already exists, and has %zu solved building%s that the parts lack. Name it among "
-                    "the parts to keep that work, or add --overwrite.",
-                    path, lost, text_plural(lost));
-    return ok;
+    if (!ok || lost + lost_rooms == 0)
+        return ok;
+    const size_t count = lost > 0 ? lost : lost_rooms;
+    return fail(error,
+                "%s already exists, and has %s%zu solved building%s that the parts lack. Name it among "
+                "the parts to keep that work, or add --overwrite.",
+                path, lost > 0 ? "" : "the rooms of ", count, text_plural(count));
 }
 
 static bool check_replaceable(const Results *whole, const ResultPaths *paths, Notify *notify, Error *error) {
@@ -279,8 +282,23 @@ static void name_missing(const Merge *merge) {
     buffer_free(&rows);
 }
 
-/* One line for each part that knows of rows that nobody has finished. */
-static bool name_pending(const Merge *merge, Error *error) {
+static bool is_pending(const Row *row) {
+    return row->status == STATUS_PENDING && *row->id;
+}
+
+static bool lacks_rooms(const Row *row) {
+    return row->status == STATUS_SOLVED && !results_has_rooms(row);
+}
+
+/* A way in which rows fall short, for the line "PART has 2 `adjective`buildings`phrase`: 'a', 'b'.`remedy`".
+ */
+typedef struct {
+    bool (*applies)(const Row *row);
+    const char *adjective, *phrase, *remedy;
+} Shortfall;
+
+/* One line for each part that gave the whole such rows. */
+static bool name_parts(const Merge *merge, Shortfall shortfall, Error *error) {
     typedef struct {
         const char *part;
         size_t count;
@@ -291,7 +309,7 @@ static bool name_pending(const Merge *merge, Error *error) {
         return fail_memory(error);
     for (size_t k = 0; k < merge->whole.row_count; k++) {
         const Row *row = &merge->whole.rows[k];
-        if (row->status != STATUS_PENDING || !*row->id)
+        if (!shortfall.applies(row))
             continue;
         UnfinishedPart *part = &parts[id_index_find(&merge->seen, merge->origin[k])];
         part->part = merge->origin[k];
@@ -300,13 +318,25 @@ static bool name_pending(const Merge *merge, Error *error) {
     }
     for (UnfinishedPart *part = parts; part < parts + merge->seen.count; part++) {
         if (part->count > 0)
-            merge->notify("warning: %s has %zu pending building%s: %s%s.", part->part, part->count,
-                          text_plural(part->count), buffer_text(&part->ids),
-                          part->count > NAMED_LIMIT ? " and more" : "");
+            merge->notify("warning: %s has %zu %sbuilding%s%s: %s%s.%s", part->part, part->count,
+                          shortfall.adjective, text_plural(part->count), shortfall.phrase,
+                          buffer_text(&part->ids), part->count > NAMED_LIMIT ? " and more" : "",
+                          shortfall.remedy);
         buffer_free(&part->ids);
     }
     free(parts);
     return true;
+}
+
+static bool name_unfinished(const Merge *merge, Error *error) {
+    static const Shortfall pending = {
+        .applies = is_pending, .adjective = "pending ", .phrase = "", .remedy = ""};
+    static const Shortfall roomless = {.applies = lacks_rooms,
+                                       .adjective = "",
+                                       .phrase = " without the table of rooms",
+                                       .remedy = " Run it again with --resume --rooms to add them."};
+    return name_parts(merge, pending, error) &&
+           (results_count(&merge->whole).with_rooms == 0 || name_parts(merge, roomless, error));
 }
 
 static bool join(Merge *merge, char *const *parts, size_t count, Error *error) {
@@ -327,7 +357,7 @@ bool merge_results(const char *path, char *const *parts, size_t count, bool over
     const bool ok = lock && join(&merge, parts, count, error) &&
                     (overwrite || check_replaceable(&merge.whole, &paths, notify, error)) &&
                     lock_check(lock, error) && result_file_write(&merge.whole, &paths, error) &&
-                    result_paths_retire_journal(&paths, error) && name_pending(&merge, error);
+                    result_paths_retire_journal(&paths, error) && name_unfinished(&merge, error);
     if (ok)
         name_missing(&merge);
     *counts = results_count(&merge.whole);

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "common/fingerprint.h"
+#include "common/model/table_rows.h"
+#include "common/model/tables.h"
 #include "results/file/file.h"
 #include "results/journal/journal.h"
 #include "results/load.h"
@@ -105,6 +107,17 @@ WorkerRecord *output_workers(Output *output) {
     return output->results.workers + output->first_worker;
 }
 
+/* A building that is solved again for its field alone does not lose its rooms. */
+static void keep_rooms(Row *row, const Row *earlier, Buffer *block) {
+    if (row->status != STATUS_SOLVED || results_has_rooms(row) || !results_has_rooms(earlier) ||
+        row->plan_hash != earlier->plan_hash)
+        return;
+    const AnswerTable rooms = tables_find(earlier->answer.tables, &room_schema);
+    buffer_append(block, row->answer.tables.bytes, row->answer.tables.size);
+    tables_append(block, &room_schema, rooms.rows, rooms.count);
+    row->answer.tables = tables_view(block);
+}
+
 bool output_record(Output *output, size_t place, const Row *row, Error *error) {
     Results *results = &output->results;
     Row entry = *row;
@@ -114,10 +127,13 @@ bool output_record(Output *output, size_t place, const Row *row, Error *error) {
     entry.list_index = results->rows[place].list_index;
     entry.run = this_run(output);
     entry.worker = row->worker < 0 ? -1 : (int32_t)output->first_worker + row->worker;
-    if (!results_set_row(results, place, &entry, error))
-        return false;
-    journal_add_row(output->journal, results, place);
-    return true;
+    Buffer tables = {0};
+    keep_rooms(&entry, &results->rows[place], &tables);
+    const bool ok = tables.failed ? fail_memory(error) : results_set_row(results, place, &entry, error);
+    buffer_free(&tables);
+    if (ok)
+        journal_add_row(output->journal, results, place);
+    return ok;
 }
 
 bool output_flush(Output *output, Error *error) {

@@ -37,7 +37,8 @@ WorkerRecord *output_workers(Output *output);
 
 /* Sets the row at `place`, even a solved one. `row->worker` is a place among output_begin()'s workers, or -1;
  * the ID, the list index and the run are filled in here. Its tables are copied if it is solved, and dropped
- * otherwise. The row reaches the journal at the next flush. */
+ * otherwise. A solved row without rooms keeps those that the place had for the same plan. The row reaches the
+ * journal at the next flush. */
 bool output_record(Output *output, size_t place, const Row *row, Error *error);
 
 /* Hands the recorded rows to the operating system. After a failure they are kept for another try. */

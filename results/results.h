@@ -69,10 +69,15 @@ bool results_add_run(Results *results, const Run *run, Error *error);
 bool results_add_worker(Results *results, const WorkerRecord *worker, Error *error);
 
 typedef struct {
-    size_t solved, capped, failed, pending; /* the capped are among the solved */
+    size_t solved, failed, pending;
+    size_t capped, with_rooms; /* among the solved */
 } Counts;
 
 Counts results_count(const Results *results);
+
+static inline bool results_is_whatif(const Results *results) {
+    return scenarios_count(&results->settings.scenarios) > 0;
+}
 
 /* Whether the row carries the table of rooms. A result may have both kinds of solved row, so no file records
  * `settings.rooms`: it is set only in the result of a run that is asking for them. */

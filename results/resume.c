@@ -80,6 +80,19 @@ static bool carry_rows(Results *wanted, const Results *earlier, const IdIndex *i
     return ok;
 }
 
+/* The master solves again the rows that lack wanted rooms, and they keep their answers until then. */
+static void mention_rooms(const Results *wanted, const char *path, Notify *notify) {
+    const Counts counts = results_count(wanted);
+    const size_t lacking = counts.solved - counts.with_rooms;
+    if (wanted->settings.rooms && lacking > 0)
+        notify("solving again %zu building%s whose rooms are not recorded.", lacking, text_plural(lacking));
+    if (!wanted->settings.rooms && counts.with_rooms > 0 && counts.pending > 0)
+        notify(
+            "warning: %s has the rooms of %zu building%s, and keeps them, but the other buildings get none. "
+            "Add --rooms to record theirs too.",
+            path, counts.with_rooms, text_plural(counts.with_rooms));
+}
+
 bool resume_carry_over(Results *wanted, const Results *earlier, const Source *source, const char *path,
                        Notify *notify, Error *error) {
     if (!results_check_distinct(earlier, path, error))
@@ -93,5 +106,7 @@ bool resume_carry_over(Results *wanted, const Results *earlier, const Source *so
         results_index(wanted, &index, error) && check_none_dropped(wanted, earlier, &index, path, error) &&
         carry_runs(wanted, earlier, error) && carry_rows(wanted, earlier, &index, source, notify, error);
     id_index_free(&index);
+    if (ok)
+        mention_rooms(wanted, path, notify);
     return ok;
 }

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from program import PROGRAM, ROOT, heatfarm, heatfarm_json
 
-COMMANDS = ["run", "export", "summary", "status", "check", "generate", "pack", "unpack", "merge"]
+COMMANDS = ["run", "whatif", "export", "summary", "status", "check", "generate", "pack", "unpack", "merge"]
 COMMANDS += ["plot", "scale", "report", "script", "verify", "info", "manual"]
 RUN = ["run", "plans", "-o", "r.h5"]
 

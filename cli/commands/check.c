@@ -1,9 +1,11 @@
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "cli/command_table.h"
 #include "cli/options/scan_options.h"
 #include "common/text.h"
 #include "farm/launcher.h"
+#include "plans/gaps.h"
 #include "plans/source.h"
 
 static void print_fault(void *faults, const char *id, const char *fault) {
@@ -14,15 +16,28 @@ static void print_fault(void *faults, const char *id, const char *fault) {
     ++*(size_t *)faults;
 }
 
+static bool count_gaps(void *open_plans, const char *id, Plan *plan, Buffer *bytes, Error *error) {
+    (void)id, (void)bytes, (void)error;
+    *(atomic_size_t *)open_plans += gaps_exist(plan);
+    return true;
+}
+
 static ExitCode check_plans(Scan scan) {
     size_t faults = 0;
     scan.observe = print_fault;
     scan.observer = &faults;
+    atomic_size_t open_plans = 0;
     Error error;
-    if (!scan_run(&scan, (ScanSink){0}, &error))
+    if (!scan_run(&scan, (ScanSink){.process = count_gaps, .context = &open_plans}, &error))
         return command_failed(&error);
     const size_t total = scan.list->count;
     printf("Checked %zu plan%s: %zu good, %zu bad.\n", total, text_plural(total), total - faults, faults);
+    fflush(stdout); /* which holds only the faults and that line, for scripts to read */
+    const size_t open = open_plans;
+    if (open > 0)
+        message("%zu of the %zu good plan%s %s gaps to the outside, where a room touches a cell at 0 °C and "
+                "loses heat. 'heatfarm run --rooms' measures the loss.",
+                open, total - faults, text_plural(total - faults), open == 1 ? "has" : "have");
     return faults > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
 }
 
@@ -49,7 +64,8 @@ const Command command_check = {
     .summary = "Read every plan without solving, and list what is wrong",
     .description = "Reads the plans in DATA, which is a folder, a zip or a pack, just as 'run' would, and "
                    "prints a line for each one that "
-                   "would fail: its ID, the file, the cause and the remedy. Exits with 3 if there are any.",
+                   "would fail: its ID, the file, the cause and the remedy. Exits with 3 if there are any. "
+                   "It also counts the plans with gaps to the outside, which is no fault.",
     .example = "heatfarm check plans\n"
                "heatfarm check plans --ids chosen.csv",
     .groups = {{.options = list_options, .offset = offsetof(ScanOptions, list)}, {.options = scan_options}},

@@ -31,10 +31,12 @@ const Command command_merge = {
     .usage = "-o ALL.h5 PART.h5...",
     .summary = "Join shards into one result",
     .description =
-        "Joins the results of 'run --shard' in the order of the ID list. It refuses parts with "
-        "different settings, different lists or conflicting rows.\n\n"
+        "Joins the results of 'run --shard' or 'whatif --shard' in the order of the ID list. It refuses "
+        "parts with "
+        "different settings or scenarios, different lists or conflicting rows, and names those that lack the "
+        "rooms which others have.\n\n"
         "If shards are missing or unfinished, it names them, writes what there is and exits with 4. "
-        "Finish them and merge again, or finish the merged file with 'run --resume'.",
+        "Finish them and merge again, or finish the merged file with --resume.",
     .example = "heatfarm merge -o results.h5 part-*.h5",
     .groups = {{.options = options}},
     .least_operands = 1,
@@ -59,7 +61,7 @@ static ExitCode merge_main(int argc, char **argv) {
     if (counts.pending == 0)
         return EXIT_DONE;
     fflush(stdout);
-    message("%s is partial. Finish the shards and merge again, or finish it with 'run --resume'.",
+    message("%s is partial. Finish the shards and merge again, or finish it with --resume and no --shard.",
             chosen.output);
     return EXIT_PENDING;
 }

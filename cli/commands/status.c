@@ -24,6 +24,8 @@ static void print_json(const ResultStatus *status) {
     json_integer(&json, "remaining", (int64_t)status->counts.pending);
     json_number(&json, "rate", status->rate);
     json_number(&json, "seconds_left", status->seconds_left);
+    if (status->counts.with_rooms > 0)
+        json_integer(&json, "with_rooms", (int64_t)status->counts.with_rooms);
     json_close(&json, '}');
 }
 
@@ -38,6 +40,8 @@ static void print_text(const ResultStatus *status) {
     printf("State      %s%s\n", state_names[status->state],
            counts.pending > 0 ? " (the result is partial)" : "");
     printf("Done       %zu of %zu\n", counts.solved, total(counts));
+    if (counts.with_rooms > 0)
+        printf("Rooms      recorded for %zu of those\n", counts.with_rooms);
     printf("Failed     %zu\n", counts.failed);
     printf("Remaining  %zu\n", counts.pending);
     if (!isnan(status->rate))

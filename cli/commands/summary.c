@@ -30,7 +30,11 @@ const Command command_summary = {
         "Prints the counts by status and, over the solved buildings: the average mean temperature "
         "and deviation, how many have at least half of their area above 18 °C or below 15 °C, a "
         "histogram, the coldest and warmest, and mean temperature by floor area. It is safe during "
-        "a run, and says when a result is partial.",
+        "a run, and says when a result is partial.\n\n"
+        "After --rooms it adds the rooms that touch no warm wall, and the buildings that lose most heat to "
+        "cells at 0 °C. "
+        "After whatif it prints those four answers for each scenario, and the spread of the needed "
+        "temperatures.",
     .example = "heatfarm summary results.h5",
     .groups = {{.options = summary_options}},
     .least_operands = 1,

@@ -1,0 +1,34 @@
+#include "plans/gaps.h"
+
+#include "common/model/runs.h"
+
+/* A plan that is a grid alone counts as having a run for each cell. */
+static CellRun run_at(const Plan *plan, size_t place) {
+    if (plan_run_count(plan) > 0)
+        return plan_runs(plan)[place];
+    return (CellRun){
+        .end = (uint32_t)place + 1, .interior = plan->interior[place], .value = plan->field[place]};
+}
+
+static bool is_gap(CellRun one, CellRun other) {
+    return one.interior != other.interior && (one.interior ? other : one).value == OUTSIDE;
+}
+
+bool gaps_exist(const Plan *plan) {
+    const uint32_t cols = (uint32_t)plan->cols, area = (uint32_t)plan->rows * cols;
+    size_t below = 0; /* the run that holds the cell below `first` */
+    for (uint32_t place = 0, first = 0; first < area; place++) {
+        const CellRun run = run_at(plan, place);
+        if (run.end % cols != 0 && is_gap(run, run_at(plan, place + 1)))
+            return true;
+        for (uint32_t cell = first + cols; cell < run.end + cols && cell < area;
+             cell = run_at(plan, below).end) {
+            while (run_at(plan, below).end <= cell)
+                below++;
+            if (is_gap(run, run_at(plan, below)))
+                return true;
+        }
+        first = run.end;
+    }
+    return false;
+}
