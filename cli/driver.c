@@ -93,6 +93,41 @@ static bool open_input(Driver *driver, Error *error) {
             list_options_load(&options->list, options->job.source, &driver->ids, &driver->listed, error));
 }
 
+/* Collective. */
+static bool open_workers(Driver *driver) {
+    FarmOptions *options = &driver->options;
+    const double since = clock_now();
+    if (!farm_start(driver->farm, &options->job, &options->resources, find_sample(driver)))
+        return false;
+    driver->startup = driver->prelude + clock_now() - since;
+    driver->measured = false;
+    if (farm_rank(driver->farm) == 0) {
+        int count;
+        const WorkerInfo *workers = farm_workers(driver->farm, &count);
+        farm_options_warn_unused(options, workers, count);
+        say_workers(driver, workers, count);
+    }
+    return true;
+}
+
+/* Collective. */
+static bool reopen_workers(Driver *driver) {
+    FarmOptions *options = &driver->options;
+    const Kernel *kernel = options->resources.kernel;
+    char name[sizeof(WorkerInfo){0}.kernel] = "";
+    text_copy(name, sizeof name, kernel ? kernel->name : "");
+    farm_broadcast(driver->farm, &options->job.settings, sizeof options->job.settings);
+    farm_broadcast(driver->farm, &options->resources.device, sizeof options->resources.device);
+    farm_broadcast(driver->farm, name, sizeof name);
+    options->resources.kernel = kernel_named(name);
+    return open_workers(driver);
+}
+
+bool driver_restart(Driver *driver) {
+    farm_stop(driver->farm, EXIT_PENDING);
+    return reopen_workers(driver);
+}
+
 /* Collective. No file is touched until the ranks are known to agree. */
 static bool start(Driver *driver) {
     Farm *farm = driver->farm;
@@ -102,8 +137,10 @@ static bool start(Driver *driver) {
         return false;
     const bool prepared = terms_compare(farm, driver->argv[1], options, &driver->ids, &error) &&
                           (farm_rank(farm) != 0 || driver->prepare(driver, &error));
-    return farm_agree(farm, prepared, &error) &&
-           farm_start(farm, &options->job, &options->resources, find_sample(driver));
+    if (!farm_agree(farm, prepared, &error))
+        return false;
+    driver->prelude = clock_now() - driver->began;
+    return open_workers(driver);
 }
 
 /* Collective. Returns the exit code on rank 0. */
@@ -111,16 +148,11 @@ static ExitCode work(Driver *driver) {
     if (!start(driver))
         return EXIT_CANNOT_RUN;
     signals_started();
-    if (farm_rank(driver->farm) != 0) {
-        farm_serve(driver->farm);
-        return EXIT_DONE;
-    }
-    int count;
-    const WorkerInfo *workers = farm_workers(driver->farm, &count);
-    farm_options_warn_unused(&driver->options, workers, count);
-    say_workers(driver, workers, count);
-    driver->startup = clock_now() - driver->began;
-    return driver->run_rounds(driver);
+    if (farm_rank(driver->farm) == 0)
+        return driver->run_rounds(driver);
+    while (farm_serve(driver->farm) && reopen_workers(driver))
+        continue;
+    return EXIT_DONE;
 }
 
 /* CUDA makes and destroys eight queues to a GPU by default, at some 10 ms each. The usual streams gain
@@ -175,6 +207,7 @@ static Master *open_master(const Driver *driver, Output *output, const Policy *p
         .schedule = schedule_names[policy->schedule],
         .job_id = job_id(),
         .label = driver->options.label ? driver->options.label : "",
+        .copies = driver->copies,
     };
     int all;
     Master *master = master_open(policy, driver->options.job.source, output, &run,
@@ -213,6 +246,16 @@ static void warn_of_walls(const Results *results) {
                                     sentence("the %zu plan%s just solved", solved, text_plural(solved)).text);
 }
 
+/* Measuring takes time, memory and energy that are not the run's, so its own figures are taken first. */
+static void add_ceilings(Driver *driver, Output *output, int workers) {
+    if (!driver->measured)
+        farm_measure_ceilings(driver->farm);
+    driver->measured = true;
+    int all;
+    for (int k = 0; k < workers; k++)
+        output_workers(output)[k].info.ceilings = farm_workers(driver->farm, &all)[k].ceilings;
+}
+
 RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int workers) {
     const double since = clock_now();
     Error error, fault;
@@ -226,6 +269,9 @@ RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int 
     if (end == ROUND_FAILED)
         command_failed(&fault);
     const double process_seconds = driver->startup + clock_now() - since;
+    output_run(output)->usage = farm_usage(driver->farm, workers);
+    if (recorded && end == ROUND_FINISHED && driver->options.job.measure_ceilings)
+        add_ceilings(driver, output, workers);
     if (!recorded || !output_publish(output, process_seconds, farm_peak_memory(driver->farm), &error))
         return driver_failed(&error);
     if (is_first)

@@ -18,7 +18,10 @@ struct Driver {
     IdList ids;
     size_t listed;  /* IDs before --first */
     double began;   /* on clock_now() */
-    double startup; /* seconds from then until the farm was ready */
+    double prelude; /* seconds from then until the workers began to open */
+    double startup; /* those, and the seconds that the present workers took to open */
+    int32_t copies; /* see Run; the command may set it before a round */
+    bool measured;  /* the present workers' ceilings */
     bool begun;     /* a journal; before that, there is nothing of this launch to resume */
 };
 
@@ -34,6 +37,10 @@ Output *driver_claim(const Driver *driver, const char *path, OutputMode mode, Er
 /* Solves what the output lacks on the first `workers` workers, and publishes it, whole or not.
  * Errors are printed, and make it ROUND_FAILED. */
 RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int workers);
+
+/* Between rounds: every rank closes its workers, and opens new ones by the settings, the device and the
+ * kernel that rank 0's options now hold. On failure, the reason has been printed and no round may follow. */
+bool driver_restart(Driver *driver);
 
 /* Prints the error and returns ROUND_FAILED. */
 RoundEnd driver_failed(const Error *error);

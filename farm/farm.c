@@ -37,8 +37,19 @@ int64_t farm_cpu_threads(const Farm *farm) {
     return farm->cpu_threads;
 }
 
-void farm_serve(Farm *farm) {
+static void close_workers(Farm *farm) {
+    worker_set_reset(&farm->set);
+    master_loop_close(&farm->master_loop);
+    farm->worker_loop.halted = farm->worker_loop.finished = farm->worker_loop.restarts = false;
+    farm->started = false;
+}
+
+bool farm_serve(Farm *farm) {
     worker_loop_run(&farm->worker_loop);
+    const bool restarts = farm->worker_loop.restarts;
+    if (restarts)
+        close_workers(farm);
+    return restarts;
 }
 
 RoundEnd farm_run_round(Farm *farm, Master *master, Error *error) {
@@ -49,8 +60,20 @@ const int64_t *farm_peak_memory(const Farm *farm) {
     return farm->master_loop.peak_memory;
 }
 
-void farm_close(Farm *farm, int code) {
-    const int silent = farm->started && farm_rank(farm) == 0 ? master_loop_quit(&farm->master_loop) : -1;
+Usage farm_usage(const Farm *farm, int workers) {
+    Usage usage = {0};
+    for (int k = 0; k < workers; k++)
+        usage_add(&usage, &farm->master_loop.usage[k]);
+    return usage;
+}
+
+void farm_measure_ceilings(Farm *farm) {
+    master_loop_measure(&farm->master_loop);
+}
+
+static void end_service(Farm *farm, MessageKind kind, int code) {
+    const int silent =
+        farm->started && farm_rank(farm) == 0 ? master_loop_quit(&farm->master_loop, kind) : -1;
     if (comm_broken(farm->comm) && farm_ranks(farm) > 1) {
         message("rank %d ran out of memory. Ask for more, and add --resume.", farm_rank(farm));
         comm_abort(farm->comm, EXIT_FAILURE);
@@ -60,6 +83,15 @@ void farm_close(Farm *farm, int code) {
                 silent);
         comm_abort(farm->comm, code);
     }
+}
+
+void farm_stop(Farm *farm, int code) {
+    end_service(farm, MESSAGE_RESTART, code);
+    close_workers(farm);
+}
+
+void farm_close(Farm *farm, int code) {
+    end_service(farm, MESSAGE_QUIT, code);
     worker_set_close(&farm->set);
     comm_close(farm->comm);
     master_loop_close(&farm->master_loop);

@@ -45,8 +45,13 @@ const WorkerInfo *farm_workers(const Farm *farm, int *count);
 /* The threads of all CPU workers: more than those workers if some are teams. */
 int64_t farm_cpu_threads(const Farm *farm);
 
-/* On the other ranks: works until rank 0 closes. */
-void farm_serve(Farm *farm);
+/* On the other ranks: works until rank 0 closes, or calls farm_stop(). After the latter it has closed its
+ * workers too, and returns true. */
+bool farm_serve(Farm *farm);
+
+/* On rank 0, between rounds: closes every rank's workers, so that farm_start() can open others. If a rank
+ * does not answer, it ends the job as farm_close() does. */
+void farm_stop(Farm *farm, int code);
 
 /* On rank 0: runs a round. The master's workers are the first of farm_workers(), or all. However it
  * ends, every row that arrived is with the master. */
@@ -54,6 +59,13 @@ RoundEnd farm_run_round(Farm *farm, Master *master, Error *error);
 
 /* On rank 0, after a round: for each worker, the most that its rank has held, or 0 if that is silent. */
 const int64_t *farm_peak_memory(const Farm *farm);
+
+/* On rank 0, after a round on the first `workers`: what they took between them. */
+Usage farm_usage(const Farm *farm, int workers);
+
+/* On rank 0, between rounds: sets the ceilings in farm_workers(). That takes time, memory and energy, so
+ * take the round's own figures first. */
+void farm_measure_ceilings(Farm *farm);
 
 /* Collective. If a rank does not answer, MPI cannot be left in good order; this then does not return,
  * but ends the whole job with the exit code `code`. */

@@ -7,7 +7,7 @@
 
 /* How long the ranks get to answer. After a signal there is a second in all, for END and QUIT; a rank
  * that answers late costs only its last rows, its memory figure and a tidy end of MPI. */
-static const double HURRIED_SECONDS = 0.4, PATIENT_SECONDS = 3;
+static const double HURRIED_SECONDS = 0.4, PATIENT_SECONDS = 3, MEASURING_SECONDS = 30;
 
 static double round_time(const MasterLoop *loop) {
     return clock_now() - loop->own->zero;
@@ -55,9 +55,19 @@ static void handle_reply(MasterLoop *loop, int rank) {
     loop->peers[rank].awaited = false;
 }
 
-static void handle_end(MasterLoop *loop, int rank, int64_t peak_memory) {
+static void handle_end(MasterLoop *loop, int rank, const int64_t *peak_memory) {
+    const Usage *share = (const void *)(peak_memory + 1);
+    for (int k = loop->peers[rank].first_worker; k < loop->worker_count && loop->workers[k].rank == rank;
+         k++) {
+        loop->peak_memory[k] = *peak_memory;
+        loop->usage[k] = *share++;
+    }
+    handle_reply(loop, rank);
+}
+
+static void handle_ceilings(MasterLoop *loop, int rank, const Ceilings *ceilings) {
     for (int k = loop->peers[rank].first_worker; k < loop->worker_count && loop->workers[k].rank == rank; k++)
-        loop->peak_memory[k] = peak_memory;
+        loop->workers[k].ceilings = *ceilings++;
     handle_reply(loop, rank);
 }
 
@@ -71,6 +81,8 @@ static void handle_message(void *context, const Message *message) {
         handle_halt(loop, payload);
     else if (message->tag == MESSAGE_GONE)
         handle_reply(loop, message->from);
+    else if (message->tag == MESSAGE_MEASURED)
+        handle_ceilings(loop, message->from, payload);
     else if (!loop->master || header.round != loop->round)
         return;
     else if (message->tag == MESSAGE_ROWS)
@@ -80,7 +92,7 @@ static void handle_message(void *context, const Message *message) {
     else if (message->tag == MESSAGE_CANCELLED)
         master_cancelled(loop->master, worker, round_time(loop));
     else
-        handle_end(loop, message->from, *(const int64_t *)payload);
+        handle_end(loop, message->from, payload);
 }
 
 static void poll_messages(MasterLoop *loop) {
@@ -93,8 +105,8 @@ static void send_to_all(MasterLoop *loop, MessageKind kind) {
     loop->own->last_activity = clock_now();
 }
 
-static double patience(const MasterLoop *loop) {
-    return loop->halted ? HURRIED_SECONDS : PATIENT_SECONDS;
+static double patience(const MasterLoop *loop, MessageKind kind) {
+    return loop->halted ? HURRIED_SECONDS : kind == MESSAGE_MEASURE ? MEASURING_SECONDS : PATIENT_SECONDS;
 }
 
 /* Returns a rank that has not answered in time, or -1. */
@@ -104,7 +116,8 @@ static int ask_all(MasterLoop *loop, MessageKind kind) {
         loop->peers[rank].awaited = true;
     send_to_all(loop, kind);
     const double asked = clock_now();
-    for (poll_messages(loop); loop->awaited > 0 && clock_now() - asked < patience(loop); poll_messages(loop))
+    for (poll_messages(loop); loop->awaited > 0 && clock_now() - asked < patience(loop, kind);
+         poll_messages(loop))
         worker_loop_sleep(loop->own, loop->awaited > 0);
     loop->awaited = 0;
     for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
@@ -128,12 +141,13 @@ bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *e
     const size_t count = infos->size / sizeof(WorkerInfo);
     *loop = (MasterLoop){.own = own,
                          .infos = *infos,
-                         .workers = (const WorkerInfo *)infos->data,
+                         .workers = (WorkerInfo *)infos->data,
                          .worker_count = (int)count,
                          .peak_memory = calloc(count + 1, sizeof(int64_t)),
+                         .usage = calloc(count + 1, sizeof(Usage)),
                          .peers = calloc((size_t)comm_ranks(own->comm), sizeof(Peer))};
     *infos = (Buffer){0};
-    if (!loop->peak_memory || !loop->peers)
+    if (!loop->peak_memory || !loop->usage || !loop->peers)
         return fail_memory(error);
     for (int k = loop->worker_count; k-- > 0;)
         loop->peers[loop->workers[k].rank].first_worker = k;
@@ -144,6 +158,8 @@ RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
     loop->master = master;
     loop->round++;
     memset(loop->peak_memory, 0, (size_t)loop->worker_count * sizeof *loop->peak_memory);
+    for (int k = 0; k < loop->worker_count; k++)
+        loop->usage[k] = USAGE_UNKNOWN;
     loop->own->zero = clock_now();
     send_to_all(loop, MESSAGE_BEGIN);
     const MasterState state = direct(loop);
@@ -161,12 +177,18 @@ RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
     return state == MASTER_FINISHED ? ROUND_FINISHED : ROUND_STOPPED;
 }
 
-int master_loop_quit(MasterLoop *loop) {
-    return ask_all(loop, MESSAGE_QUIT);
+void master_loop_measure(MasterLoop *loop) {
+    ask_all(loop, MESSAGE_MEASURE);
+}
+
+int master_loop_quit(MasterLoop *loop, MessageKind kind) {
+    return ask_all(loop, kind);
 }
 
 void master_loop_close(MasterLoop *loop) {
     buffer_free(&loop->infos);
     free(loop->peak_memory);
+    free(loop->usage);
     free(loop->peers);
+    *loop = (MasterLoop){0};
 }

@@ -10,16 +10,17 @@ typedef enum { ROUND_FINISHED, ROUND_STOPPED, ROUND_FAILED } RoundEnd;
 /* A rank, as rank 0 knows it. */
 typedef struct {
     int first_worker; /* its place among all workers */
-    bool awaited;     /* it owes a reply to END or QUIT */
+    bool awaited;     /* it owes a reply to what all were asked */
 } Peer;
 
 /* Zeroed is closed. */
 typedef struct {
     WorkerLoop *own;
     Buffer infos; /* holds `workers` */
-    const WorkerInfo *workers;
+    WorkerInfo *workers;
     int worker_count;
     int64_t *peak_memory; /* by worker */
+    Usage *usage;         /* by worker */
     Peer *peers;          /* by rank */
     int awaited;          /* peers */
     Master *master;       /* during a round */
@@ -34,7 +35,11 @@ bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *e
 /* See farm_run_round(). */
 RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error);
 
-/* Tells every rank to quit. Returns a rank that does not reply, or -1. */
-int master_loop_quit(MasterLoop *loop);
+/* See farm_measure_ceilings(). */
+void master_loop_measure(MasterLoop *loop);
+
+/* Tells every rank to leave its loop, with MESSAGE_QUIT or MESSAGE_RESTART. Returns a rank that does not
+ * reply, or -1. */
+int master_loop_quit(MasterLoop *loop, MessageKind kind);
 
 void master_loop_close(MasterLoop *loop);

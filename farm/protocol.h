@@ -10,9 +10,11 @@
  *                           <------   CANCELLED
  *                           <------   HALT reason, after a signal (no reason) or a fault
  *     END                   ------>   drops its work, and sends what is finished
- *                           <------   ENDED peak memory
- *     QUIT                  ------>
- *                           <------   GONE, its last message
+ *                           <------   ENDED peak memory, each worker's usage
+ *     MEASURE               ------>
+ *                           <------   MEASURED each worker's ceilings
+ *     QUIT or RESTART       ------>
+ *                           <------   GONE, its last message from these workers
  *
  * Structures travel as their bytes, once farm_greet() has found the same build on every rank. */
 #pragma once
@@ -23,7 +25,7 @@
 #include "farm/comm.h"
 
 /* Raise it when anything that ranks exchange, here or while starting, changes its form or meaning. */
-enum { PROTOCOL_VERSION = 3 };
+enum { PROTOCOL_VERSION = 4 };
 
 typedef enum {
     MESSAGE_BEGIN,
@@ -31,12 +33,15 @@ typedef enum {
     MESSAGE_RECALL,
     MESSAGE_CANCEL,
     MESSAGE_END,
+    MESSAGE_MEASURE,
+    MESSAGE_RESTART,
     MESSAGE_QUIT,
     MESSAGE_ROWS,
     MESSAGE_RETURNED,
     MESSAGE_CANCELLED,
     MESSAGE_HALT,
     MESSAGE_ENDED,
+    MESSAGE_MEASURED,
     MESSAGE_GONE,
 } MessageKind;
 

@@ -1,7 +1,6 @@
 #include "farm/worker_loop.h"
 
 #include "common/clock.h"
-#include "common/machine.h"
 #include "master/schedule.h"
 
 /* With no other rank, the workers' event brings all news but signals and time-outs. */
@@ -67,8 +66,21 @@ static void cancel(WorkerLoop *loop, int place) {
 static void end_round(WorkerLoop *loop) {
     for (int place = 0; place < loop->set->count; place++)
         cancel(loop, place);
-    const int64_t peak_memory = machine_peak_memory();
-    reply(loop, MESSAGE_ENDED, 0, &peak_memory, sizeof peak_memory);
+    WorkerSet *set = loop->set;
+    const int64_t peak_memory = usage_meter_stop(&set->meter);
+    Buffer body = protocol_begin(header_for(loop, 0));
+    buffer_append(&body, &peak_memory, sizeof peak_memory);
+    for (int place = 0; place < set->count; place++) {
+        const Usage share = usage_meter_share(&set->meter, place, set->count, set->cpu_threads);
+        buffer_append(&body, &share, sizeof share);
+    }
+    comm_send(loop->comm, 0, MESSAGE_ENDED, &body);
+}
+
+static void measure(WorkerLoop *loop) {
+    Buffer body = protocol_begin(header_for(loop, 0));
+    worker_set_measure(loop->set, &body);
+    comm_send(loop->comm, 0, MESSAGE_MEASURED, &body);
 }
 
 static void handle_order(WorkerLoop *loop, const Message *message) {
@@ -76,6 +88,7 @@ static void handle_order(WorkerLoop *loop, const Message *message) {
     switch (message->tag) {
     case MESSAGE_BEGIN:
         loop->round = header.round;
+        usage_meter_start(&loop->set->meter);
         loop->zero = clock_now();
         break;
     case MESSAGE_SOLVE:
@@ -91,9 +104,13 @@ static void handle_order(WorkerLoop *loop, const Message *message) {
     case MESSAGE_END:
         end_round(loop);
         break;
+    case MESSAGE_MEASURE:
+        measure(loop);
+        break;
     default:
         reply(loop, MESSAGE_GONE, 0, NULL, 0);
         loop->halted = loop->finished = true;
+        loop->restarts = message->tag == MESSAGE_RESTART;
     }
 }
 

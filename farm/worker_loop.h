@@ -16,6 +16,7 @@ typedef struct {
     double zero;          /* of the round's timeline, on this node's clock */
     double last_activity; /* when a message last came or went */
     bool halted, finished;
+    bool restarts; /* it has finished only so that other workers can be opened */
 } WorkerLoop;
 
 /* On rank 0: takes a message that is addressed to the master. */

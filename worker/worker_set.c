@@ -165,6 +165,7 @@ bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, in
         return fail(error, "%s has no GPU to solve on: %s", set->host, set->no_gpu.message);
     if (set->job->fields && !files_make_folder(set->job->fields, error))
         return false;
+    usage_meter_open(&set->meter, inventories, count, place, &assignment);
     if (assignment.node_gpus > 0 ? open_gpus(set, inventory, &assignment, error)
                                  : open_threads(set, inventory, &assignment, error))
         return true;
@@ -172,26 +173,39 @@ bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, in
 }
 
 void worker_set_describe(WorkerSet *set, Buffer *infos) {
-    Ceilings ceilings = {0};
     for (int k = 0; k < set->count; k++) {
         WorkerInfo info = worker_describe(set->workers[k]);
         info.rank = set->rank;
         text_copy(info.host, sizeof info.host, set->host);
-        if (set->job->measure_ceilings) {
-            if (k == 0 || info.device != DEVICE_CPU) /* one core stands for the rank's others */
-                ceilings = worker_measure(set->workers[k]);
-            const int cores = info.device == DEVICE_CPU ? assign_threads(set->cpu_threads, set->count, k) : 1;
-            info.ceilings = (Ceilings){cores * ceilings.flops, cores * ceilings.cache_bandwidth,
-                                       cores * ceilings.bandwidth};
-        }
+        Error none;
+        const Kernel *best = set->request->kernel ? kernel_best(info.device, &none) : NULL;
+        text_copy(info.best_kernel, sizeof info.best_kernel, best ? best->name : info.kernel);
         buffer_append(infos, &info, sizeof info);
     }
 }
 
-void worker_set_close(WorkerSet *set) {
+void worker_set_measure(WorkerSet *set, Buffer *ceilings) {
+    const bool on_cpu = set->cpu_threads > 0;
+    Ceilings one = {0};
+    for (int k = 0; k < set->count; k++) {
+        if (k == 0 || !on_cpu) /* one core stands for the rank's others */
+            one = worker_measure(set->workers[k]);
+        const int cores = on_cpu ? assign_threads(set->cpu_threads, set->count, k) : 1;
+        const Ceilings all = {cores * one.flops, cores * one.cache_bandwidth, cores * one.bandwidth};
+        buffer_append(ceilings, &all, sizeof all);
+    }
+}
+
+void worker_set_reset(WorkerSet *set) {
     for (int k = 0; k < set->count; k++)
         worker_close(set->workers[k]);
-    free(set->workers);
+    set->count = set->cpu_threads = 0;
     buffer_free(&set->warnings);
+    usage_meter_close(&set->meter);
+}
+
+void worker_set_close(WorkerSet *set) {
+    worker_set_reset(set);
+    free(set->workers);
     event_destroy(&set->news);
 }

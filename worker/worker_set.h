@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "worker/assignment.h"
+#include "worker/usage_meter.h"
 #include "worker/worker.h"
 
 typedef enum { CHOICE_AUTO, CHOICE_CPU, CHOICE_CUDA } DeviceChoice;
@@ -38,6 +38,7 @@ typedef struct {
     Worker **workers;
     int count;
     int cpu_threads; /* of all its CPU workers */
+    UsageMeter meter;
 } WorkerSet;
 
 void worker_set_init(WorkerSet *set);
@@ -49,7 +50,13 @@ void worker_set_take_inventory(WorkerSet *set, const char *sample, Inventory *in
 /* Opens this rank's share of its node, which may be nothing. Its own inventory is inventories[place]. */
 bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, int place, Error *error);
 
-/* Appends a WorkerInfo for each worker, with its ceilings measured if the job asks for them. */
+/* Appends a WorkerInfo for each worker. */
 void worker_set_describe(WorkerSet *set, Buffer *infos);
+
+/* Appends the Ceilings of each worker. All must be idle. */
+void worker_set_measure(WorkerSet *set, Buffer *ceilings);
+
+/* Closes the workers, so that others can be opened. */
+void worker_set_reset(WorkerSet *set);
 
 void worker_set_close(WorkerSet *set);

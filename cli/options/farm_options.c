@@ -52,7 +52,8 @@ const Option farm_options[] = {
     {"progress", NULL, "With auto, a bar on a terminal, and a line now and then in a log", option_choice,
      AT(policy.progress), progress_names},
     {"measure-ceilings", NULL,
-     "First measure each worker's float64 and memory limits, for the report's roofline; scale always does",
+     "Afterwards measure each worker's float64 and memory limits, for the report's roofline; scale always "
+     "does",
      option_switch, AT(job.measure_ceilings)},
     {0},
 };
