@@ -23,3 +23,15 @@ typedef struct {
 
 bool rooms_find(Rooms *rooms, const Plan *plan, Error *error);
 void rooms_free(Rooms *rooms);
+
+/* For a loop over a room's spans: asks for the cells of a later one. Rows are too far apart for the processor
+ * to foresee them. */
+static inline void room_prefetch(const Room *room, const Span *now, const double *field, ptrdiff_t cols) {
+    enum { AHEAD = 3, LINE_CELLS = 8, MOST_CELLS = 256 };
+    if (room->spans + room->span_count - now <= AHEAD)
+        return;
+    const Span span = now[AHEAD];
+    for (int32_t col = span.begin; col < span.end && col < span.begin + MOST_CELLS; col += LINE_CELLS)
+        __builtin_prefetch(field + span.row * cols + col);
+    __builtin_prefetch(field + span.row * cols + span.end - 1);
+}

@@ -63,6 +63,7 @@ static RoomSums sum_room(const Plan *plan, const Room *room, double scale, const
     for (const Span *span = room->spans; span < room->spans + room->span_count && !cancel_is_set(cancel);
          span++) {
         const double *row = plan->field + (ptrdiff_t)span->row * plan->cols;
+        room_prefetch(room, span, plan->field, plan->cols);
         double least = row[span->begin], most = least;
         for (int32_t col = span->begin; col < span->end; col++) {
             room_sums_add_cell(&cells, row[col], scale);

@@ -34,6 +34,7 @@ static int32_t sort_cells(const Basis *basis, const Plan *plan, int32_t number, 
     memset(next, 0, (size_t)count * sizeof *next);
     for (const Span *span = room->spans; span < end && !cancel_is_set(basis->rooms.cancel); span++) {
         const double *row = plan->field + (ptrdiff_t)span->row * plan->cols;
+        room_prefetch(room, span, plan->field, plan->cols);
         for (const double *cell = row + span->begin; cell < row + span->end; cell++)
             next[bucket_of(key, *cell)]++;
     }
@@ -49,6 +50,8 @@ static int32_t sort_cells(const Basis *basis, const Plan *plan, int32_t number, 
     const int dimensions = basis_coordinates(basis, basis->walls[number].kinds, offsets);
     for (const Span *span = room->spans; span < end && !cancel_is_set(basis->rooms.cancel); span++) {
         const double *row = plan->field + (ptrdiff_t)span->row * plan->cols;
+        for (int k = 1; k < dimensions; k++)
+            room_prefetch(room, span, plan->field + offsets[k], plan->cols);
         for (const double *cell = row + span->begin; cell < row + span->end; cell++) {
             double *place = sorted + next[bucket_of(key, *cell)]++;
             *place = *cell;
