@@ -73,11 +73,17 @@ def execute(command: Sequence[object], cpus: Sequence[int] = ()) -> tuple[str, f
     return done.stdout, seconds
 
 
-def run_heatfarm(program: Path, options: Sequence[object], sample: Sample, cpus: Sequence[int] = ()) -> Run:
-    output = sample.listing.with_name("result.h5")
+def result_path(sample: Sample) -> Path:
+    return sample.listing.with_name("result.h5")
+
+
+def run_heatfarm(
+    program: Path, options: Sequence[object], sample: Sample, cpus: Sequence[int] = (), command: str = "run"
+) -> Run:
+    output = result_path(sample)
     output.unlink(missing_ok=True)
-    command = [program, "run", sample.folder, "--ids", sample.listing, "-o", output, "--overwrite", *options]
-    _, seconds = execute(command, cpus)
+    words = [program, command, sample.folder, "--ids", sample.listing, "-o", output, "--overwrite", *options]
+    _, seconds = execute(words, cpus)
     with h5py.File(output) as file:
         buildings, workers = ({k: v[:] for k, v in file[group].items()} for group in ("buildings", "workers"))
         solving = float(file["runs/seconds"][0])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from bench.answer_tables import COLD_AND_OUTSIDE, WALLS, run_rooms, run_whatif
 from bench.programs import Answer, Failed, Run, Sample, Skipped, run_heatfarm, run_pack, run_peer, write_pack
 from bench.trials import SAME_STEADY_STATE, Trial
 from bench.workload import TINY_KINDS, Workload, solve_directly
@@ -162,6 +163,28 @@ def packs(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
         )
 
 
+def with_tables(placement: Placement, plans: Sample) -> Iterator[Trial]:
+    packed, _ = write_pack(placement.workload.program, plans)
+
+    def variant(checked: Trial, key: str, name: str, run: Callable[..., Run], *options: object) -> Trial:
+        words = ["--device", placement.device, *options]
+        start = partial(run, placement.workload.program, words, packed, placement.cpus)
+        return replace(checked, key=f"{placement.key}.tables.{key}", name=name, start=start, runs=[])
+
+    checked = {method: placement.method(method, plans) for method in METHODS}
+    for method, trial in checked.items():
+        yield variant(trial, method, f"`{method}`, from a pack", run_heatfarm, "--method", method)
+        yield variant(trial, f"{method}.rooms", f"`{method}` with `--rooms`", run_rooms, "--method", method)
+    for key, lists in [("walls", WALLS), ("needs", COLD_AND_OUTSIDE)]:
+        yield variant(checked["steady"], key, f"`whatif {' '.join(lists)}`", run_whatif, *lists)
+
+
+def answers(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
+    """The cost of --rooms and of 100 scenarios, on one core and on the GPU."""
+    yield from with_tables(one_core(workload), workload.typical(6 * sizes.core))
+    yield from with_tables(the_gpu(workload), workload.everything)
+
+
 def enlarged(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
     """The GPU on 16 plans with sides four times as long: leap beside jacobi."""
     placement, plans = the_gpu(workload), workload.spread(16)
@@ -260,5 +283,5 @@ def tiny(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
 
 SECTIONS = {
     section.__name__: section
-    for section in (core, release, threads, node, gpu, packs, enlarged, pipeline, large, tiny)
+    for section in (core, release, threads, node, gpu, packs, answers, enlarged, pipeline, large, tiny)
 }

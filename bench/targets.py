@@ -47,6 +47,11 @@ def process(trial: Trial) -> float:
     return trial.seconds
 
 
+def slowdown(slow: Trial, fast: Trial) -> float:
+    """Of the whole process, on the same plans."""
+    return slow.seconds / fast.seconds
+
+
 def team_share(apart: Trial, together: Trial) -> float:
     """Two threads' speedup on one building, in percent of theirs on two. Loading is left out of both."""
     alone, shared = (t.median(lambda run: run.buildings["solve_seconds"].mean()) for t in (apart, together))
@@ -111,6 +116,22 @@ def pack_targets() -> Iterator[Target]:
     )
 
 
+def table_targets() -> Iterator[Target]:
+    for place, where in [("core", "1 core"), ("gpu", "GPU")]:
+        for method in METHODS:
+            needs = [f"{place}.tables.{method}.rooms", f"{place}.tables.{method}"]
+            yield Target(
+                f"{where}: `--rooms` against a plain `{method}` run", needs, slowdown, "×", "at most", 1.1
+            )
+    for key, what in [
+        ("walls", "100 scenarios"),
+        ("needs", "100 scenarios that each have a needed temperature"),
+    ]:
+        needs = [f"core.tables.{key}", "core.tables.steady"]
+        yield Target(f"1 core: {what}, against `steady`", needs, slowdown, "×", "at most", 4)
+        yield Target(f"GPU: {what}", [f"gpu.tables.{key}"], process, " s", "at most", 5, REAL_PLANS)
+
+
 def thread_targets() -> Iterator[Target]:
     for method in METHODS:
         for shape, words in [("plan", "a plan"), ("room", "a large room")]:
@@ -129,7 +150,7 @@ def core_targets(best_kernel: str) -> Iterator[Target]:
     yield Target("1 core: `steady` against PyAMG", peer, speedup, "×", "at least", 1)
     for method, bound in OVER_RELEASE.items():
         what, needs = f"1 core: `{method}` against the baseline", [f"release.{method}", f"tuned.{method}"]
-        yield Target(what, needs, lambda old, new: old.seconds / new.seconds, "×", "at least", bound)
+        yield Target(what, needs, slowdown, "×", "at least", bound)
     runs = [best, "core.leap", "core.steady"]
     yield Target(
         "1 core: memory", runs, lambda *trials: max(map(peak_bytes, trials)) / 1e6, " MB", "at most", 100
@@ -154,7 +175,7 @@ def farm_targets() -> Iterator[Target]:
     yield Target(
         "Ten times the tiny plans: time",
         both,
-        lambda more, few: more.seconds / few.seconds,
+        slowdown,
         "×",
         "at most",
         12,
@@ -164,4 +185,11 @@ def farm_targets() -> Iterator[Target]:
 
 
 def all_targets(best_kernel: str) -> list[Target]:
-    return [*gpu_targets(), *pack_targets(), *core_targets(best_kernel), *thread_targets(), *farm_targets()]
+    return [
+        *gpu_targets(),
+        *pack_targets(),
+        *table_targets(),
+        *core_targets(best_kernel),
+        *thread_targets(),
+        *farm_targets(),
+    ]
