@@ -53,6 +53,13 @@ bool machine_has(const Machine *machine, const Trial *trial) {
            its.team == machine->team && its.work == machine->work && its.weak == machine->weak;
 }
 
+const Machine *study_machine_of(const Study *study, const Trial *trial) {
+    const Machine *machine = study->machines;
+    while (!machine_has(machine, trial))
+        machine++;
+    return machine;
+}
+
 static int by_workers_then_seconds(const void *this, const void *that) {
     const Trial *a = *(const Trial *const *)this, *b = *(const Trial *const *)that;
     return a->workers != b->workers
@@ -186,9 +193,7 @@ static double range_of(const ScalingPoint *point) {
 
 /* "dynamic, 16 workers", after the machine's name if the study has several. */
 static Sentence describe_point(const Study *study, const ScalingPoint *point) {
-    const Machine *machine = study->machines;
-    while (!machine_has(machine, point->trial))
-        machine++;
+    const Machine *machine = study_machine_of(study, point->trial);
     const bool several = study->machine_count > 1;
     return sentence("%s%s%s, %d worker%s", several ? machine->name.text : "", several ? ": " : "",
                     schedule_names[point->trial->schedule], point->workers,

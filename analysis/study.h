@@ -75,6 +75,9 @@ void study_name_machines(Study *study);
 /* Whether the run is one of the machine's. */
 bool machine_has(const Machine *machine, const Trial *trial);
 
+/* The machine that has one of the study's trials. */
+const Machine *study_machine_of(const Study *study, const Trial *trial);
+
 /* The machine whose `best` is best. */
 const Machine *study_fastest(const Study *study);
 

@@ -1,7 +1,23 @@
 #include "cli/command_table.h"
 
 const Command *const command_table[] = {
-    &command_run,      &command_whatif, &command_export, &command_summary, &command_status, &command_check,
-    &command_generate, &command_pack,   &command_unpack, &command_merge,   &command_plot,   &command_scale,
-    &command_report,   &command_script, &command_verify, &command_info,    &command_manual, NULL,
+    &command_run,
+    &command_whatif,
+    &command_export,
+    &command_summary,
+    &command_status,
+    &command_check,
+    &command_generate,
+    &command_pack,
+    &command_unpack,
+    &command_merge,
+    &command_plot,
+    &command_scale,
+    &command_compare,
+    &command_report,
+    &command_script,
+    &command_verify,
+    &command_info,
+    &command_manual,
+    NULL,
 };

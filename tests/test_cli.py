@@ -8,7 +8,7 @@ import pytest
 from program import PROGRAM, ROOT, heatfarm, heatfarm_json
 
 COMMANDS = ["run", "whatif", "export", "summary", "status", "check", "generate", "pack", "unpack", "merge"]
-COMMANDS += ["plot", "scale", "report", "script", "verify", "info", "manual"]
+COMMANDS += ["plot", "scale", "compare", "report", "script", "verify", "info", "manual"]
 RUN = ["run", "plans", "-o", "r.h5"]
 
 

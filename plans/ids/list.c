@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "common/formats/encoding.h"
 #include "common/formats/signature.h"
 #include "plans/ids/text.h"
 
@@ -16,17 +15,8 @@ bool ids_parse(IdList *list, const void *bytes, size_t size, const char *name, c
     if (what)
         return fail(error, "%s is %s, not a list of IDs. %s", name, what,
                     signature_remedy(bytes, size, "Save or export the IDs as plain text or CSV."));
-    Buffer text = {0};
-    if (encoding_to_utf8(bytes, size, &text) == ENCODING_WINDOWS_1252)
-        buffer_printf(warnings,
-                      "%s is not UTF-8, so it is read as Windows-1252. If that is wrong, save it as UTF-8.\n",
-                      name);
     IdDraft draft = {.name = name, .source = source, .warnings = warnings};
-    const char *begin = buffer_text(&text);
-    const bool ok = text.failed ? id_draft_fail_memory(&draft, error)
-                                : ids_read_text(&draft, (Slice){begin, begin + text.size}, error);
-    buffer_free(&text);
-    return id_draft_finish(&draft, list, ok, error);
+    return id_draft_finish(&draft, list, ids_read_text(&draft, bytes, size, error), error);
 }
 
 bool ids_check_size(const char *name, uint64_t size, Error *error) {
@@ -87,9 +77,4 @@ bool ids_format(const IdList *list, const Source *source, Buffer *text, Error *e
             append_quoted(text, list->ids[k]);
     }
     return !text->failed || fail_memory(error);
-}
-
-void ids_notify(Buffer *warnings, Notify *notify) {
-    for (char *rest = warnings->data; rest && *rest;)
-        notify("warning: %s", strsep(&rest, "\n"));
 }

@@ -1,6 +1,7 @@
 /* ID lists as people save them. */
 #pragma once
 
+#include "common/formats/id_table.h"
 #include "common/model/source.h"
 
 /* The list that a source may hold of its own plans. */
@@ -21,6 +22,3 @@ bool ids_check_size(const char *name, uint64_t size, Error *error);
 /* Fills the empty `text` with a list that reads back as these IDs of `source`: one per line, or if that would
  * be misread, as a table of quoted cells. */
 bool ids_format(const IdList *list, const Source *source, Buffer *text, Error *error);
-
-/* Passes on each line of `warnings`, which it cuts up. */
-void ids_notify(Buffer *warnings, Notify *notify);

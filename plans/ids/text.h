@@ -3,5 +3,5 @@
 
 #include "plans/ids/draft.h"
 
-/* Adds the IDs in `text`, which is what encoding_to_utf8() gives. */
-bool ids_read_text(IdDraft *draft, Slice text, Error *error);
+/* Adds the IDs in `bytes`, whatever their encoding. */
+bool ids_read_text(IdDraft *draft, const void *bytes, size_t size, Error *error);

@@ -1,0 +1,9 @@
+/* A comparison, as `compare` shows it. The JSON keys are a contract: docs/study.md lists them. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/comparison.h"
+
+bool comparison_print(const Comparison *comparison, FILE *out, Error *error);
+void comparison_print_json(const Comparison *comparison, FILE *out);
