@@ -138,13 +138,13 @@ static bool add_machine(Study *study, const Trial *first, Error *error) {
     return true;
 }
 
-static size_t point_count(const Machine *machine) {
+size_t machine_point_count(const Machine *machine) {
     return machine->series[SCHEDULE_DYNAMIC].count + machine->series[SCHEDULE_STATIC].count;
 }
 
 static bool precedes(const Machine *this, const Machine *that) {
-    return point_count(this) != point_count(that)
-               ? point_count(this) > point_count(that)
+    return machine_point_count(this) != machine_point_count(that)
+               ? machine_point_count(this) > machine_point_count(that)
                : this->best.seconds_per_building < that->best.seconds_per_building;
 }
 
@@ -177,6 +177,12 @@ static void warn_of_files(Study *study) {
                       file->path,
                       results_count(&file->results).pending ? "is unfinished" : "was resumed or merged");
     }
+    bool counts_ceilings = false;
+    for (size_t k = 0; k < study->trial_count; k++)
+        counts_ceilings |= trial_counts_ceilings(&study->trials[k]);
+    if (counts_ceilings)
+        text_list_add(&study->warnings, "In files of heatfarm 0.2.0 and before, start-up and peak memory "
+                                        "include the measuring of the ceilings, so they are upper bounds.");
     for (size_t k = 0; k < study->trial_count; k++) {
         if (study->trials[k].mixed) {
             text_list_add(&study->warnings,

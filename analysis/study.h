@@ -57,6 +57,10 @@ bool study_add_path(Study *study, const char *path, Notify *notify, Error *error
 bool study_add(Study *study, const char *path, Results *results, Error *error);
 bool study_measure(Study *study, Error *error);
 
+/* Before measuring: puts the files from `first` on in the order in which they were made, so that variants
+ * keep the order in which they were asked for. */
+void study_sort_files(Study *study, size_t first);
+
 void study_free(Study *study);
 
 /* Short, and unique in its study: the label and what tells it from the others with that label, as in "avx2",
@@ -71,6 +75,9 @@ Sentence machine_hardware(const Machine *machine);
 
 /* Sets every machine's name; study_measure() does. */
 void study_name_machines(Study *study);
+
+/* Under both schedules together. */
+size_t machine_point_count(const Machine *machine);
 
 /* Whether the run is one of the machine's. */
 bool machine_has(const Machine *machine, const Trial *trial);

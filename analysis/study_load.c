@@ -136,6 +136,11 @@ static int by_start(const void *this, const void *that) {
                                       : strverscmp(a->path, b->path);
 }
 
+void study_sort_files(Study *study, size_t first) {
+    if (study->file_count > first)
+        qsort(study->files + first, study->file_count - first, sizeof *study->files, by_start);
+}
+
 bool study_add_path(Study *study, const char *path, Notify *notify, Error *error) {
     if (!is_folder(path))
         return add_file(study, path, notify, error);
@@ -147,9 +152,7 @@ bool study_add_path(Study *study, const char *path, Notify *notify, Error *error
         return true;
     if (!add_folder(&search, path, true, error))
         return false;
-    /* So that variants keep the order in which they were asked for. */
-    if (study->file_count > first)
-        qsort(study->files + first, study->file_count - first, sizeof *study->files, by_start);
+    study_sort_files(study, first);
     return search.found > 0 ||
            fail(error, "%s holds no result files (*.h5). 'heatfarm scale' makes a study.", path);
 }

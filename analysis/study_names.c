@@ -87,7 +87,9 @@ void study_name_machines(Study *study) {
 }
 
 Sentence study_run_name(const Study *study, const Machine *machine, const ScalingPoint *point) {
-    const Sentence name = sentence("the %s run on %d worker%s", schedule_names[point->trial->schedule],
-                                   point->workers, text_plural((size_t)point->workers));
+    const Sentence name =
+        point->workers == 1
+            ? sentence("the run on 1 worker")
+            : sentence("the %s run on %d workers", schedule_names[point->trial->schedule], point->workers);
     return study->machine_count > 1 ? sentence("%s (%s)", name.text, machine->name.text) : name;
 }

@@ -1,9 +1,11 @@
 #include "cli/scale_folder.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "results/plan_check.h"
@@ -24,7 +26,22 @@ bool scale_run_is_made(const char *path) {
     return made;
 }
 
-typedef bool Visitor(const char *path, void *context, Error *error);
+static Short variant_name(Method method, const Kernel *kernel) {
+    Short name;
+    snprintf(name.text, sizeof name.text, "%s%s%s", method_names[method], kernel ? "-" : "",
+             kernel ? kernel->name : "");
+    return name;
+}
+
+bool scale_folder_of(const ScaleOptions *options, ScaleVariant variant, Path *folder, Error *error) {
+    const char *study = options->farm.output;
+    return scale_has_lists(options)
+               ? path_format(folder, error, "%s/%s", study, variant_name(variant.method, variant.kernel).text)
+               : path_format(folder, error, "%s", study);
+}
+
+/* Called for each run's file and journal. `in_subfolder` says where it is. */
+typedef bool Visitor(const char *path, bool in_subfolder, void *context, Error *error);
 
 static int names_a_run(const struct dirent *entry) {
     return fnmatch("@(static|dynamic)-w+([0-9])-r+([0-9]).h5?(.journal)", entry->d_name, FNM_EXTMATCH) == 0;
@@ -34,29 +51,45 @@ static bool is_journal(const char *path) {
     return fnmatch("*.journal", path, 0) == 0;
 }
 
-static bool visit_runs(const char *folder, Visitor *visit, void *context, Error *error) {
+static bool visit_folder(const char *folder, bool is_subfolder, Visitor *visit, void *context, Error *error) {
     struct dirent **entries;
     const int count = scandir(folder, &entries, names_a_run, versionsort);
     if (count < 0)
-        return fail_errno(error, "cannot list the folder %s", folder);
+        return (is_subfolder && (errno == ENOENT || errno == ENOTDIR)) ||
+               fail_errno(error, "cannot list the folder %s", folder);
     bool ok = true;
     for (int k = 0; k < count; k++) {
         Path path;
         ok = ok && path_format(&path, error, "%s/%s", folder, entries[k]->d_name) &&
-             visit(path.text, context, error);
+             visit(path.text, is_subfolder, context, error);
         free(entries[k]);
     }
     free(entries);
     return ok;
 }
 
-static bool refuse(const char *path, void *context, Error *error) {
-    (void)path;
+/* In the folder, and in each subfolder that a variant could have. */
+static bool visit_runs(const char *folder, Visitor *visit, void *context, Error *error) {
+    bool ok = visit_folder(folder, false, visit, context, error);
+    for (Method method = 0; method_names[method]; method++) {
+        for (int k = -1; ok && (k < 0 || kernel_at(k)); k++) {
+            Path subfolder;
+            ok = path_format(&subfolder, error, "%s/%s", folder,
+                             variant_name(method, k < 0 ? NULL : kernel_at(k)).text) &&
+                 visit_folder(subfolder.text, true, visit, context, error);
+        }
+    }
+    return ok;
+}
+
+static bool refuse(const char *path, bool in_subfolder, void *context, Error *error) {
+    (void)path, (void)in_subfolder;
     return fail(error, "%s already holds a study. Add --resume to finish it, or --overwrite to start again.",
                 (const char *)context);
 }
 
 typedef struct {
+    const ScaleOptions *options;
     const Results *wanted;
     const Source *source;
 } StudyWork;
@@ -71,14 +104,38 @@ static bool same_plans(const Results *earlier, const Source *source, Error *erro
     return same;
 }
 
-static bool compare(const char *path, void *context, Error *error) {
+static bool same_kind_of_run(const ScaleOptions *options, const Run *run, Error *error) {
+    const char *label = options->farm.label ? options->farm.label : "";
+    if ((run->copies > 0) != options->weak)
+        return fail(error, "it was made %s --weak", options->weak ? "without" : "with");
+    return strcmp(run->label, label) == 0 ||
+           (*run->label ? fail(error, "it has --label %s", sentence("%s", run->label).text)
+                        : fail(error, "it has no --label"));
+}
+
+/* A subfolder's run is held to the settings that this study gives its method. */
+static bool same_work(const StudyWork *work, const Results *earlier, bool in_subfolder, Error *error) {
+    Results wanted = *work->wanted;
+    if (in_subfolder)
+        wanted.settings = scale_settings(work->options, earlier->settings.method);
+    return study_same_work(earlier, &wanted, error) &&
+           (earlier->run_count == 0 || same_kind_of_run(work->options, earlier->runs, error)) &&
+           same_plans(earlier, work->source, error);
+}
+
+static bool compare(const char *path, bool in_subfolder, void *context, Error *error) {
     const StudyWork *work = context;
+    if (in_subfolder != scale_has_lists(work->options))
+        return fail(error,
+                    "%s is of a study %s a list for --method or --kernel. Give the same options as before, "
+                    "or use --overwrite or another folder.",
+                    path, in_subfolder ? "with" : "without");
     /* A run that left only its journal is made again anyway. */
     if (is_journal(path))
         return true;
     Results earlier = {0};
     bool ok = results_load(&earlier, path, message, error);
-    if (ok && !(study_same_work(&earlier, work->wanted, error) && same_plans(&earlier, work->source, error)))
+    if (ok && !same_work(work, &earlier, in_subfolder, error))
         ok =
             fail(error,
                  "%s is of other work than this study: %s. Give the same plans and options as before, or use "
@@ -88,27 +145,37 @@ static bool compare(const char *path, void *context, Error *error) {
     return ok;
 }
 
-bool scale_folder_check(const FarmOptions *options, const Results *wanted, Error *error) {
-    if (options->overwrite)
-        return true;
-    StudyWork work = {.wanted = wanted, .source = options->job.source};
-    return options->resume ? visit_runs(options->output, compare, &work, error)
-                           : visit_runs(options->output, refuse, (void *)options->output, error);
+bool scale_folder_check(const ScaleOptions *options, const Results *wanted, const Source *source,
+                        Error *error) {
+    const FarmOptions *farm = &options->farm;
+    StudyWork work = {.options = options, .wanted = wanted, .source = source};
+    return farm->overwrite || (farm->resume ? visit_runs(farm->output, compare, &work, error)
+                                            : visit_runs(farm->output, refuse, (void *)farm->output, error));
 }
 
-static bool add_to_study(const char *path, void *study, Error *error) {
+static bool add_to_study(const char *path, bool in_subfolder, void *study, Error *error) {
+    (void)in_subfolder;
     Results results = {0};
     return is_journal(path) ||
            (results_load(&results, path, message, error) && study_add(study, path, &results, error));
 }
 
 bool scale_folder_load(const char *folder, Study *study, Error *error) {
-    return visit_runs(folder, add_to_study, study, error) && study_measure(study, error);
+    if (!visit_runs(folder, add_to_study, study, error))
+        return false;
+    study_sort_files(study, 0);
+    return study_measure(study, error) &&
+           (study->machine_count > 0 ||
+            fail(error, "%s has no finished building, so there is nothing to time.", folder));
 }
 
-static bool remove_file(const char *path, void *context, Error *error) {
+static bool remove_file(const char *path, bool in_subfolder, void *context, Error *error) {
     (void)context;
-    return unlink(path) == 0 || fail_errno(error, "cannot remove %s", path);
+    if (unlink(path) != 0)
+        return fail_errno(error, "cannot remove %s", path);
+    if (in_subfolder)
+        rmdir(path_folder(path).text); /* which fails unless that was its last file */
+    return true;
 }
 
 bool scale_folder_clear(const char *folder, Error *error) {

@@ -6,4 +6,8 @@
 #include "analysis/comparison.h"
 
 bool comparison_print(const Comparison *comparison, FILE *out, Error *error);
+
+/* The first part of that: the table of times with its remarks. It needs a baseline. */
+bool comparison_print_times(const Comparison *comparison, FILE *out, Error *error);
+
 void comparison_print_json(const Comparison *comparison, FILE *out);

@@ -16,7 +16,7 @@ static bool print_paragraphs(Buffer *paragraphs, FILE *out, Error *error) {
     return whole || fail_memory(error);
 }
 
-static bool print_times(const Comparison *comparison, FILE *out, Error *error) {
+bool comparison_print_times(const Comparison *comparison, FILE *out, Error *error) {
     fputs("Times\n", out);
     if (!text_table_print(comparison_times_table(comparison), out, error))
         return false;
@@ -140,7 +140,7 @@ static bool print_buildings(const Comparison *comparison, FILE *out, Error *erro
 bool comparison_print(const Comparison *comparison, FILE *out, Error *error) {
     const ComparisonEntry *first = comparison->entries, *baseline = comparison_baseline(comparison);
     if (baseline &&
-        !(print_times(comparison, out, error) && print_settings(comparison, baseline, out, error)))
+        !(comparison_print_times(comparison, out, error) && print_settings(comparison, baseline, out, error)))
         return false;
     if (comparison->count == 1)
         return true;

@@ -2,8 +2,10 @@
 
 #include "common/formats/text_list.h"
 #include "common/message.h"
+#include "report/comparison.h"
 #include "report/json_parts.h"
 #include "report/study_tables.h"
+#include "report/study_variants.h"
 #include "report/terminal.h"
 
 void study_warn(const Study *study) {
@@ -11,12 +13,21 @@ void study_warn(const Study *study) {
         message("warning: %s", warning);
 }
 
+static bool print_variants(const Study *study, FILE *out, Error *error) {
+    Comparison comparison = {0};
+    const bool ok = comparison_add_study(&comparison, study, false, error) &&
+                    comparison_measure(&comparison, error) && comparison_print_times(&comparison, out, error);
+    comparison_free(&comparison);
+    return ok;
+}
+
 bool study_print(const Study *study, FILE *out, Error *error) {
     const char *gap = "";
+    const bool several = study->machine_count > 1;
     for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
          machine++) {
         for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
-            if (series->count == 0)
+            if (series->count == 0 || (several && series->count == 1)) /* then the last table says it all */
                 continue;
             fprintf(out, "%s%s\n", gap, series_name(study, machine, series->schedule).text);
             if (!text_table_print(series_speedup_table(series), out, error))
@@ -25,12 +36,15 @@ bool study_print(const Study *study, FILE *out, Error *error) {
             gap = "\n";
         }
     }
-    return true;
+    fputs(several ? gap : "", out);
+    return !several || print_variants(study, out, error);
 }
 
-void study_print_json(const Study *study, FILE *out) {
+bool study_print_json(const Study *study, FILE *out, Error *error) {
     Json json = {.out = out};
     json_open(&json, NULL, '{');
     study_write_json(study, &json);
+    const bool ok = study_write_variants(study, false, &json, "variants", error);
     json_close(&json, '}');
+    return ok;
 }

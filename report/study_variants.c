@@ -85,11 +85,15 @@ TextTable comparison_times_table(const Comparison *comparison) {
 typedef Sentence RowRemark(const ComparisonEntry *entry);
 
 static Sentence remark_on_cover(const ComparisonEntry *entry) {
-    const EnergyUse energy = entry->machine->best.energy;
-    return energy.covers ? sentence("the energy is that of the whole %s during the run, whatever else used "
-                                    "them, and of nothing more.",
-                                    energy.covers)
-                         : sentence("%s", "");
+    const char *covers = entry->machine->best.energy.covers;
+    if (covers)
+        return sentence("the energy is that of the whole %s during the run, whatever else used them, and of "
+                        "nothing more.",
+                        covers);
+    return sentence("no energy was recorded. It needs %s.",
+                    entry->machine->info->device == DEVICE_CUDA
+                        ? "NVML, a whole GPU and a run of 0.2 s or more"
+                        : "readable counters in /sys/class/powercap");
 }
 
 static Sentence remark_on_coarseness(const ComparisonEntry *entry) {
@@ -147,17 +151,25 @@ static void add_remarks(const Comparison *comparison, RowRemark *remark_on, Buff
 void comparison_times_remarks(const Comparison *comparison, Buffer *remarks) {
     const ComparisonEntry *baseline = comparison_baseline(comparison);
     const int64_t listed = baseline->results->listing.source_length;
-    bool one_list = true, one_sample = true;
+    bool one_list = true, one_sample = true, estimated = false, chosen = false;
     for (const ComparisonEntry *entry = NULL; (entry = next_timed(comparison, entry));) {
+        const Machine *machine = entry->machine;
+        const size_t solved = machine->best.trial->row_count;
         one_list &= entry->results->listing.source_length == listed;
-        one_sample &= entry->machine->best.trial->row_count == baseline->machine->best.trial->row_count;
+        one_sample &= solved == baseline->machine->best.trial->row_count;
+        estimated |= (int64_t)solved != entry->results->listing.source_length;
+        chosen |= machine_point_count(machine) > 1;
     }
     text_list_add(
-        remarks,
-        "Times leave out start-up. The whole list%s is an estimate, at the same time per building.%s",
-        one_list ? sentence(" of %lld", (long long)listed).text : "",
-        one_sample ? ""
-                   : " The rows solved different numbers of buildings, so speedup goes by that time too.");
+        remarks, "Times leave out start-up.%s%s%s",
+        chosen ? " A study's row has the number of workers that was fastest." : "",
+        estimated ? sentence(" The whole list%s is an estimate, at the same time per building.",
+                             one_list ? sentence(" of %lld", (long long)listed).text : "")
+                        .text
+                  : "",
+        one_sample
+            ? ""
+            : " The rows solved different numbers of buildings, so speedup goes by the time per building.");
     RowRemark *const kinds[] = {remark_on_part, remark_on_cores, remark_on_memory, remark_on_cover,
                                 remark_on_coarseness};
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
