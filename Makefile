@@ -55,15 +55,18 @@ endif
 
 -include mk/cuda.mk
 
-# What libheatfarm holds: the core, and the parts of common/ that it calls.
+# What libheatfarm holds: the core, the generator, the reader of ID lists, and the parts of common/ that they call.
 CORE_COMMON  := buffer clock error event files headroom machine text model/column model/packed model/plan model/runs \
-                model/scenarios model/settings model/table_rows model/table_schemas model/tables
-CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o)
+                model/scenarios model/settings model/table_rows model/table_schemas model/tables \
+                formats/cells formats/encoding formats/signature model/id_index model/ids
+CORE_PLANS   := generate/canvas generate/generate ids/draft ids/list ids/text names
+CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) \
+                $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o) $(CORE_PLANS:%=$(BUILD)/obj/plans/%.c.o)
 
 include $(filter-out mk/cuda.mk mk/libzip.mk,$(sort $(wildcard mk/*.mk)))
 
 .PHONY: all dependencies demo info clean help FORCE
-all: $(PROGRAM) library ## Build the program and the library
+all: $(PROGRAM) library ## Build the program, the library and the Python package
 
 $(PROGRAM): $(CLI) $(ARCHIVE)
 	@echo "  link $@"

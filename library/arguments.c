@@ -5,16 +5,19 @@
 
 #include "common/machine.h"
 #include "kernels/gpus.h"
+#include "library/device.h"
 
 _Static_assert(HEATFARM_LEAP == (int)METHOD_LEAP && HEATFARM_STEADY == (int)METHOD_STEADY &&
                    HEATFARM_STOP_RESIDUAL == (int)STOP_RESIDUAL && HEATFARM_STOP_FIXED == (int)STOP_FIXED &&
                    HEATFARM_STOPPED_TOLERANCE == (int)STOPPED_TOLERANCE &&
-                   HEATFARM_STOPPED_CAP == (int)STOPPED_CAP && HEATFARM_STOPPED_COUNT == (int)STOPPED_COUNT,
+                   HEATFARM_STOPPED_CAP == (int)STOPPED_CAP && HEATFARM_STOPPED_COUNT == (int)STOPPED_COUNT &&
+                   HEATFARM_WARM_WALLS == (int)WALLS_WARM && HEATFARM_COLD_WALLS == (int)WALLS_COLD,
                "the public constants are the core's");
 
 enum {
     LARGEST_STRUCTURE = 4096, /* a size beyond this was never set */
     MOST_THREADS = 4096,
+    USUAL_SHARE = 50, /* percent */
 };
 
 static size_t size_of(const void *structure) {
@@ -56,7 +59,10 @@ void heatfarm_options_init(heatfarm_options *options, size_t size) {
     const heatfarm_options defaults = {.max_sweeps = usual.max_sweeps,
                                        .check_every = usual.check_every,
                                        .warm_wall = usual.warm_wall,
-                                       .cold_wall = usual.cold_wall};
+                                       .cold_wall = usual.cold_wall,
+                                       .above = WARM_ABOVE,
+                                       .below = COLD_BELOW,
+                                       .share = USUAL_SHARE};
     if (!options || size < sizeof size)
         return;
     options->size = size;
@@ -79,47 +85,54 @@ static bool check_options(const heatfarm_options *options, Error *error) {
            check_range("device", options->device, HEATFARM_DEVICE_AUTO, HEATFARM_DEVICE_CUDA, error) &&
            check_range("gpu", options->gpu, 0, GPU_LIMIT - 1, error) &&
            check_range("threads", (double)options->threads, 0, MOST_THREADS, error) &&
+           check_range("threads_per_building", options->threads_per_building, 0, MOST_THREADS, error) &&
+           check_range("batch", options->batch, 0, INT32_MAX, error) &&
+           check_range("streams", options->streams, 0, INT32_MAX, error) &&
            (options->method != HEATFARM_STEADY || options->stop == HEATFARM_STOP_CHANGE ||
             fail(error, "the method steady has no stop rule: it ends once its error is below tol. Leave stop "
                         "as it is."));
 }
 
-/* The kernel that the options ask for, whether or not it can be used; NULL if they contradict each other. */
-static const Kernel *asked_kernel(const heatfarm_options *options, Error *error) {
-    const Method method = (Method)options->method;
-    const Device device = options->device == HEATFARM_DEVICE_CUDA ? DEVICE_CUDA : DEVICE_CPU;
-    const Kernel *kernel = kernel_fastest(DEVICE_CUDA);
-    if (options->kernel)
-        kernel = kernel_named(options->kernel);
-    else if (options->device == HEATFARM_DEVICE_CPU ||
-             (options->device == HEATFARM_DEVICE_AUTO &&
-              !(kernel_offers(kernel, method) && kernel->usable(error))))
-        kernel = kernel_best(DEVICE_CPU, error);
-
-    if (!kernel)
-        error_set(error, "there is no kernel called '%s'. Leave the option NULL for the fastest.",
-                  options->kernel);
-    else if (options->device != HEATFARM_DEVICE_AUTO && kernel->device != device)
-        error_set(error, "the kernel %s does not run on that device. Set only one of the two options.",
-                  kernel->name);
-    else if (!kernel_offers(kernel, method))
-        error_set(error,
-                  "the kernel %s does not offer the method %s. Leave the kernel and the device as they are.",
-                  kernel->name, method_names[method]);
-    else
-        return kernel;
-    return NULL;
+static bool read_scenarios(const heatfarm_options *options, Settings *settings, Error *error) {
+    const TemperatureList lists[SCENARIO_KINDS] = {
+        [FIXED_WARM] = {.values = options->warm_walls, .length = options->warm_wall_count},
+        [FIXED_COLD] = {.values = options->cold_walls, .length = options->cold_wall_count},
+        [FIXED_OUTSIDE] = {.values = options->outsides, .length = options->outside_count},
+    };
+    bool any = false;
+    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
+        if (lists[kind].length > 0 && !lists[kind].values)
+            return fail(error, "a list of temperatures is NULL, but its count is %zu.", lists[kind].length);
+        any |= lists[kind].length > 0;
+    }
+    if (!any)
+        return true;
+    if (settings->method != METHOD_STEADY || settings_change_walls(settings))
+        return fail(error, "scenarios need the method steady, and warm_wall and cold_wall at their defaults. "
+                           "Put other temperatures in the lists.");
+    return scenarios_set(&settings->scenarios, lists, options->above, options->below, options->share, error);
 }
 
-static bool is_available(const Kernel *kernel, int gpu, Error *error) {
-    if (kernel->device == DEVICE_CPU)
-        return kernel->usable(error);
-    GpuInfo gpus[GPU_LIMIT];
-    bool present;
-    const int count = gpus_find(gpus, &present, error);
-    return count > 0 &&
-           (gpu < count ||
-            fail(error, "there is no GPU %d: this process sees %d, numbered from 0.", gpu, count));
+static bool read_settings(const heatfarm_options *options, Settings *settings, Error *error) {
+    *settings = settings_default((Method)options->method, (StopRule)options->stop);
+    settings->tol = options->tol > 0 ? options->tol : settings->tol;
+    settings->max_sweeps = options->max_sweeps;
+    settings->check_every = options->check_every;
+    settings->warm_wall = options->warm_wall;
+    settings->cold_wall = options->cold_wall;
+    settings->rooms = options->rooms != 0;
+    return read_scenarios(options, settings, error);
+}
+
+/* On the CPU, each thread that submits a plan has a team. */
+static bool share_threads(const heatfarm_options *asked, const Kernel *kernel, SolverOptions *options,
+                          Error *error) {
+    const int threads = asked->threads > 0 ? (int)asked->threads : machine_cpus();
+    options->team = kernel->device == DEVICE_CPU ? asked->threads_per_building : 0;
+    options->threads = options->team > 0 ? threads / options->team : threads;
+    return options->threads > 0 ||
+           fail(error, "the option threads_per_building is %d, but there are only %d threads. Lower it.",
+                options->team, threads);
 }
 
 heatfarm_status arguments_read_options(const heatfarm_options *given, const Kernel **kernel,
@@ -129,19 +142,12 @@ heatfarm_status arguments_read_options(const heatfarm_options *given, const Kern
     if (given && !read_structure(given, &asked, FIRST_SIZE(heatfarm_options, threads), sizeof asked,
                                  "heatfarm_options", error))
         return HEATFARM_BAD_ARGUMENT;
-    *kernel = check_options(&asked, error) ? asked_kernel(&asked, error) : NULL;
-    if (!*kernel)
+    *options = (SolverOptions){.gpu = asked.gpu, .batch = asked.batch, .streams = asked.streams};
+    if (!check_options(&asked, error) || !read_settings(&asked, &options->settings, error))
         return HEATFARM_BAD_ARGUMENT;
-    Settings settings = settings_default((Method)asked.method, (StopRule)asked.stop);
-    settings.tol = asked.tol > 0 ? asked.tol : settings.tol;
-    settings.max_sweeps = asked.max_sweeps;
-    settings.check_every = asked.check_every;
-    settings.warm_wall = asked.warm_wall;
-    settings.cold_wall = asked.cold_wall;
-    *options = (SolverOptions){.settings = settings,
-                               .threads = asked.threads > 0 ? (int)asked.threads : machine_cpus(),
-                               .gpu = asked.gpu};
-    return is_available(*kernel, asked.gpu, error) ? HEATFARM_OK : HEATFARM_UNAVAILABLE;
+    const heatfarm_status status = device_choose_kernel(&asked, kernel, error);
+    return status != HEATFARM_OK || share_threads(&asked, *kernel, options, error) ? status
+                                                                                   : HEATFARM_BAD_ARGUMENT;
 }
 
 bool arguments_read_plan(const heatfarm_plan *given, heatfarm_plan *plan, Error *error) {

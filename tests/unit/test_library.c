@@ -3,6 +3,8 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/model/packed.h"
@@ -264,7 +266,131 @@ static void packed_bytes_serve_as_the_arrays_do(void) {
     plan_free(&plan);
 }
 
+static void a_generated_plan_is_packed_and_unpacked_without_loss(void) {
+    const Arrays *these = draw(3);
+    double domain[CELLS];
+    uint8_t interior[CELLS], again[CELLS];
+    CHECK(heatfarm_generate(1, 3, SIDE, domain, interior, NULL) == HEATFARM_OK);
+    CHECK(same_bits(domain, these->domain, sizeof domain));
+    CHECK(heatfarm_generate(1, 3, 0, domain, interior, NULL) == HEATFARM_BAD_ARGUMENT);
+
+    void *packed;
+    size_t size;
+    CHECK(heatfarm_pack(&these->plan, &packed, &size, NULL) == HEATFARM_OK && size < sizeof domain);
+    memset(domain, 0xff, sizeof domain);
+    CHECK(heatfarm_unpack(packed, size, SIDE, SIDE, domain, again, NULL) == HEATFARM_OK);
+    CHECK(same_bits(domain, these->domain, sizeof domain) && same_bits(again, interior, sizeof again));
+    CHECK(heatfarm_unpack(packed, size, SIDE, SIDE - 1, domain, again, NULL) == HEATFARM_BAD_PLAN);
+    CHECK(heatfarm_unpack(packed, size - 1, SIDE, SIDE, domain, again, NULL) == HEATFARM_BAD_PLAN);
+    heatfarm_free(packed);
+
+    const heatfarm_plan roomless = {sizeof roomless, 1, 1, domain, (const uint8_t[]){0}};
+    CHECK(heatfarm_pack(&roomless, &packed, &size, NULL) == HEATFARM_BAD_PLAN && !packed);
+}
+
+static void known_plans_settle_what_a_list_leaves_open(void) {
+    const char text[] = "flat #3\nflat #4\n7\n7\n", *const known[] = {"flat #3", "flat #3"};
+    heatfarm_ids *list;
+    CHECK(heatfarm_parse_ids(text, strlen(text), "list", known, 2, &list, NULL) == HEATFARM_OK);
+    CHECK(list->count == 3 && strstr(list->warnings, "list has 1 duplicate"));
+    CHECK_TEXT(list->ids[0], "flat #3");
+    CHECK_TEXT(list->ids[1], "flat");
+    heatfarm_free(list);
+    CHECK(heatfarm_parse_ids("id\n\"7", 5, "list", NULL, 0, &list, NULL) == HEATFARM_BAD_ARGUMENT && !list);
+    CHECK(heatfarm_check_id("a b", NULL) == HEATFARM_OK && heatfarm_check_id("a/b", NULL) != HEATFARM_OK);
+}
+
+/* Two rooms of one cell: the first lies beside a warm wall, and the second between that and a cold one. */
+static const heatfarm_plan two_cells = {sizeof two_cells, 1, 4, (const double[]){0, 25, 0, 5},
+                                        (const uint8_t[]){1, 0, 1, 0}};
+
+static bool is_near(double value, double right) {
+    return fabs(value - right) < 1e-5;
+}
+
+static void rooms_come_in_rows_of_the_callers_size(void) {
+    heatfarm_options options = usual_options();
+    options.rooms = 1;
+    options.warm_wall = 35;
+    heatfarm_solver *solver = open_solver(options);
+    const heatfarm_answer answer = solve(solver, &two_cells);
+    CHECK(answer.walls_replaced == (HEATFARM_WARM_WALLS | HEATFARM_COLD_WALLS));
+    struct {
+        heatfarm_room known;
+        int64_t added;
+    } rooms[2] = {[1].added = 7};
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_ROOMS, rooms, sizeof *rooms, 1) == 2);
+    CHECK(rooms[0].known.mean_temp == 8.75 && rooms[1].added == 7);
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_ROOMS, rooms, sizeof *rooms, 2) == 2);
+    const heatfarm_room *room = &rooms[1].known;
+    CHECK(room->room == 2 && room->left == 2 && room->max_temp == 10 && rooms[1].added == 0);
+    CHECK(room->warm_edges == 1 && room->cold_edges == 1 && room->outside_edges == 2);
+    CHECK(room->warm_heat == 25 && room->cold_heat == -5 && room->outside_heat == -20);
+    int32_t numbers[2];
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_ROOMS, numbers, sizeof *numbers, 2) == 2);
+    CHECK(numbers[0] == 1 && numbers[1] == 2);
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_NEEDED, NULL, 0, 0) == 0);
+    CHECK(heatfarm_read_table(answer.tables, 3, NULL, 0, 0) == 0);
+    heatfarm_free(answer.tables);
+
+    /* The sanitisers see to it that tables which nobody takes are freed. */
+    heatfarm_answer older = {.size = offsetof(heatfarm_answer, tables)};
+    CHECK(heatfarm_solve(solver, &two_cells, &older, NULL) == HEATFARM_OK && !older.tables);
+    CHECK(heatfarm_submit(solver, &two_cells, NULL) == HEATFARM_OK);
+    heatfarm_free(solve(solver, &two_cells).tables);
+    heatfarm_close(solver);
+}
+
+static heatfarm_options whatif_options(void) {
+    static const double warm[] = {20, 40}, cold[] = {8}, outside[] = {-2};
+    heatfarm_options options = usual_options();
+    options.method = HEATFARM_STEADY;
+    options.warm_walls = warm, options.warm_wall_count = 2;
+    options.cold_walls = cold, options.cold_wall_count = 1;
+    options.outsides = outside, options.outside_count = 1;
+    return options;
+}
+
+static void lists_of_temperatures_give_scenarios_and_the_needed_wall(void) {
+    heatfarm_solver *solver = open_solver(whatif_options());
+    const heatfarm_answer answer = solve(solver, &two_cells);
+    heatfarm_scenario rows[2];
+    heatfarm_needed needed;
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_SCENARIOS, rows, sizeof *rows, 2) == 2);
+    CHECK(rows[1].warm_wall == 40 && rows[1].cold_wall == 8 && rows[1].outside == -2);
+    CHECK(is_near(rows[1].mean_temp, 9.75) && is_near(rows[1].std_temp, 1.25) && rows[1].pct_below == 100);
+    CHECK(heatfarm_read_table(answer.tables, HEATFARM_NEEDED, &needed, sizeof needed, 1) == 1);
+    CHECK(is_near(needed.needed_warm_wall, 68));
+    heatfarm_free(answer.tables);
+    heatfarm_close(solver);
+}
+
+/* The child starts no thread, which ThreadSanitizer would not allow. The Python tests go on from here. */
+static void a_fork_is_refused_the_solver_and_the_gpu(void) {
+    heatfarm_solver *parents = open_solver(usual_options());
+    const pid_t child = fork();
+    if (child == 0) {
+        check_refusal(parents, two_cells, HEATFARM_BAD_ARGUMENT, "before fork()");
+        CHECK(heatfarm_submit(parents, &two_cells, NULL) == HEATFARM_BAD_ARGUMENT);
+        heatfarm_cancel(parents);
+        heatfarm_close(parents);
+        if (device == HEATFARM_DEVICE_CUDA)
+            CHECK_REFUSED((void)0, HEATFARM_UNAVAILABLE, "in a fork");
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CHECK(solve(parents, &two_cells).cells == 2);
+    heatfarm_close(parents);
+}
+
 static void bad_options_are_refused_by_name(void) {
+    CHECK_REFUSED((options = whatif_options(), options.method = HEATFARM_LEAP), HEATFARM_BAD_ARGUMENT,
+                  "steady");
+    CHECK_REFUSED((options = whatif_options(), options.outside_count = 0), HEATFARM_BAD_ARGUMENT, "is empty");
+    CHECK_REFUSED((options = whatif_options(), options.outsides = NULL), HEATFARM_BAD_ARGUMENT, "NULL");
+    CHECK_REFUSED((options.device = HEATFARM_DEVICE_CPU, options.threads_per_building = 3),
+                  HEATFARM_BAD_ARGUMENT, "only 2 threads");
     CHECK_REFUSED(options.tol = NAN, HEATFARM_BAD_ARGUMENT, "tol");
     CHECK_REFUSED(options.method = 3, HEATFARM_BAD_ARGUMENT, "method");
     CHECK_REFUSED(options.check_every = 0, HEATFARM_BAD_ARGUMENT, "check_every");
@@ -278,6 +404,24 @@ static void bad_options_are_refused_by_name(void) {
         (options.device = HEATFARM_DEVICE_AUTO, options.kernel = "reference", options.method = HEATFARM_LEAP),
         HEATFARM_BAD_ARGUMENT, "does not offer");
     CHECK_REFUSED((options.device = HEATFARM_DEVICE_CUDA, options.gpu = 31), HEATFARM_UNAVAILABLE, ".");
+}
+
+/* The sizes of version 0.2.0 on a 64-bit machine. What lies behind them is not the library's. */
+static void the_first_release_s_structures_are_neither_overread_nor_overwritten(void) {
+    enum { OPTIONS_BYTES = 72, ANSWER_BYTES = 88 };
+    heatfarm_options options;
+    heatfarm_answer answer;
+    memset(&options, 0xff, sizeof options);
+    memset(&answer, 0xff, sizeof answer);
+    heatfarm_options_init(&options, OPTIONS_BYTES);
+    CHECK(options.threads == 0 && options.threads_per_building == -1);
+    options.device = device;
+    heatfarm_solver *solver = open_solver(options);
+    answer.size = ANSWER_BYTES;
+    CHECK(heatfarm_solve(solver, &draw(0)->plan, &answer, NULL) == HEATFARM_OK);
+    CHECK((intptr_t)answer.tables == -1 && answer.walls_replaced == -1);
+    check_answer(&answer, usual_settings());
+    heatfarm_close(solver);
 }
 
 /* As a program compiled against a later header would pass them. */
@@ -321,6 +465,12 @@ int main(int argc, char **argv) {
     RUN(endless_plans_can_be_cancelled_and_closed);
     RUN(a_bad_plan_fails_alone_with_its_cause);
     RUN(packed_bytes_serve_as_the_arrays_do);
+    RUN(a_generated_plan_is_packed_and_unpacked_without_loss);
+    RUN(known_plans_settle_what_a_list_leaves_open);
+    RUN(rooms_come_in_rows_of_the_callers_size);
+    RUN(lists_of_temperatures_give_scenarios_and_the_needed_wall);
+    RUN(a_fork_is_refused_the_solver_and_the_gpu);
+    RUN(the_first_release_s_structures_are_neither_overread_nor_overwritten);
     RUN(bad_options_are_refused_by_name);
     RUN(larger_structures_work_unless_they_ask_for_more);
     RUN(the_callers_rounding_mode_changes_no_bit);
