@@ -1,0 +1,69 @@
+"""heatfarm's own Python package, run as a peer: `with_heatfarm.py BUILD HOW DEVICE METHOD DATA IDS`."""
+
+import ctypes
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.peers import driver
+
+build, how, device, method, data, listing = sys.argv[1:]
+sys.path.insert(0, f"{build}/python")
+heatfarm = driver.require("heatfarm")
+FIGURES = ["sweeps", "mean_temp", "std_temp", "pct_above_18", "pct_below_15"]
+
+
+def solve_many() -> float:
+    """The call includes CUDA's start. A `session` has imported pandas and h5py, a `script` has not."""
+    for module in ("pandas", "h5py") if how == "session" else ():
+        driver.require(module)
+    start = time.perf_counter()
+    table = heatfarm.solve_many(data, ids=listing, device=device, method=method, progress=False)
+    seconds = time.perf_counter() - start
+    print("\n".join(" ".join(map(repr, row)) for row in table[FIGURES].to_numpy().tolist()))
+    return seconds
+
+
+def bare_call(domain: driver.Field, interior: driver.Mask) -> Callable[[], Any]:
+    """heatfarm_solve() with everything made beforehand, as C would call it. ctypes adds a microsecond."""
+    from heatfarm import _arrays, _library, _options, _solver
+
+    options = {"device": device, "max_sweeps": 1}
+    solver = _solver.Solver(_options.check("solve", options, _options.SolveOptions, rooms=how == "c-rooms"))
+    plan, field, answer = _arrays.describe((domain, interior)), np.empty_like(domain), _library.CAnswer()
+    plan.field = field.ctypes.data
+    solve = ctypes.CDLL(f"{build}/python/heatfarm/libheatfarm.so.0").heatfarm_solve
+
+    def call() -> driver.Field:
+        solve(solver.handle, ctypes.byref(plan), ctypes.byref(answer), None)
+        _library.free(answer.tables)
+        return field
+
+    return call
+
+
+def single_calls() -> float:
+    """One sweep of the first plan for each ID, so that little but the call is timed. The median counts."""
+    ids = Path(listing).read_text(encoding="utf-8").splitlines()
+    domain, interior = (np.load(f"{data}/{ids[0]}_{part}.npy") for part in ("domain", "interior"))
+    u = np.pad(domain, 1)
+    calls: dict[str, Callable[[], Any]] = {
+        "jacobi": lambda: heatfarm.jacobi(u, interior, 1, device=device)[1:-1, 1:-1],
+        "solve": lambda: heatfarm.solve(domain, interior, max_sweeps=1, device=device).field,
+    }
+    call, seconds = calls.get(how) or bare_call(domain, interior), []
+    for _ in ids:
+        start = time.perf_counter()
+        field = call()
+        seconds.append(time.perf_counter() - start)
+    print("\n".join([" ".join(map(repr, [1, *driver.statistics(field[interior])]))] * len(ids)))
+    return statistics.median(seconds) * len(ids)
+
+
+if __name__ == "__main__":
+    print(solve_many() if how in ("script", "session") else single_calls())
