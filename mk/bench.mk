@@ -3,7 +3,7 @@
 # BENCH_ARGS='--baseline PROGRAM' adds the targets that are set against the first release.
 
 .PHONY: bench
-bench: $(PROGRAM) $(CUDA_BENCHES) ## Time every kernel beside the alternatives; DATA=folder uses your plans
+bench: $(PROGRAM) python $(CUDA_BENCHES) ## Time every kernel beside the alternatives; DATA=folder uses your plans
 	@$(PYTHON) -m bench --build $(BUILD) $(if $(DATA),--data '$(DATA)') $(BENCH_ARGS)
 
 # The benchmark compiles its plain C loop itself; only the linter builds it from here.

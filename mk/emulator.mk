@@ -3,10 +3,10 @@
 
 EMULATED := $(patsubst %,$(BUILD)/obj/emulated/%.o,$(sort $(wildcard kernels/cuda/*.cu tests/emulator/*.cu)))
 
-$(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/flags
+$(BUILD)/obj/emulated/%.cu.o: %.cu $(BUILD)/flags mk/emulator.mk
 	@echo "  c++  $<"
 	@mkdir -p $(@D)
-	@$(CXX) -x c++ -std=c++17 -O2 -g -Itests/emulator -I. -ffp-contract=off -fno-strict-aliasing -Wall -Wextra \
+	@$(CXX) -x c++ -std=c++17 -O2 -g -fPIC -Itests/emulator -I. -ffp-contract=off -fno-strict-aliasing -Wall -Wextra \
 	    -Wno-unknown-pragmas -Wno-missing-field-initializers -MMD -MP -c -o $@ $<
 
 $(BUILD)/emulated/heatfarm: $(CLI) $(EMULATED) $(ARCHIVE)
@@ -17,6 +17,11 @@ $(BUILD)/emulated/test_library: $(BUILD)/obj/tests/unit/test_library.c.o $(EMULA
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBS) -lstdc++
 
+# For the Python package, which loads it if HEATFARM_LIBRARY names it.
+$(BUILD)/emulated/libheatfarm.so: $(EMULATED) $(filter-out %.cu.o %/absent.c.o,$(CORE_OBJECTS)) library/exports.map
+	@mkdir -p $(@D)
+	@$(CXX) -shared $(LDFLAGS) -Wl,--version-script=library/exports.map -o $@ $(filter %.o,$^) -lm -pthread
+
 .PHONY: emulated
-emulated: $(BUILD)/emulated/heatfarm $(BUILD)/emulated/test_library
+emulated: $(addprefix $(BUILD)/emulated/,heatfarm test_library libheatfarm.so)
 test: emulated

@@ -10,7 +10,7 @@ INSTALL_ROOT := '$(subst ','\'',$(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREF
 MAN_PAGE     := share/man/man1/heatfarm.1
 COMPLETION   := share/bash-completion/completions/heatfarm
 DOC_FOLDER   := share/doc/heatfarm
-DOCUMENTS     = $(wildcard README.md LICENSE docs/*.md docs/images/* jobs/README.md jobs/*/*.sh examples/*.c)
+DOCUMENTS     = $(wildcard README.md LICENSE docs/*.md docs/images/* jobs/README.md jobs/*/*.sh examples/*.c examples/*.ipynb)
 
 $(BUILD)/heatfarm.1: $(PROGRAM)
 	@$(PROGRAM) manual man >$@
@@ -42,7 +42,7 @@ uninstall: ## Remove what install put under PREFIX
 
 # In a git checkout, the tracked files as they stand. An unpacked tarball has nothing else but products.
 DIST_FILES = $(if $(wildcard .git),git ls-files -z,find . \( -path ./build -o -path './$(BUILD)' -o \
-             -name __pycache__ -o -name '.*_cache' \) -prune -o -type f -printf '%P\0')
+             -name __pycache__ -o -name '.*_cache' -o -name '*.egg-info' \) -prune -o -type f -printf '%P\0')
 
 dist: ## Pack the source into build/heatfarm-VERSION.tar.gz
 	@mkdir -p $(BUILD)

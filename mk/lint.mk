@@ -16,7 +16,7 @@ lint: $(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED))) ## Run the lint
 	shellcheck $(SCRIPTS)
 	ruff check .
 	ruff format --check .
-	$(if $(wildcard bench/*.py),mypy bench)
+	MYPYPATH=python mypy python/heatfarm bench
 
 format: ## Format the C, CUDA and Python
 	@clang-format -i $(LINTED)

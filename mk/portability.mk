@@ -2,7 +2,7 @@
 # On Debian these need the packages mpich, libmpich-dev and clang.
 
 FARM_TESTS := tests/test_farm.py tests/test_stopping.py tests/test_job_scripts.py tests/test_nodes.py \
-              tests/test_ranks_agree.py
+              tests/test_ranks_agree.py $(wildcard tests/test_launching.py tests/test_shipping.py)
 
 .PHONY: test-farm test-mpich test-clang
 test-farm: $(PROGRAM) ## Run only the tests of MPI, signals and job scripts

@@ -2,7 +2,7 @@
 
 # The first Python with the tests' packages: the one on the path, or the system's.
 PYTHON ?= $(shell for python in python3 /usr/bin/python3; do \
-              $$python -c 'import h5py, numpy, pytest, scipy' 2>/dev/null && echo $$python && exit; done; echo python3)
+              $$python -c 'import h5py, numpy, pandas, pytest, scipy' 2>/dev/null && echo $$python && exit; done; echo python3)
 PYTEST  = HEATFARM_BUILD=$(abspath $(BUILD)) MPIRUN='$(MPIRUN)' $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 # Many tests wait rather than compute, so there are more workers than cores. TEST_JOBS=0 runs in series.

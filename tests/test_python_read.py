@@ -1,0 +1,92 @@
+"""heatfarm.read gives every result file as DataFrames, and says when one is not the whole story."""
+
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import oracle
+import program
+import pytest
+from in_python import assert_same_table, exported
+
+import heatfarm
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+FIXTURES = program.ROOT / "tests/fixtures/format-1"
+
+
+@pytest.fixture(autouse=True)
+def plans(in_scratch_folder):
+    oracle.write_plans("plans", {name: oracle.small_plan(k) for k, name in enumerate(["007", "æø", "x"])})
+
+
+def test_a_run_s_tables_are_those_of_export_with_text_as_str():
+    os.remove("plans/x_domain.npy")
+    program.heatfarm("run", "plans", "-o", "out.h5", "--rooms", "--method", "leap", code=3)
+    results = heatfarm.read(Path("out.h5"))
+    solved = results.buildings[results.buildings.status == "solved"]
+    assert_same_table(solved.iloc[:, :5], exported("out.h5"))
+    assert list(results.buildings) == list(exported("out.h5", "--all-columns"))
+    assert results.buildings.building_id.tolist() == ["007", "æø", "x"]
+    assert "x_domain.npy" in results.buildings.error[2]
+    for name in ("rooms", "histogram"):
+        assert_same_table(getattr(results, name), exported("out.h5", "--table", name))
+    for name in ("runs", "workers"):
+        assert list(getattr(results, name)) == list(exported("out.h5", "--table", name))
+    assert "--rooms" in results.runs.command[0] and type(results.workers.host[0]) is str
+    assert results.needed.shape == (0, 4) and results.scenarios.shape == (0, 8)
+    assert {name: results.settings[name] for name in ("method", "tol")} == {"method": "leap", "tol": 1e-4}
+    assert {type(value) for value in results.settings.values()} == {str, int, float}
+
+
+def test_a_what_if_result_has_its_tables_and_its_question():
+    program.heatfarm("whatif", "plans", "-o", "out.h5", "--warm-wall", "20,30", "--share", 100)
+    results = heatfarm.read("out.h5")
+    for name in ("scenarios", "needed"):
+        assert_same_table(getattr(results, name), exported("out.h5", "--table", name))
+    assert [results.settings[name] for name in ("warm_wall", "outside", "share")] == [[20, 30], [0], 100]
+
+
+def test_the_first_release_s_file_opens_whole():
+    buildings = heatfarm.read(FIXTURES / "finished.h5").buildings
+    assert_same_table(buildings[buildings.status == "solved"].iloc[:, :5], exported(FIXTURES / "finished.h5"))
+
+
+def test_a_shard_and_a_partial_file_are_warned_of():
+    program.heatfarm("run", "plans", "-o", "part.h5", "--shard", "1/2")
+    with pytest.warns(UserWarning, match="partial: it is shard 1 of 2"):
+        heatfarm.read("part.h5")
+    program.heatfarm("merge", "-o", "all.h5", "part.h5", code=4)
+    with pytest.warns(UserWarning, match="partial: 1 of its 3 buildings are pending"):
+        assert len(heatfarm.read("all.h5").buildings) == 3
+
+
+def test_a_journal_is_warned_of_and_the_advice_works():
+    shutil.copy(FIXTURES / "killed.h5.journal", "killed.h5.journal")
+    with pytest.raises(FileNotFoundError, match="only its journal.*heatfarm merge -o partial.h5 killed.h5"):
+        heatfarm.read("killed.h5")
+    program.heatfarm("merge", "-o", "partial.h5", "killed.h5", code=4)
+    with pytest.warns(UserWarning, match="pending"):
+        assert "solved" in set(heatfarm.read("partial.h5").buildings.status)
+
+    shutil.copy(FIXTURES / "finished.h5", "killed.h5")
+    os.symlink("killed.h5", "link.h5")
+    with pytest.warns(UserWarning, match="a journal lies beside link.h5"):
+        heatfarm.read("link.h5")
+
+
+def test_what_is_no_sound_result_is_refused_by_name():
+    program.heatfarm("run", "plans", "-o", "flipped.h5")
+    program.heatfarm("pack", "plans", "-o", "pack.h5")
+    whole = bytearray(Path("flipped.h5").read_bytes())
+    Path("cut.h5").write_bytes(whole[:-100])
+    with h5py.File("flipped.h5") as file, h5py.File("newer.h5", "w") as newer, h5py.File("other.h5", "w"):
+        whole[file["buildings/mean_temp"].id.get_chunk_info(0).byte_offset] ^= 1
+        newer.attrs["format_version"] = 99
+    Path("flipped.h5").write_bytes(whole)
+    causes = {"flipped.h5": "damaged", "cut.h5": "truncated", "pack.h5": "a pack", "newer.h5": "format 99"}
+    causes |= {"other.h5": "not a result", "plans": "a folder", "plans/building_ids.txt": "not a result"}
+    for path, cause in (causes | {"nowhere.h5": "does not exist"}).items():
+        with pytest.raises(ValueError, match=f"{path} .*{cause}"):
+            heatfarm.read(path)
