@@ -58,10 +58,10 @@ endif
 # What libheatfarm holds: the core, the generator, the reader of ID lists, and the parts of common/ that they call.
 CORE_COMMON  := buffer clock error event files headroom machine text model/column model/packed model/plan model/runs \
                 model/scenarios model/settings model/table_rows model/table_schemas model/tables \
-                formats/cells formats/encoding formats/signature model/id_index model/ids
-CORE_PLANS   := generate/canvas generate/generate ids/draft ids/list ids/text names
-CORE_OBJECTS := $(filter $(BUILD)/obj/kernels/% $(BUILD)/obj/library/%,$(OBJECTS)) \
-                $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o) $(CORE_PLANS:%=$(BUILD)/obj/plans/%.c.o)
+                formats/cells formats/encoding formats/id_table formats/signature model/id_index model/ids
+CORE_PLANS   := generate/canvas generate/generate ids/% names
+CORE_OBJECTS := $(filter $(addprefix $(BUILD)/obj/,kernels/% library/% $(CORE_PLANS:%=plans/%.c.o)),$(OBJECTS)) \
+                $(CORE_COMMON:%=$(BUILD)/obj/common/%.c.o)
 
 include $(filter-out mk/cuda.mk mk/libzip.mk,$(sort $(wildcard mk/*.mk)))
 
