@@ -22,7 +22,7 @@
 enum { MOST_COORDINATES = 1 + SCENARIO_KINDS };
 
 /* Of memory on the host for each cell of the plan's own grid, at most: the layers, and the sorted cells. */
-#define BASIS_BYTES_PER_CELL (SCENARIO_KINDS * PLAN_BYTES_PER_CELL + MOST_COORDINATES * sizeof(double) + 2)
+#define BASIS_BYTES_PER_CELL (SCENARIO_KINDS * PLAN_BYTES_PER_CELL + MOST_COORDINATES * sizeof(double))
 
 typedef struct {
     double low, high;

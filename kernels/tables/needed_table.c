@@ -94,7 +94,8 @@ static int64_t list_bounds(NeedSearch *search, size_t buckets, int64_t *rank) {
     Bounds *bound = (Bounds *)search->bounds.data;
     WeightedValue *item = (WeightedValue *)search->items.data;
     int64_t heated = 0;
-    for (const SortedRoom *room = rooms->room; room < rooms->room + rooms->count; room++) {
+    for (const SortedRoom *room = rooms->room;
+         room < rooms->room + rooms->count && !cancel_is_set(rooms->cancel); room++) {
         const RoomNeed need = room_need(search, room);
         if (!has_warm_wall(room)) {
             *rank -= room->cells - sorted_room_count_below(room, &need.temperature, need.threshold);
@@ -137,7 +138,7 @@ static double select_within(NeedSearch *search, Bounds bracket, int64_t rank) {
     const Bounds *bound = (const Bounds *)search->bounds.data;
     buffer_clear(&search->items);
     for (const SortedRoom *room = rooms->room; room < rooms->room + rooms->count; room++) {
-        if (!has_warm_wall(room))
+        if (!has_warm_wall(room) || cancel_is_set(rooms->cancel))
             continue;
         const RoomNeed need = room_need(search, room);
         for (const Bucket *bucket = room->buckets; bucket < room->buckets + room->bucket_count;
@@ -164,6 +165,8 @@ static double select_need(NeedSearch *search, int64_t rank) {
     if (!items || !buffer_extend(&search->bounds, buckets * sizeof(Bounds)))
         return NAN;
     const int64_t heated = list_bounds(search, buckets, &rank);
+    if (cancel_is_set(search->rooms->cancel))
+        return NAN;
     if (rank <= 0 || rank > heated)
         return rank <= 0 ? -INFINITY : INFINITY;
     const Bounds bracket = {select_value(items, buckets, rank), select_value(items + buckets, buckets, rank)};
