@@ -1,3 +1,6 @@
+#include <string.h>
+
+#include "h5/fletcher.h"
 #include "h5/types.h"
 
 enum {
@@ -36,14 +39,18 @@ size_t h5_chunk_rows(Hdf5Format format, size_t rows) {
     return chunks == 0 ? 0 : (rows + chunks - 1) / chunks;
 }
 
+static bool is_compressed(Hdf5Format format, size_t rows) {
+    return format.type == HDF5_TEXT && format.text_bytes >= COMPRESS_FROM_BYTES && rows >= COMPRESS_FROM_ROWS &&
+           H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0;
+}
+
 static hid_t create_layout(Hdf5Format format, size_t rows) {
     const hid_t layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(layout, false);
     if (rows == 0)
         return layout;
     H5Pset_chunk(layout, dimensions(format), (hsize_t[]){h5_chunk_rows(format, rows), format.columns});
-    if (format.type == HDF5_TEXT && format.text_bytes >= COMPRESS_FROM_BYTES && rows >= COMPRESS_FROM_ROWS &&
-        H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0)
+    if (is_compressed(format, rows))
         H5Pset_deflate(layout, 1);
     H5Pset_fletcher32(layout);
     return layout;
@@ -67,6 +74,23 @@ bool h5_dataset_write(Hdf5Object dataset, Hdf5Format format, size_t first, size_
     h5_release(in_memory);
     h5_release(type);
     return ok;
+}
+
+/* The library would copy the chunk twice, and checksum it a word at a time. The file's types are those of
+ * memory, so the bytes need no conversion. */
+bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first, Buffer *values) {
+    const size_t width = h5_row_bytes(format), step = h5_chunk_rows(format, rows), size = step * width;
+    if (step == rows || is_compressed(format, rows))
+        return h5_dataset_write(dataset, format, first, values->size / width, values->data);
+    const size_t padding = size - values->size;
+    uint8_t *end = buffer_extend(values, padding + sizeof(uint32_t));
+    if (!end)
+        return false;
+    memset(end, 0, padding);
+    const uint32_t checksum = h5_fletcher32(values->data, size);
+    for (size_t k = 0; k < sizeof checksum; k++)
+        end[padding + k] = (uint8_t)(checksum >> 8 * k);
+    return H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, (hsize_t[]){first, 0}, values->size, values->data) >= 0;
 }
 
 Hdf5Object h5_dataset_open(Hdf5Object group, const char *name) {

@@ -1,5 +1,6 @@
 /* The library, files and groups. Nothing records a time, so equal contents give equal files. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -47,6 +48,7 @@ static hid_t create_group_layout(hid_t class) {
 Hdf5Object h5_file_create(const char *path) {
     start_library();
     const hid_t access = access_without_locks(), layout = create_group_layout(H5P_FILE_CREATE);
+    H5Pset_fapl_sec2(access);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     H5Pset_cache(access, 0, 1, 0, 1); /* each chunk is written once and whole, so fail there and then */
     errno = 0;
@@ -65,6 +67,14 @@ Hdf5Object h5_file_open(const char *path) {
     const hid_t access = access_without_locks(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
     h5_release(access);
     return (Hdf5Object){.id = file};
+}
+
+void h5_file_start_sync(Hdf5Object file) {
+    void *descriptor; /* the sec2 driver's handle points to one */
+    const int cause = errno;
+    if (H5Fget_vfd_handle(file.id, H5P_DEFAULT, &descriptor) >= 0)
+        sync_file_range(*(int *)descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    errno = cause;
 }
 
 Hdf5Object h5_group_create(Hdf5Object parent, const char *name) {

@@ -40,6 +40,9 @@ Short h5_version(void);
 Hdf5Object h5_file_create(const char *path); /* which must not exist */
 Hdf5Object h5_file_open(const char *path);   /* for reading */
 
+/* Sets the disk going on what has been written so far, without waiting, so that a later sync has less to do. */
+void h5_file_start_sync(Hdf5Object file);
+
 /* A group lists its members in the order of their creation. */
 Hdf5Object h5_group_create(Hdf5Object parent, const char *name);
 Hdf5Object h5_group_open(Hdf5Object parent, const char *name);
@@ -65,11 +68,14 @@ bool h5_attribute_read(Hdf5Object owner, const char *name, Hdf5Format format, Bu
 /* The bytes per row that h5_dataset_write() takes. */
 size_t h5_row_bytes(Hdf5Format format);
 
-/* The rows per chunk of a new dataset. Writing is fastest one chunk at a time. */
+/* The rows per chunk of a new dataset. */
 size_t h5_chunk_rows(Hdf5Format format, size_t rows);
 
 Hdf5Object h5_dataset_create(Hdf5Object group, const char *name, Hdf5Format format, size_t rows);
 bool h5_dataset_write(Hdf5Object dataset, Hdf5Format format, size_t first, size_t count, const void *values);
+
+/* The same for the chunk at `first` of a new dataset of `rows`, but faster. It may append to `values`. */
+bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first, Buffer *values);
 
 Hdf5Object h5_dataset_open(Hdf5Object group, const char *name);
 

@@ -10,16 +10,32 @@
 /* Stand-ins for a stored CRC. */
 enum { CRC_ABSENT = -1, CRC_UNREADABLE = -2 };
 
+enum { JOIN_BYTES = 1 << 14 };
+
+static uint32_t extend(uint32_t crc, const void *bytes, size_t size) {
+    return (uint32_t)crc32(crc, bytes, (uInt)size);
+}
+
 uint32_t checksums_update(uint32_t crc, Hdf5Format format, const void *values, size_t count) {
     if (format.type != HDF5_TEXT)
-        return (uint32_t)crc32(crc, values, (uInt)(count * h5_row_bytes(format)));
+        return extend(crc, values, count * h5_row_bytes(format));
+    /* Short texts are joined first, since a call of zlib costs more than they do. */
+    char joined[JOIN_BYTES];
+    size_t size = 0;
     const char *text = values;
     for (size_t k = 0; k < count; k++) {
         const size_t length = format.text_bytes ? strnlen(text, format.text_bytes) : strlen(text);
-        crc = (uint32_t)crc32(crc32(crc, (const Bytef *)text, (uInt)length), (const Bytef *)"", 1);
+        if (size + length >= sizeof joined) {
+            crc = extend(extend(crc, joined, size), text, length);
+            size = 0;
+        } else {
+            memcpy(joined + size, text, length);
+            size += length;
+        }
+        joined[size++] = '\0';
         text += format.text_bytes ? format.text_bytes : length + 1;
     }
-    return crc;
+    return extend(crc, joined, size);
 }
 
 void checksums_list(Buffer *manifest, const char *name, uint32_t crc) {

@@ -32,13 +32,21 @@ static inline RowIterator layout_rows(const RowSegment *only) {
     return (RowIterator){.segment = only, .count = only->count};
 }
 
-/* May be called `count` times. */
-static inline const char *layout_next_row(RowIterator *rows) {
+/* The next rows that lie in one segment: at least one, and at most `most`. There must be some left. */
+static inline RowSegment layout_next_rows(RowIterator *rows, size_t most) {
     while (rows->taken == rows->segment->count) {
         rows->segment++;
         rows->taken = 0;
     }
-    return (const char *)rows->segment->first + rows->taken++ * rows->segment->stride;
+    RowSegment next = *rows->segment;
+    next.first = (const char *)next.first + rows->taken * next.stride;
+    next.count = next.count - rows->taken < most ? next.count - rows->taken : most;
+    rows->taken += next.count;
+    return next;
+}
+
+static inline const char *layout_next_row(RowIterator *rows) {
+    return layout_next_rows(rows, 1).first;
 }
 
 /* One of the answers' tables, over all buildings. */

@@ -1,13 +1,11 @@
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/model/tables.h"
-#include "common/text.h"
 #include "results/columns.h"
 #include "results/file/checksums.h"
 #include "results/file/file.h"
-#include "results/file/layout.h"
+#include "results/file/gather.h"
 
 /* An open group, and the checksums of what it has so far. */
 typedef struct {
@@ -17,10 +15,22 @@ typedef struct {
 
 typedef struct {
     GroupWriter root;
-    Buffer values;
     int cause; /* errno at the first failure */
     bool failed;
 } FileWriter;
+
+/* A dataset that is being filled, one chunk after another. */
+typedef struct {
+    const Column *column;
+    Hdf5Format format;
+    Hdf5Object dataset;
+    size_t rows, chunk_rows;
+    size_t written, waiting; /* rows in the file, and in `chunk` */
+    Buffer chunk;
+    uint32_t crc;
+} ColumnWriter;
+
+enum { CACHED_ROWS = 256 };
 
 static void expect(FileWriter *writer, bool ok) {
     if (!ok && !writer->failed) {
@@ -29,79 +39,77 @@ static void expect(FileWriter *writer, bool ok) {
     }
 }
 
-/* Text is as wide as the column's longest. */
-static Hdf5Format format_to_fit(const Column *column, RowIterator rows) {
-    Hdf5Format format = layout_format(column);
-    if (format.type != HDF5_TEXT)
-        return format;
-    format.text_bytes = 1;
-    for (size_t k = 0; k < rows.count; k++) {
-        const size_t length = strlen(column_text(column, layout_next_row(&rows)));
-        format.text_bytes = length > format.text_bytes ? length : format.text_bytes;
-    }
-    return format;
-}
-
-/* A path, and so an error or a command, can hold any bytes, but the file promises UTF-8. */
-static void copy_text(char *cell, size_t width, const char *text) {
-    memset(cell, 0, width);
-    while (*text) {
-        int bytes = (unsigned char)*text < 0x80 ? 1 : text_character_bytes(text);
-        if (bytes == 0) {
-            *cell++ = '?';
-            text++;
-        }
-        for (; bytes > 0; bytes--)
-            *cell++ = *text++;
-    }
-}
-
-/* Packs the column's values in the next `count` rows side by side. */
-static const void *gather(FileWriter *writer, const Column *column, Hdf5Format format, RowIterator *rows,
-                          size_t count) {
-    const size_t width = h5_row_bytes(format);
-    buffer_clear(&writer->values);
-    char *values = buffer_extend(&writer->values, count * width);
-    for (size_t k = 0; values && k < count; k++) {
-        const char *item = layout_next_row(rows);
-        if (format.type == HDF5_TEXT)
-            copy_text(values + k * width, width, column_text(column, item));
-        else
-            memcpy(values + k * width, item + column->offset, width);
-    }
-    return values;
-}
-
 /* Returns its checksum. */
 static uint32_t write_attribute(FileWriter *writer, Hdf5Object owner, const Column *column,
                                 const void *item) {
-    RowIterator rows = layout_rows(&(RowSegment){.first = item, .count = 1});
-    const Hdf5Format format = format_to_fit(column, rows);
-    const void *value = gather(writer, column, format, &rows, 1);
-    expect(writer, value && h5_attribute_write(owner, column->name, format, value));
-    return value ? checksums_update(0, format, value, 1) : 0;
+    const RowSegment only = {.first = item, .count = 1};
+    const Hdf5Format format = gather_format(column, layout_rows(&only));
+    Buffer value = {0};
+    gather_values(&value, column, format, only);
+    expect(writer, !value.failed && h5_attribute_write(owner, column->name, format, value.data));
+    const uint32_t crc = value.failed ? 0 : checksums_update(0, format, value.data, 1);
+    buffer_free(&value);
+    return crc;
 }
 
-static void write_column(FileWriter *writer, GroupWriter *group, const Column *column, RowIterator rows) {
+static ColumnWriter create_column(FileWriter *writer, const GroupWriter *group, const Column *column, RowIterator rows) {
     static const Column units = {COLUMN("units", COLUMN_TEXT, Column, unit)};
-    if (writer->failed)
-        return;
-    const Hdf5Format format = format_to_fit(column, rows);
-    const size_t step = h5_chunk_rows(format, rows.count);
+    const Hdf5Format format = gather_format(column, rows);
     const Hdf5Object dataset = h5_dataset_create(group->object, column->name, format, rows.count);
     expect(writer, h5_is_valid(dataset));
     if (column->unit)
         write_attribute(writer, dataset, &units, column);
-    uint32_t crc = 0;
-    for (size_t first = 0; first < rows.count && !writer->failed; first += step) {
-        const size_t count = rows.count - first < step ? rows.count - first : step;
-        const void *values = gather(writer, column, format, &rows, count);
-        expect(writer, values && h5_dataset_write(dataset, format, first, count, values));
-        crc = values ? checksums_update(crc, format, values, count) : 0;
+    return (ColumnWriter){.column = column, .format = format, .dataset = dataset, .rows = rows.count,
+                          .chunk_rows = h5_chunk_rows(format, rows.count)};
+}
+
+static void write_chunk(FileWriter *writer, ColumnWriter *out) {
+    out->crc = checksums_update(out->crc, out->format, out->chunk.data, out->waiting);
+    expect(writer, h5_dataset_write_chunk(out->dataset, out->format, out->rows, out->written, &out->chunk));
+    if (out->chunk_rows < out->rows)
+        h5_file_start_sync(writer->root.object);
+    buffer_clear(&out->chunk);
+    out->written += out->waiting;
+    out->waiting = 0;
+}
+
+static void add_rows(FileWriter *writer, ColumnWriter *out, RowSegment segment) {
+    RowIterator rows = layout_rows(&segment);
+    for (size_t left = segment.count; left > 0 && !writer->failed;) {
+        const RowSegment next = layout_next_rows(&rows, out->chunk_rows - out->waiting);
+        gather_values(&out->chunk, out->column, out->format, next);
+        expect(writer, !out->chunk.failed);
+        left -= next.count;
+        out->waiting += next.count;
+        if (!writer->failed && (out->waiting == out->chunk_rows || out->written + out->waiting == out->rows))
+            write_chunk(writer, out);
     }
-    expect(writer, checksums_mark_dataset(dataset, crc));
-    checksums_list(&group->manifest, column->name, crc);
-    expect(writer, h5_close(dataset));
+}
+
+static void close_column(FileWriter *writer, GroupWriter *group, ColumnWriter *out) {
+    expect(writer, checksums_mark_dataset(out->dataset, out->crc));
+    checksums_list(&group->manifest, out->column->name, out->crc);
+    expect(writer, h5_close(out->dataset));
+    buffer_free(&out->chunk);
+}
+
+/* All the columns take a few rows at a time, so that each row comes from memory once. */
+static void write_columns(FileWriter *writer, GroupWriter *group, const Column *columns, size_t count, RowIterator rows) {
+    ColumnWriter *outs = writer->failed ? NULL : calloc(count, sizeof *outs);
+    expect(writer, outs);
+    if (!outs)
+        return;
+    for (size_t k = 0; k < count; k++)
+        outs[k] = create_column(writer, group, &columns[k], rows);
+    for (size_t left = rows.count; left > 0 && !writer->failed;) {
+        const RowSegment next = layout_next_rows(&rows, CACHED_ROWS);
+        for (size_t k = 0; k < count; k++)
+            add_rows(writer, &outs[k], next);
+        left -= next.count;
+    }
+    for (size_t k = 0; k < count; k++)
+        close_column(writer, group, &outs[k]);
+    free(outs);
 }
 
 static GroupWriter create_group(FileWriter *writer, const char *name) {
@@ -120,7 +128,7 @@ static void close_group(FileWriter *writer, GroupWriter *group) {
 static void write_array(FileWriter *writer, GroupWriter *group, const Column *column, const void *values,
                         size_t count) {
     const RowSegment all = {.first = values, .count = count, .stride = column->size};
-    write_column(writer, group, column, layout_rows(&all));
+    write_columns(writer, group, column, 1, layout_rows(&all));
 }
 
 static void write_edges(FileWriter *writer, GroupWriter *group) {
@@ -135,8 +143,7 @@ static void write_edges(FileWriter *writer, GroupWriter *group) {
 static void write_table(FileWriter *writer, const Schema *schema, const void *items, size_t count) {
     const RowSegment all = {.first = items, .count = count, .stride = schema->stride};
     GroupWriter group = create_group(writer, schema->name);
-    for (size_t k = 0; k < schema->count; k++)
-        write_column(writer, &group, &schema->columns[k], layout_rows(&all));
+    write_columns(writer, &group, schema->columns, schema->count, layout_rows(&all));
     if (schema == &histogram_schema)
         write_edges(writer, &group);
     close_group(writer, &group);
@@ -161,9 +168,8 @@ static void write_answer_table(FileWriter *writer, const Results *results, const
     JoinedTable joined;
     expect(writer, layout_join(&joined, results, schema));
     GroupWriter group = create_group(writer, schema->name);
-    write_column(writer, &group, id_column, joined.owners);
-    for (size_t k = 0; k < schema->count; k++)
-        write_column(writer, &group, &schema->columns[k], joined.rows);
+    write_columns(writer, &group, id_column, 1, joined.owners);
+    write_columns(writer, &group, schema->columns, schema->count, joined.rows);
     close_group(writer, &group);
     free(joined.segments);
 }
@@ -226,7 +232,6 @@ static bool write_draft(const Results *results, const ResultPaths *paths, Error 
     if (!writer.failed)
         write_contents(&writer, results);
     close_group(&writer, &writer.root);
-    buffer_free(&writer.values);
     errno = writer.cause;
     return !writer.failed || fail_errno(error, "cannot write %s", paths->file.text);
 }

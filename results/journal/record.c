@@ -1,5 +1,6 @@
 #include "results/journal/record.h"
 
+#include <endian.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -43,42 +44,66 @@ void record_put_integer(Buffer *out, int64_t value) {
     buffer_append(out, bytes, (size_t)(encode_integer(bytes, value) - bytes));
 }
 
-void record_put_real(Buffer *out, double value) {
+static uint8_t *encode_real(uint8_t *at, const void *value) {
     uint64_t bits;
-    uint8_t bytes[sizeof bits];
-    memcpy(&bits, &value, sizeof bits);
-    store_little(bytes, bits, sizeof bytes);
-    buffer_append(out, bytes, sizeof bytes);
+    memcpy(&bits, value, sizeof bits);
+    bits = htole64(bits);
+    memcpy(at, &bits, sizeof bits);
+    return at + sizeof bits;
+}
+
+void record_put_real(Buffer *out, double value) {
+    uint8_t bytes[sizeof value];
+    buffer_append(out, bytes, (size_t)(encode_real(bytes, &value) - bytes));
 }
 
 void record_put_text(Buffer *out, const char *text) {
     buffer_append(out, text, strlen(text) + 1);
 }
 
+/* Gives back what is left of the room that was made for the longest integers. */
+static void end_at(Buffer *out, uint8_t *end) {
+    out->size = (size_t)((char *)end - out->data);
+    *end = '\0';
+}
+
 static void put_counts(Buffer *out, const uint32_t *counts, size_t length) {
-    uint8_t *start = buffer_extend(out, length * INTEGER_BYTES), *at = start;
-    if (!start)
+    uint8_t *at = buffer_extend(out, length * INTEGER_BYTES);
+    if (!at)
         return;
     for (size_t k = 0; k < length; k++)
         at = encode_integer(at, counts[k]);
-    out->size -= length * INTEGER_BYTES - (size_t)(at - start);
-    *at = '\0';
+    end_at(out, at);
 }
 
-void record_put_column(Buffer *out, const Column *column, const void *item) {
-    if (column_is_text(column))
-        record_put_text(out, column_text(column, item));
-    else if (column->type == COLUMN_REAL)
-        record_put_real(out, column_real(column, item));
-    else if (column->type == COLUMN_COUNTS)
-        put_counts(out, (const void *)((const char *)item + column->offset), column->size / sizeof(uint32_t));
+static void put_numbers(Buffer *out, const Column *column, const char *items, size_t count, size_t stride) {
+    uint8_t *at = buffer_extend(out, count * INTEGER_BYTES);
+    if (!at)
+        return;
+    if (column->type == COLUMN_REAL)
+        for (const char *value = items + column->offset; count > 0; count--, value += stride)
+            at = encode_real(at, value);
     else
-        record_put_integer(out, column_integer(column, item));
+        for (size_t k = 0; k < count; k++)
+            at = encode_integer(at, column_integer(column, items + k * stride));
+    end_at(out, at);
+}
+
+void record_put_values(Buffer *out, const Column *column, const void *items, size_t count, size_t stride) {
+    const char *first = items;
+    if (column_is_text(column))
+        for (size_t k = 0; k < count; k++)
+            record_put_text(out, column_text(column, first + k * stride));
+    else if (column->type == COLUMN_COUNTS)
+        for (size_t k = 0; k < count; k++)
+            put_counts(out, (const void *)(first + k * stride + column->offset), column->size / sizeof(uint32_t));
+    else
+        put_numbers(out, column, first, count, stride);
 }
 
 void record_put_columns(Buffer *out, const Schema *schema, const void *item) {
     for (size_t k = 0; k < schema->count; k++)
-        record_put_column(out, &schema->columns[k], item);
+        record_put_values(out, &schema->columns[k], item, 1, schema->stride);
 }
 
 void record_seal(void *record, size_t size) {

@@ -33,7 +33,8 @@ size_t record_open(Buffer *out, RecordKind kind);
 void record_put_integer(Buffer *out, int64_t value);
 void record_put_real(Buffer *out, double value);
 void record_put_text(Buffer *out, const char *text);
-void record_put_column(Buffer *out, const Column *column, const void *item);
+/* One column of `count` structs that lie `stride` apart. */
+void record_put_values(Buffer *out, const Column *column, const void *items, size_t count, size_t stride);
 void record_put_columns(Buffer *out, const Schema *schema, const void *item);
 void record_close(Buffer *out, size_t start);
 
