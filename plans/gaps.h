@@ -3,6 +3,6 @@
 
 #include "common/model/plan.h"
 
-/* Whether an interior cell lies beside a fixed cell that holds OUTSIDE. A room that is drawn up to the grid's
- * border is open on purpose, and does not count. */
+/* Whether a room has an edge to the outside: a cell on the grid's border, or beside a fixed one that holds
+ * OUTSIDE. */
 bool gaps_exist(const Plan *plan);

@@ -38,7 +38,7 @@ bool summary_rooms_print(const Results *results, bool brief, FILE *out, Error *e
             percent((double)summary.unheated_rooms, (double)summary.rooms),
             percent((double)summary.unheated_cells, (double)summary.cells), summary.unheated_buildings,
             text_plural(summary.unheated_buildings));
-    fprintf(out, "  Open to the outside at 0 °C %9zu building%s (%.1f%%)\n", summary.open_buildings,
+    fprintf(out, "  With gaps to the outside    %9zu building%s (%.1f%%)\n", summary.open_buildings,
             text_plural(summary.open_buildings),
             percent((double)summary.open_buildings, (double)summary.buildings));
     return brief || summary.most_lost_count == 0 || print_losses(&summary, out, error);
@@ -55,7 +55,7 @@ void summary_rooms_write_json(const Results *results, Json *json) {
     json_integer(json, "rooms_without_warm_wall", (int64_t)summary.unheated_rooms);
     json_integer(json, "cells_without_warm_wall", summary.unheated_cells);
     json_integer(json, "buildings_with_such_rooms", (int64_t)summary.unheated_buildings);
-    json_integer(json, "buildings_open_to_outside", (int64_t)summary.open_buildings);
+    json_integer(json, "buildings_with_gaps", (int64_t)summary.open_buildings);
     json_open(json, "most_heat_lost", '[');
     for (const OutsideLoss *loss = summary.most_lost; loss < summary.most_lost + summary.most_lost_count;
          loss++) {

@@ -13,8 +13,8 @@ from program import BUILD, ROOT, finish, heatfarm, start, wait_until
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 1472\n"
 
 
-def run(*options, out="out.h5", data="plans", **keywords):
-    return heatfarm("run", data, "-o", out, "--device", "cpu", "--threads", 1, *options, **keywords)
+def run(*options, out="out.h5", data="plans", command="run", **keywords):
+    return heatfarm(command, data, "-o", out, "--device", "cpu", "--threads", 1, *options, **keywords)
 
 
 def export(path="out.h5", *options, **keywords):
@@ -65,18 +65,18 @@ def journal_records(path):
 
 
 def journal_rows(path):
-    return [record for record in journal_records(path) if record[0] == "B"]
+    return [record for record in journal_records(path) if record[0] in "AB"]
 
 
 @contextlib.contextmanager
-def held_run(building, rows, *options, out="out.h5", **keywords):
+def held_run(building, rows, *options, out="out.h5", command="run", **keywords):
     """A run that hangs on `building`, whose plan is a pipe meanwhile, with `rows` rows in its journal.
 
     Leaving the block kills it."""
     plan = Path(f"plans/{building}_domain.npy")
     aside = plan.rename(plan.with_suffix(".aside"))
     os.mkfifo(plan)
-    process = start("run", "plans", "-o", out, "--device", "cpu", "--threads", 1, *options, **keywords)
+    process = start(command, "plans", "-o", out, "--device", "cpu", "--threads", 1, *options, **keywords)
     try:
         journal = Path(f"{out}.journal")
         wait_until(

@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 import h5py
+import numpy as np
 import oracle
 import pytest
 from outputs import export, held_run, run
@@ -172,3 +173,24 @@ def test_status_guesses_no_rate_before_the_first_row():
         status = heatfarm_json("status", "out.h5")
     assert counts(status) == ["running", 0, 0, 6]
     assert status["rate"] is None and status["seconds_left"] is None
+
+
+def test_the_histogram_the_runs_and_the_workers_are_tables_too():
+    oracle.write_small_plans("few", 2)
+    run("--first", 1, "--label", "=first", data="few", out="few.h5")
+    run("--resume", data="few", out="few.h5")
+    bins = list(csv.DictReader(io.StringIO(export("few.h5", "--table", "histogram"))))
+    assert [int(row["cells"]) for row in bins] == read_group("few.h5", "histogram")["counts"].ravel().tolist()
+    assert list(bins[81].values())[:3] == ["b1", "0.5", "1.0"]
+    for table in ["runs", "workers"]:
+        stored, rows = (
+            read_group("few.h5", table),
+            json.loads(export("few.h5", "--table", table, "--format", "json")),
+        )
+        assert export("few.h5", "--table", table).splitlines()[0].split(",") == list(stored)
+        for name, values in stored.items():
+            np.testing.assert_equal(
+                [np.nan if row[name] is None else row[name] for row in rows], list(values)
+            )
+    assert ",'=first," in export("few.h5", "--table", "runs")
+    assert "not for a trace" in heatfarm("export", "few.h5", "--table=runs", "--format=trace", code=2).stderr

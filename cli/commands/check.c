@@ -35,8 +35,8 @@ static ExitCode check_plans(Scan scan) {
     fflush(stdout); /* which holds only the faults and that line, for scripts to read */
     const size_t open = open_plans;
     if (open > 0)
-        message("%zu of the %zu good plan%s %s gaps to the outside, where a room touches a cell at 0 °C and "
-                "loses heat. 'heatfarm run --rooms' measures the loss.",
+        message("%zu of the %zu good plan%s %s gaps to the outside: a room touches a cell at 0 °C or the "
+                "grid's edge, and loses heat there. 'heatfarm run --rooms' measures the loss.",
                 open, total - faults, text_plural(total - faults), open == 1 ? "has" : "have");
     return faults > 0 ? EXIT_SOME_FAILED : EXIT_DONE;
 }
