@@ -1,7 +1,11 @@
 /* Two sums modulo 65535 over the 16-bit words, high byte first: of the words, and of the first sum after each
- * word. Here LANES words in a row go to sums of their own, which a compiler turns into vector additions. */
+ * word. Here LANES words in a row go to sums of their own, which a compiler turns into vector additions.
+ * Words are read low byte first: swapping the bytes multiplies by 256 modulo 65535, so once at the end will
+ * do. */
 #include "h5/fletcher.h"
 
+#include <endian.h>
+#include <string.h>
 
 enum { MODULUS = 65535, LANES = 16, STEP_BYTES = 2 * LANES };
 enum { STEP_LIMIT = 256 }; /* after which a lane's sum of sums still fits in 32 bits */
@@ -19,7 +23,9 @@ static void add_steps(FletcherSums *total, const uint8_t *bytes, size_t steps) {
     uint32_t words[LANES] = {0}, sums[LANES] = {0};
     for (size_t step = 0; step < steps; step++, bytes += STEP_BYTES) {
         for (size_t lane = 0; lane < LANES; lane++) {
-            words[lane] += (uint32_t)bytes[2 * lane] << 8 | bytes[2 * lane + 1];
+            uint16_t word;
+            memcpy(&word, bytes + 2 * lane, sizeof word);
+            words[lane] += le16toh(word);
             sums[lane] += words[lane];
         }
     }
@@ -39,8 +45,8 @@ uint32_t h5_fletcher32(const void *bytes, size_t size) {
         add_steps(&total, at, steps);
     }
     for (size_t k = 0, rest = (size_t)(end - at); k < rest; k += 2) {
-        total.words += (uint32_t)at[k] << 8 | (k + 1 < rest ? at[k + 1] : 0U);
+        total.words += at[k] | (k + 1 < rest ? (uint32_t)at[k + 1] << 8 : 0U);
         total.sums += total.words;
     }
-    return (uint32_t)(reduce(total.sums) << 16 | reduce(total.words));
+    return (uint32_t)(reduce(total.sums << 8) << 16 | reduce(total.words << 8));
 }
