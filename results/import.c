@@ -24,7 +24,7 @@ typedef struct {
     IdIndex index;
     Buffer id;
     Slice first_fraction; /* the first number with a decimal mark */
-    LineWarning unanswered, repeated;
+    LineWarning unanswered, repeated, totals;
 } Import;
 
 static bool is_known(const void *known, const char *id) {
@@ -178,8 +178,20 @@ static bool keep_row(Import *import, const Row *row, const char *line, Error *er
            id_index_add(&import->index, results->rows[place].id, place, error);
 }
 
+static bool is_total(const Import *import, Slice id) {
+    static const char *const words[] = {"total", "sum", "mean", "average"};
+    for (size_t k = 0; k < COUNT_OF(words); k++)
+        if (id_table_heading_is((TextCell){.text = id}, words[k]))
+            return !id_text_knows(&import->input, id);
+    return false;
+}
+
 static bool add_row(void *context, Slice id, Slice cells, Error *error) {
     Import *import = context;
+    if (is_total(import, id)) {
+        line_warning_note(&import->totals, cells.begin);
+        return true;
+    }
     double number;
     buffer_clear(&import->id);
     if (is_float_id(import, id, &number))
@@ -210,6 +222,7 @@ static bool read_table(Import *import, Error *error) {
     line_warning_give(input, import->whole, import->unanswered,
                       "a statistic is missing or not finite, so the building counts as unsolved.");
     line_warning_give(input, import->whole, import->repeated, "skipped as the same as an earlier row.");
+    line_warning_give(input, import->whole, import->totals, "skipped as a total or an average of the rows.");
     return import->results->row_count > 0 ||
            fail(error, "%s has no row below its header. Check that the file is whole.", input->name);
 }

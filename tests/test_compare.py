@@ -168,6 +168,7 @@ FORMS = {
     ),
     "Fortran": table(cell=lambda number: f"{float(number):24.16E}".replace("E", "D")),
     "joined files": table(ROWS[:2]) + table(ROWS[1:]),
+    "a row of averages": table([*ROWS, ["Average", "7.8", "4.1", "60.1", "35.2"]]),
     "a last line of chatter": table() + "Finished in 3 s\n",
 }
 
