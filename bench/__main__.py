@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bench import tables, versus
+from bench.catalogue import SECTIONS
 from bench.programs import ROOT, Failed, Skipped, execute
-from bench.sections import SECTIONS, Sizes
+from bench.sections import Sizes
 from bench.trials import Trial, repeat
 from bench.workload import Workload
 

@@ -1,4 +1,4 @@
-"""Runs whose answers carry tables. Each table is checked against the buildings' rows, which a trial checks."""
+"""Runs whose answers carry tables. A table is checked against the buildings' rows, which a trial checks."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.programs import Failed, Run, Sample, result_path, run_heatfarm
 
-# Both have a hundred scenarios, among them the plans as they are. The second has a needed temperature for each.
+# Both have 100 scenarios, among them the plans as they are. The second has a needed temperature for each.
 WALLS = ("--warm-wall", "21:39:2", "--cold-wall", "0:9:1")
 COLD_AND_OUTSIDE = ("--cold-wall", "0:9:1", "--outside", "-10:8:2")
 

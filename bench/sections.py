@@ -279,9 +279,3 @@ def tiny(workload: Workload, sizes: Sizes) -> Iterator[Trial]:
             copies,
             0,
         )
-
-
-SECTIONS = {
-    section.__name__: section
-    for section in (core, release, threads, node, gpu, packs, answers, enlarged, pipeline, large, tiny)
-}

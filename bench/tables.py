@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from bench.catalogue import all_targets
 from bench.sections import CEILING
-from bench.targets import all_targets, figures
+from bench.targets import figures
 from bench.trials import Trial
 from bench.versus import Pair
 

@@ -182,14 +182,3 @@ def farm_targets() -> Iterator[Target]:
     )
     memory = "Ten times the tiny plans: memory"
     yield Target(memory, both, lambda more, few: peak_bytes(more) / peak_bytes(few), "×", "at most", 12)
-
-
-def all_targets(best_kernel: str) -> list[Target]:
-    return [
-        *gpu_targets(),
-        *pack_targets(),
-        *table_targets(),
-        *core_targets(best_kernel),
-        *thread_targets(),
-        *farm_targets(),
-    ]

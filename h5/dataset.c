@@ -40,8 +40,8 @@ size_t h5_chunk_rows(Hdf5Format format, size_t rows) {
 }
 
 static bool is_compressed(Hdf5Format format, size_t rows) {
-    return format.type == HDF5_TEXT && format.text_bytes >= COMPRESS_FROM_BYTES && rows >= COMPRESS_FROM_ROWS &&
-           H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0;
+    return format.type == HDF5_TEXT && format.text_bytes >= COMPRESS_FROM_BYTES &&
+           rows >= COMPRESS_FROM_ROWS && H5Zfilter_avail(H5Z_FILTER_DEFLATE) > 0;
 }
 
 static hid_t create_layout(Hdf5Format format, size_t rows) {
@@ -78,7 +78,8 @@ bool h5_dataset_write(Hdf5Object dataset, Hdf5Format format, size_t first, size_
 
 /* The library would copy the chunk twice, and checksum it a word at a time. The file's types are those of
  * memory, so the bytes need no conversion. */
-bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first, Buffer *values) {
+bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first,
+                            Buffer *values) {
     const size_t width = h5_row_bytes(format), step = h5_chunk_rows(format, rows), size = step * width;
     if (step == rows || is_compressed(format, rows))
         return h5_dataset_write(dataset, format, first, values->size / width, values->data);

@@ -40,7 +40,8 @@ Short h5_version(void);
 Hdf5Object h5_file_create(const char *path); /* which must not exist */
 Hdf5Object h5_file_open(const char *path);   /* for reading */
 
-/* Sets the disk going on what has been written so far, without waiting, so that a later sync has less to do. */
+/* Sets the disk going on what has been written so far, without waiting, so that a later sync has less to do.
+ */
 void h5_file_start_sync(Hdf5Object file);
 
 /* A group lists its members in the order of their creation. */

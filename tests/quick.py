@@ -18,6 +18,7 @@ SLOW = [
     "test_model.py::*",
     "test_nodes.py::*",
     "test_plugins.py::*",
+    "test_python_processes.py::*",
     "test_room_numbers.py::*too_many_rooms*",
     "test_sanitisers.py::*",
     "test_scenario_numbers.py::test_real_buildings",

@@ -106,7 +106,7 @@ def test_every_kernel_gives_the_same_bits(kernel):
 
 
 def gpu_plans():
-    """Rooms that are cut, that share a warp and that touch the grid's edge; and some that the host must sum."""
+    """Rooms that are cut, share a warp or touch the grid's edge; and some that the host must sum."""
     names = ["open-1x1", "open-8x8", "open-6x64", "open-13x129", "random-1", "corners", "rings", "enormous"]
     plans = {name: awkward_plans()[name] for name in names}
     plans["cut"] = mixed(cut_plans()["diamond-among-cells"][1], 3)

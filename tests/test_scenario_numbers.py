@@ -1,4 +1,4 @@
-"""The numbers of `whatif`, judged by a sparse direct solve of each scenario. The judge knows no superposition."""
+"""The numbers of `whatif`, judged by a sparse direct solve of each scenario, without superposition."""
 
 import itertools
 import math

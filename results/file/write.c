@@ -52,14 +52,18 @@ static uint32_t write_attribute(FileWriter *writer, Hdf5Object owner, const Colu
     return crc;
 }
 
-static ColumnWriter create_column(FileWriter *writer, const GroupWriter *group, const Column *column, RowIterator rows) {
+static ColumnWriter create_column(FileWriter *writer, const GroupWriter *group, const Column *column,
+                                  RowIterator rows) {
     static const Column units = {COLUMN("units", COLUMN_TEXT, Column, unit)};
     const Hdf5Format format = gather_format(column, rows);
     const Hdf5Object dataset = h5_dataset_create(group->object, column->name, format, rows.count);
     expect(writer, h5_is_valid(dataset));
     if (column->unit)
         write_attribute(writer, dataset, &units, column);
-    return (ColumnWriter){.column = column, .format = format, .dataset = dataset, .rows = rows.count,
+    return (ColumnWriter){.column = column,
+                          .format = format,
+                          .dataset = dataset,
+                          .rows = rows.count,
                           .chunk_rows = h5_chunk_rows(format, rows.count)};
 }
 
@@ -94,7 +98,8 @@ static void close_column(FileWriter *writer, GroupWriter *group, ColumnWriter *o
 }
 
 /* All the columns take a few rows at a time, so that each row comes from memory once. */
-static void write_columns(FileWriter *writer, GroupWriter *group, const Column *columns, size_t count, RowIterator rows) {
+static void write_columns(FileWriter *writer, GroupWriter *group, const Column *columns, size_t count,
+                          RowIterator rows) {
     ColumnWriter *outs = writer->failed ? NULL : calloc(count, sizeof *outs);
     expect(writer, outs);
     if (!outs)

@@ -15,7 +15,8 @@ static void put_part(Buffer *out, size_t place, int64_t number, AnswerTable tabl
     record_put_text(out, schema->name);
     record_put_integer(out, (int64_t)count);
     for (size_t c = 0; c < schema->count; c++)
-        record_put_values(out, &schema->columns[c], table.rows + first * schema->stride, count, schema->stride);
+        record_put_values(out, &schema->columns[c], table.rows + first * schema->stride, count,
+                          schema->stride);
     record_close(out, start);
 }
 

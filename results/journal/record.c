@@ -96,7 +96,8 @@ void record_put_values(Buffer *out, const Column *column, const void *items, siz
             record_put_text(out, column_text(column, first + k * stride));
     else if (column->type == COLUMN_COUNTS)
         for (size_t k = 0; k < count; k++)
-            put_counts(out, (const void *)(first + k * stride + column->offset), column->size / sizeof(uint32_t));
+            put_counts(out, (const void *)(first + k * stride + column->offset),
+                       column->size / sizeof(uint32_t));
     else
         put_numbers(out, column, first, count, stride);
 }

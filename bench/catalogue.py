@@ -1,0 +1,33 @@
+"""Every section and target of the benchmark."""
+
+from bench import package, sections, targets
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        sections.core,
+        sections.release,
+        sections.threads,
+        sections.node,
+        sections.gpu,
+        sections.packs,
+        sections.answers,
+        sections.enlarged,
+        sections.pipeline,
+        sections.large,
+        sections.tiny,
+        package.python,
+    )
+}
+
+
+def all_targets(best_kernel: str) -> list[targets.Target]:
+    return [
+        *targets.gpu_targets(),
+        *targets.pack_targets(),
+        *targets.table_targets(),
+        *targets.core_targets(best_kernel),
+        *targets.thread_targets(),
+        *targets.farm_targets(),
+        *package.python_targets(),
+    ]
