@@ -17,10 +17,14 @@ bool picture_format_known(const char *path) {
     return document_is(path, ".png") || document_is(path, ".svg");
 }
 
+bool picture_is_vector(const Picture *picture) {
+    return document_is(picture->path, ".svg");
+}
+
 void picture_begin(Picture *picture, int width, int height) {
     Buffer *script = &picture->script;
     buffer_printf(script, "set encoding utf8\n");
-    if (document_is(picture->path, ".svg"))
+    if (picture_is_vector(picture))
         buffer_printf(script,
                       "set terminal svg size %d,%d font 'sans-serif,14' background 'white' noenhanced\n",
                       width, height);
@@ -39,40 +43,18 @@ void picture_begin(Picture *picture, int width, int height) {
                           "set grid back linetype 1 linewidth 1 linecolor rgb '#e4e4e4'\n");
 }
 
-/* Even with enhanced text off, gnuplot reads "\U+" as a code point and copies "&#" and "]]>" into SVG. */
-static bool starts_markup(const char *text) {
-    return strncmp(text, "\\U", 2) == 0 || strncmp(text, "&#", 2) == 0 || strncmp(text, "]>", 2) == 0;
-}
-
-void picture_title(Picture *picture, const char *format, ...) {
-    static const char zero_width_space[] = "\\342\\200\\213";
-    char title[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(title, sizeof title, format, arguments);
-    va_end(arguments);
-    text_make_printable(title);
-    /* Every byte goes as an octal escape, so gnuplot's parser sees no quote, backquote or macro. */
-    buffer_printf(&picture->script, "set title \"");
-    for (const char *at = title; *at; at++)
-        buffer_printf(&picture->script, "\\%03o%s", (unsigned char)*at,
-                      starts_markup(at) ? zero_width_space : "");
-    if (picture->settings && settings_change_walls(picture->settings))
-        buffer_printf(&picture->script, "\\n%s", walls_describe(picture->settings).text);
-    buffer_printf(&picture->script, "\" noenhanced\n");
-}
-
 /* Files, not pipes: then neither side can block the other, and no SIGPIPE comes. */
 enum { SCRIPT = STDIN_FILENO, DRAWING = STDOUT_FILENO, COMPLAINTS = STDERR_FILENO, STREAM_COUNT };
 
-static bool spawn(FILE *const streams[STREAM_COUNT], const char *option, int *status, Error *error) {
+static bool spawn(FILE *const streams[STREAM_COUNT], const char *program, const char *option, int *status,
+                  Error *error) {
     posix_spawn_file_actions_t actions;
     if (posix_spawn_file_actions_init(&actions) != 0)
         return fail_memory(error);
     int cause = 0;
     for (int k = 0; k < STREAM_COUNT && !cause; k++)
         cause = posix_spawn_file_actions_adddup2(&actions, fileno(streams[k]), k);
-    char *const words[] = {"gnuplot", (char *)option, NULL};
+    char *const words[] = {(char *)program, (char *)option, NULL};
     pid_t child = 0;
     cause = cause ? cause : posix_spawnp(&child, words[0], &actions, NULL, words, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -113,14 +95,15 @@ static bool fail_with_complaint(FILE *stream, Error *error) {
     return false;
 }
 
-static bool run(const char *option, const Buffer *script, Buffer *drawing, Error *error) {
+static bool run(const char *program, const char *option, const Buffer *script, Buffer *drawing,
+                Error *error) {
     FILE *const streams[STREAM_COUNT] = {tmpfile(), tmpfile(), tmpfile()};
     bool ok = (streams[SCRIPT] && streams[DRAWING] && streams[COMPLAINTS] &&
                fwrite(buffer_text(script), 1, script->size, streams[SCRIPT]) == script->size &&
                fseek(streams[SCRIPT], 0, SEEK_SET) == 0) ||
               fail_errno(error, "cannot write a temporary file for gnuplot");
     int status = 0;
-    ok = ok && spawn(streams, option, &status, error);
+    ok = ok && spawn(streams, program, option, &status, error);
     if (ok)
         read_back(streams[DRAWING], drawing);
     ok = ok && ((status == 0 && drawing->size > 0) || fail_with_complaint(streams[COMPLAINTS], error));
@@ -130,9 +113,64 @@ static bool run(const char *option, const Buffer *script, Buffer *drawing, Error
     return ok;
 }
 
+enum { FIRST_BYTE_OF_U0480 = 0xd2 };
+
+/* Asks fontconfig, as cairo will. */
+static bool font_has(const char *character, int bytes) {
+    unsigned code = (unsigned char)*character & 0x7fU >> bytes;
+    for (int k = 1; k < bytes; k++)
+        code = code << 6 | ((unsigned char)character[k] & 0x3fU);
+    Buffer fonts = {0};
+    Error none;
+    const bool found = run("fc-list", sentence(":charset=%x", code).text, &(Buffer){0}, &fonts, &none);
+    buffer_free(&fonts);
+    return found;
+}
+
+/* For a character that no font has, gnuplot's cairo terminal draws a box larger than the picture. Any font
+ * has Latin, Greek and Cyrillic letters, which lie below U+0480, and the pictures' own signs. */
+static bool can_draw(const Picture *picture, const char *character, int bytes) {
+    return picture_is_vector(picture) || (unsigned char)*character < FIRST_BYTE_OF_U0480 ||
+           strstr("≤≥…", sentence("%.*s", bytes, character).text) || font_has(character, bytes);
+}
+
+/* Even with enhanced text off, gnuplot reads "\U+" as a code point and copies "&#" and "]]>" into SVG. */
+static bool starts_markup(const char *text) {
+    return strncmp(text, "\\U", 2) == 0 || strncmp(text, "&#", 2) == 0 || strncmp(text, "]>", 2) == 0;
+}
+
+/* Every byte goes as an octal escape, so gnuplot's parser sees no quote, backquote or macro. */
+void picture_quote(const Picture *picture, Buffer *script, Sentence text) {
+    static const char zero_width_space[] = "\\342\\200\\213";
+    buffer_printf(script, "\"");
+    for (const char *at = text.text; *at;) {
+        const int bytes = text_character_bytes(at) ? text_character_bytes(at) : 1;
+        const Sentence character = can_draw(picture, at, bytes) ? sentence("%.*s", bytes, at) : sentence("?");
+        for (const char *byte = character.text; *byte; byte++)
+            buffer_printf(script, "\\%03o", (unsigned char)*byte);
+        buffer_printf(script, "%s", starts_markup(at) ? zero_width_space : "");
+        at += bytes;
+    }
+    buffer_printf(script, "\" noenhanced");
+}
+
+void picture_title(Picture *picture, const char *format, ...) {
+    Sentence title;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(title.text, sizeof title.text, format, arguments);
+    va_end(arguments);
+    buffer_printf(&picture->script, "set title ");
+    picture_quote(picture, &picture->script,
+                  picture->settings && settings_change_walls(picture->settings)
+                      ? sentence("%s\n%s", title.text, walls_describe(picture->settings).text)
+                      : sentence("%s", title.text));
+    buffer_printf(&picture->script, "\n");
+}
+
 bool gnuplot_present(Error *error) {
     Buffer version = {0};
-    const bool present = run("--version", &(Buffer){0}, &version, error);
+    const bool present = run("gnuplot", "--version", &(Buffer){0}, &version, error);
     buffer_free(&version);
     return present;
 }
@@ -141,7 +179,7 @@ bool picture_finish(Picture *picture, Error *error) {
     Buffer drawing = {0};
     /* The default settings keep a user's ~/.gnuplot from changing the terminal or the output. */
     const bool ok = (!picture->script.failed || fail_memory(error)) &&
-                    run("--default-settings", &picture->script, &drawing, error) &&
+                    run("gnuplot", "--default-settings", &picture->script, &drawing, error) &&
                     document_save(picture->path, &drawing, error);
     buffer_free(&drawing);
     buffer_free(&picture->script);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/formats/sentence.h"
 #include "common/model/settings.h"
 
 /* A zeroed Picture with a path is ready for picture_begin(). */
@@ -15,6 +16,8 @@ typedef struct {
 /* Whether `path` ends in .png or .svg, in either case. */
 bool picture_format_known(const char *path);
 
+bool picture_is_vector(const Picture *picture);
+
 /* Fails, saying how to get it, unless gnuplot is on the path. Ask before long work. */
 bool gnuplot_present(Error *error);
 
@@ -22,8 +25,11 @@ bool gnuplot_present(Error *error);
  * are the colours of report/colours.h. */
 void picture_begin(Picture *picture, int width, int height);
 
-/* Sets the title, with a line for walls other than the defaults. Users' text may enter a script only through
- * here. */
+/* Appends a string for a label or a key's title. Users' text may enter a script only through here. In a PNG,
+ * a character that no font has becomes '?'. */
+void picture_quote(const Picture *picture, Buffer *script, Sentence text);
+
+/* Sets the title, which may hold users' text, with a line for walls other than the defaults. */
 void picture_title(Picture *picture, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Runs the script and frees it. The picture appears whole, or not at all. */

@@ -1,53 +1,18 @@
 """Pictures: that they show the right things, and that users' text stays text."""
 
 import os
-import re
-import shutil
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from made_up import in_blocks, write_result, write_times
+from pictures import Script, needs_gnuplot, with_gnuplot, words_in, write_plan
 from program import heatfarm, read_group
-
-needs_gnuplot = pytest.mark.skipif(not shutil.which("gnuplot"), reason="gnuplot is not installed")
-
-
-def write_plan(name, shape=(12, 20), warm=25.0):
-    domain, interior = np.full(shape, 5.0), np.zeros(shape, bool)
-    interior[shape[0] // 4 : shape[0] - shape[0] // 4, 1:-1] = True
-    domain[:, 0], domain[interior] = warm, 0
-    Path("plans").mkdir(exist_ok=True)
-    np.save(f"plans/{name}_domain.npy", domain)
-    np.save(f"plans/{name}_interior.npy", interior)
-    return domain, interior
-
-
-def words_in(*arguments):
-    heatfarm("plot", "-o", "a.svg", *arguments)
-    texts = ElementTree.parse("a.svg").iter("{http://www.w3.org/2000/svg}text")
-    return ["".join(text.itertext()).strip().replace("\u200b", "") for text in texts]
-
-
-def with_gnuplot(body):
-    """An environment whose gnuplot is a shell script."""
-    Path("bin").mkdir()
-    Path("bin/gnuplot").write_text(f"#!/bin/sh\n{body}\n")
-    Path("bin/gnuplot").chmod(0o755)
-    return {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
-
-
-def data_sent(block, *arguments):
-    """The numbers that gnuplot is given to draw."""
-    heatfarm("plot", *arguments, "-o", "a.svg", env=with_gnuplot("cat; echo"))
-    lines = re.search(rf"\${block} << END\n(.*?)END", Path("a.svg").read_text(), re.DOTALL)[1]
-    return np.loadtxt(lines.splitlines(), ndmin=2)
-
 
 KINDS = {
     "plan plans a": ["Column (cells)", "Interior", "Warm wall, 25 °C", "Cold wall, 5 °C"],
-    "field plans a": ["Row (cells)", "Temperature (°C)"],
+    "field plans a": ["Row (cells)", "Temperature (°C)", "15 °C"],
+    "rooms plans a": ["Room's mean temperature (°C)", "Building a: 1 room, with a warm wall"],
     "convergence plans a": ["Sweeps", "Change or residual (°C)", "Tolerance for the change, 0.0001"],
     "histogram study/dynamic-1.h5": ["Mean temperature (°C)", "Average, 14.00 °C"],
     "timeline study/dynamic-4.h5": ["Time (s)", "Worker", "Solving", "Loading"],
@@ -82,6 +47,11 @@ def test_every_title_names_walls_other_than_the_defaults(kind):
     [
         ("plan plans a --max-sweeps 9", "--max-sweeps has no effect on plot plan"),
         ("histogram a.h5 --check-every 9", "--check-every has no effect on plot histogram"),
+        ("plan plans a --equalise", "--equalise has no effect on plot plan"),
+        ("timeline a.h5 --range 1:2", "--range has no effect on plot timeline"),
+        ("field plans a --column cells", "--column has no effect on plot field"),
+        ("field plans a --equalise --range 1:2", "--range has no effect with --equalise"),
+        ("rooms plans a a --warm-wall 40", "no wall is at 25 °C in these buildings"),
         ("field plans a --stop fixed --tol 1", "--tol has no effect with --stop fixed"),
         ("plan plans a --warm-wall 40 --cold-wall 0", "no wall is at 25 °C in building a"),
         ("field plans a --warm-wall 40", "no wall is at 25 °C in building a"),
@@ -108,12 +78,12 @@ def test_the_field_is_the_one_that_run_finds():
     heatfarm("run", "plans", "-o", "a.h5", "--device", "cpu", *options)
     row = read_group("a.h5")
     title = f"Building a: mean {row['mean_temp'][0]:#.4g} °C after {row['sweeps'][0]} sweeps"
-    assert {title, "40"} <= set(words_in("field", "plans", "a", *options))
+    assert {title, "Warm wall, 40 °C"} <= set(words_in("field", "plans", "a", *options))
 
 
 @needs_gnuplot
 @pytest.mark.parametrize(("shape", "warm"), [((1, 3), 25), ((4, 3000), 25), ((8, 8), 1e100), ((8, 8), 5)])
-@pytest.mark.parametrize("kind", ["plan", "field", "convergence"])
+@pytest.mark.parametrize("kind", ["plan", "field", "rooms", "convergence"])
 def test_odd_plans_can_be_drawn(kind, shape, warm):
     write_plan("a", shape, warm)
     assert any(word.startswith("Building a: ") for word in words_in(kind, "plans", "a"))
@@ -131,7 +101,7 @@ def test_convergence_is_that_of_plain_sweeps():
         change = abs(new - field[1:-1, 1:-1][interior]).max()
         field[1:-1, 1:-1][interior] = new
         expected.append((len(expected) + 1, change, np.linalg.norm(neighbours()[interior] - 4 * new)))
-    samples = data_sent("samples", "convergence", "plans", "a")
+    samples = Script("convergence", "plans", "a").numbers("samples")
     assert (samples[0, 0], samples[-1, 0]) == (1, len(expected))
     np.testing.assert_allclose(samples, np.array(expected)[samples[:, 0].astype(int) - 1], rtol=1e-7)
 
@@ -139,7 +109,7 @@ def test_convergence_is_that_of_plain_sweeps():
 @pytest.mark.parametrize(("buildings", "workers"), [(12, 4), (4000, 4), (6000, 200)])
 def test_a_timelines_area_is_the_time_spent_solving(buildings, workers):
     write_result("a.h5", in_blocks([1] * buildings, workers, load=0.25, gap=0.5))
-    start, end, top, bottom = data_sent("activity0", "timeline", "a.h5").T
+    start, end, top, bottom = Script("timeline", "a.h5").numbers("activity0").T
     workers_a_band, filled = -(-workers // 64), 0.84
     assert (end - start) @ (bottom - top) / filled * workers_a_band == pytest.approx(
         0.75 * buildings, rel=0.03
@@ -196,6 +166,25 @@ def test_a_failing_gnuplot_is_quoted_and_spoils_no_picture():
         ("convergence plans a -o a.png --max-sweeps 0", 1, "no convergence to draw"),
         ("plan plans b -o a.png", 1, "b_domain.npy"),
         ("plan plans a -o absent/a.png", 1, "cannot write absent/a.png"),
+        ("field plans a b -o a.png", 1, "b_domain.npy"),
+        ("field plans" + " a" * 65 + " -o a.png", 2, "at most 64 buildings"),
+        ("convergence plans a a -o a.png", 2, "plot convergence DATA ID"),
+        *(
+            (f"field plans a -o a.png --range {text}", 2, "LOW below HIGH")
+            for text in ("5:5", "25:5", "0:1e-320")
+        ),
+        *(
+            (f"field plans a -o a.png --range {text}", 2, "two numbers")
+            for text in ("5", "5:", ":5", "1:2:3", "nan:1", "0:inf")
+        ),
+        ("histogram" + " a.h5" * 8 + " -o a.png", 2, "at most 7 results"),
+        ("histogram a.h5 -o a.png --column mean_tmp", 2, "Did you mean mean_temp?"),
+        ("histogram a.h5 -o a.png --table needed --column x", 2, "are cold_wall, outside, needed_warm_wall."),
+        ("histogram a.h5 -o a.png --column building_id", 2, "holds text"),
+        ("histogram a.h5 -o a.png --table rooms", 1, "'heatfarm run --rooms' records it"),
+        ("histogram a.h5 -o a.png --column magnitude", 1, "no finite value of magnitude"),
+        ("histogram a.h5 -o a.png --range 0:1", 1, "Widen --range"),
+        ("whatif a.h5 -o a.png", 1, "no scenarios to draw"),
         ("speedup a.h5 -o a.png", 1, "no speedup to draw"),
     ],
 )

@@ -1,155 +1,174 @@
-#include "report/plot.h"
-
 #include <limits.h>
+#include <stdlib.h>
 
 #include "cli/command_table.h"
-#include "cli/convergence.h"
 #include "cli/options/output_names.h"
 #include "cli/options/settings_options.h"
+#include "cli/plot/column_choice.h"
 #include "common/text.h"
-#include "plans/source.h"
 #include "report/gnuplot.h"
-#include "report/study_print.h"
 
-typedef enum { KIND_PLAN, KIND_FIELD, KIND_CONVERGENCE, KIND_HISTOGRAM, KIND_TIMELINE, KIND_SPEEDUP } Kind;
-
-static const char *const kind_names[] = {"plan",     "field",   "convergence", "histogram",
-                                         "timeline", "speedup", NULL};
+/* What a kind of picture takes. */
+enum { TAKES_DATA = 1, TAKES_SOLVER = 2, TAKES_RANGE = 4, TAKES_EQUALISE = 8, TAKES_COLUMN = 16 };
 
 typedef struct {
-    const char *output;
-    Settings settings;
-} Options;
+    PictureMaker *draw;
+    const char *operands;
+    int most; /* IDs, or files if it takes no DATA */
+    unsigned takes;
+} PlotKind;
 
-static const Option options_table[] = {
-    {"output", "FILE", "The picture: FILE.png or FILE.svg", option_text, offsetof(Options, output),
-     .letter = 'o'},
-    {NULL},
+static const char *const kind_names[] = {"plan",   "field",    "rooms",   "convergence", "histogram",
+                                         "whatif", "timeline", "speedup", NULL};
+
+/* In the order of the names. */
+static const PlotKind kinds[COUNT_OF(kind_names) - 1] = {
+    {picture_of_plan, "DATA ID...", SHEET_LIMIT, TAKES_DATA},
+    {picture_of_field, "DATA ID...", SHEET_LIMIT, TAKES_DATA | TAKES_SOLVER | TAKES_RANGE | TAKES_EQUALISE},
+    {picture_of_rooms, "DATA ID...", SHEET_LIMIT, TAKES_DATA | TAKES_SOLVER | TAKES_RANGE},
+    {picture_of_convergence, "DATA ID", 1, TAKES_DATA | TAKES_SOLVER},
+    {picture_of_histogram, "OUT.h5...", CHART_FILE_LIMIT, TAKES_RANGE | TAKES_COLUMN},
+    {picture_of_whatif, "OUT.h5...", CHART_FILE_LIMIT, TAKES_RANGE},
+    {picture_of_timeline, "OUT.h5", 1, 0},
+    {picture_of_speedup, "STUDY...", INT_MAX, 0},
 };
 
-static bool draw_plan(const Source *source, const char *id, const Options *options, Plan *plan,
-                      Error *error) {
-    /* Walls are told apart by the temperatures in the file. */
-    const Settings as_filed = settings_default(METHOD_JACOBI, STOP_CHANGE);
-    return source_load(source, id, &as_filed, plan, error) && plan_expand(plan, error) &&
-           plot_plan(plan, id, &options->settings, options->output, error);
+/* Ends closer than this share of their size could not be told apart on an axis. */
+#define NARROWEST_RANGE 1e-9
+
+static bool option_range(const Option *option, const char *text, void *target, Error *expected) {
+    (void)option;
+    char *colon, *end = NULL;
+    ValueRange range = {.low = strtod(text, &colon)};
+    if (colon > text && *colon == ':')
+        range.high = strtod(colon + 1, &end);
+    if (!end || end == colon + 1 || *end ||
+        !(fabs(range.low) <= TEMPERATURE_LIMIT && fabs(range.high) <= TEMPERATURE_LIMIT))
+        return fail(expected, "LOW:HIGH, two numbers such as 5:25");
+    *(ValueRange *)target = range;
+    return range.high - range.low > NARROWEST_RANGE * fmax(fabs(range.low), 1 / TEMPERATURE_LIMIT) ||
+           fail(expected, "LOW:HIGH with LOW below HIGH, such as 5:25");
 }
 
-static bool draw_solve(Kind kind, const Source *source, const char *id, const Options *options, Plan *plan,
-                       Error *error) {
-    const Settings *settings = &options->settings;
-    const Kernel *kernel = kernel_best(DEVICE_CPU, error);
-    Answer answer;
-    if (!kernel || !source_load(source, id, settings, plan, error) ||
-        !kernel_solve(kernel, 0, settings, plan, &answer, error))
-        return false;
-    if (kind == KIND_FIELD)
-        return plot_field(plan, id, &answer, settings, options->output, error);
-    Convergence convergence;
-    return source_load(source, id, settings, plan, error) && plan_expand(plan, error) &&
-           convergence_measure(&convergence, kernel, plan, &answer, error) &&
-           plot_convergence(&convergence, id, settings, options->output, error);
-}
+static const Option options_table[] = {
+    {"output", "FILE", "The picture: FILE.png or FILE.svg", option_text, offsetof(PlotOptions, output),
+     .letter = 'o'},
+    {.name = "range",
+     .value = "LOW:HIGH",
+     .help = "The temperatures that the colours span; for histogram and whatif, the horizontal axis",
+     .parse = option_range,
+     .offset = offsetof(PlotOptions, range)},
+    {.name = "equalise",
+     .help =
+         "Colour a field by each cell's rank among those nearby, to show the gradients in nearly even rooms",
+     .parse = option_switch,
+     .offset = offsetof(PlotOptions, equalise)},
+    {.name = "column",
+     .value = "NAME",
+     .help = "The histogram's column (default mean_temp)",
+     .parse = option_text,
+     .offset = offsetof(PlotOptions, column_name)},
+    {.name = "table",
+     .help = "The column's table; by default the first that has it",
+     .parse = option_choice,
+     .offset = offsetof(PlotOptions, table_place),
+     .choices = plot_table_names},
+    {0},
+};
 
-/* A plan that cannot be loaded is left for drawing to explain. */
-static void warn_of_walls(const Source *source, const char *id, const Settings *settings, Plan *plan) {
-    Error unread;
-    if (settings_change_walls(settings) && source_load(source, id, settings, plan, &unread))
-        settings_options_warn_walls(settings, plan->walls_replaced, sentence("building %s", id).text);
-}
-
-static bool draw_building(Kind kind, const char *data, const char *id, const Options *options, Error *error) {
-    Source *source = source_open(data, PIPES_READ, error);
-    if (!source)
-        return false;
-    Plan plan = {0};
-    warn_of_walls(source, id, &options->settings, &plan);
-    const bool ok = kind == KIND_PLAN ? draw_plan(source, id, options, &plan, error)
-                                      : draw_solve(kind, source, id, options, &plan, error);
-    plan_free(&plan);
-    source_release(source);
-    return ok;
-}
-
-static bool draw_histogram(const char *source, const char *output, Error *error) {
-    Results results = {0};
-    const bool ok =
-        results_load(&results, source, message, error) && plot_histogram(&results, source, output, error);
-    results_free(&results);
-    return ok;
-}
-
-static bool draw_study(Kind kind, Operands sources, const char *output, Error *error) {
-    Study study;
-    bool ok = study_load(&study, sources.word, (size_t)sources.count, message, error);
-    if (ok && kind == KIND_SPEEDUP)
-        study_warn(&study);
-    ok = ok && (kind == KIND_SPEEDUP ? plot_speedup(&study, sources.word[0], output, error)
-                                     : plot_timeline(&study, output, error));
-    study_free(&study);
-    return ok;
-}
-
-static void check_usage(Kind kind, Operands sources, Options *options) {
-    static const char *const takes[] = {"DATA ID", "DATA ID", "DATA ID", "OUT.h5", "OUT.h5", "STUDY"};
-    const bool of_building = kind <= KIND_CONVERGENCE;
-    if (kind == KIND_SPEEDUP ? sources.count < 1 : sources.count != (of_building ? 2 : 1))
-        command_misused(&command_plot, "Usage: heatfarm plot %s %s -o FILE.png|svg", kind_names[kind],
-                        takes[kind]);
-    if (!options->output)
+static void check_operands(const PlotKind *kind, const char *name, Operands operands, const char *output) {
+    const bool of_buildings = kind->takes & TAKES_DATA;
+    const int count = operands.count - of_buildings;
+    if (count < 1 || (count > 1 && kind->most == 1))
+        command_misused(&command_plot, "Usage: heatfarm plot %s %s -o FILE.png|svg", name, kind->operands);
+    if (count > kind->most)
+        command_misused(&command_plot,
+                        "plot %s draws at most %d %s in one picture, not %d. Make several pictures.", name,
+                        kind->most, of_buildings ? "buildings" : "results", count);
+    if (!output)
         command_misused(&command_plot, "plot needs a name for the picture: -o FILE.png or -o FILE.svg.");
-    if (!picture_format_known(options->output))
-        command_misused(&command_plot, "-o takes a name that ends in .png or .svg, not '%s'.",
-                        options->output);
-    const Settings given = options->settings;
-    settings_options_finish(&command_plot, &options->settings);
-    const Settings defaults = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    if (!picture_format_known(output))
+        command_misused(&command_plot, "-o takes a name that ends in .png or .svg, not '%s'.", output);
+}
+
+static void finish_settings(const PlotKind *kind, const char *name, Settings *settings) {
+    const Settings given = *settings, defaults = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    settings_options_finish(&command_plot, settings);
     Error differences;
-    if (!of_building && !settings_agree(&options->settings, &defaults, &differences))
-        command_misused(&command_plot, "plot %s solves nothing, so it takes no solver options.",
-                        kind_names[kind]);
-    if (kind == KIND_CONVERGENCE && options->settings.method == METHOD_STEADY)
+    if (!(kind->takes & TAKES_DATA) && !settings_agree(settings, &defaults, &differences))
+        command_misused(&command_plot, "plot %s solves nothing, so it takes no solver options.", name);
+    if (kind->draw == picture_of_convergence && settings->method == METHOD_STEADY)
         command_misused(&command_plot,
                         "plot convergence shows Jacobi sweeps, and --method steady does none.");
-    if (kind == KIND_FIELD || kind == KIND_CONVERGENCE)
+    if (kind->takes & TAKES_SOLVER)
         settings_options_warn_unused(&given);
     else
-        settings_options_warn_unsolved(&given, sentence("plot %s", kind_names[kind]).text);
+        settings_options_warn_unsolved(&given, sentence("plot %s", name).text);
+}
+
+static void warn_of_unused(const PlotKind *kind, const char *name, PlotOptions *options) {
+    const bool has_range = !range_is_empty(options->range);
+    const struct {
+        const char *flag;
+        bool given;
+        unsigned needs;
+    } flags[] = {{"--range", has_range, TAKES_RANGE},
+                 {"--equalise", options->equalise, TAKES_EQUALISE},
+                 {"--column", options->column_name != NULL, TAKES_COLUMN},
+                 {"--table", options->table_place >= 0, TAKES_COLUMN}};
+    for (size_t k = 0; k < COUNT_OF(flags); k++)
+        if (flags[k].given && !(kind->takes & flags[k].needs))
+            option_warn("%s has no effect on plot %s.", flags[k].flag, name);
+    if (has_range && options->equalise && kind->takes & TAKES_EQUALISE) {
+        option_warn("--range has no effect with --equalise, whose colours are not temperatures.");
+        options->range = RANGE_EMPTY;
+    }
 }
 
 static ExitCode plot_main(int argc, char **argv) {
-    Options options = {.settings = settings_options_unset()};
-    const Operands operands = command_parse(&command_plot, argc, argv, &options);
-    const Kind kind = (Kind)text_find(kind_names, operands.word[0]);
-    const Operands sources = {operands.word + 1, operands.count - 1};
-    check_usage(kind, sources, &options);
+    PlotOptions options = {.settings = settings_options_unset(), .range = RANGE_EMPTY, .table_place = -1};
+    const Operands words = command_parse(&command_plot, argc, argv, &options);
+    const char *name = words.word[0];
+    const PlotKind *kind = &kinds[text_find(kind_names, name)];
+    const Operands operands = {words.word + 1, words.count - 1};
+    check_operands(kind, name, operands, options.output);
     Error error;
-    for (int k = 0; k < (kind <= KIND_CONVERGENCE ? 1 : sources.count); k++)
-        if (!output_names_check_input(options.output, sources.word[k], &error))
+    if (kind->takes & TAKES_COLUMN && !column_choose(&options, &error))
+        command_misused(&command_plot, "%s", error.message);
+    finish_settings(kind, name, &options.settings);
+    warn_of_unused(kind, name, &options);
+    for (int k = 0; k < (kind->takes & TAKES_DATA ? 1 : operands.count); k++)
+        if (!output_names_check_input(options.output, operands.word[k], &error))
             return command_failed(&error);
-    const bool ok =
-        gnuplot_present(&error) &&
-        (kind <= KIND_CONVERGENCE ? draw_building(kind, sources.word[0], sources.word[1], &options, &error)
-         : kind == KIND_HISTOGRAM ? draw_histogram(sources.word[0], options.output, &error)
-                                  : draw_study(kind, sources, options.output, &error));
-    return ok ? EXIT_DONE : command_failed(&error);
+    return gnuplot_present(&error) && kind->draw(operands, &options, &error) ? EXIT_DONE
+                                                                             : command_failed(&error);
 }
 
 const Command command_plot = {
     .name = "plot",
     .usage = "KIND ... -o FILE.png|svg [options]",
-    .summary = "Draw a plan, its field, its convergence, or a result",
+    .summary = "Draw plans, their fields and rooms, or results",
     .description =
         "Draws through gnuplot.\n\n"
-        "'plan DATA ID' shows a building's rooms and walls. 'field DATA ID' solves it and shows the "
-        "temperatures. 'convergence DATA ID' shows the largest change and the residual against sweeps. "
-        "These three take the solver's options, and DATA is a folder, a zip or a pack.\n\n"
-        "'histogram OUT.h5' shows the buildings' mean temperatures. 'timeline OUT.h5' shows when each "
-        "worker loaded, solved and waited. 'speedup STUDY' shows both schedules, the ideal line and "
-        "Amdahl's fit; it takes result files too.",
+        "'plan DATA ID...' shows buildings' rooms and walls. 'field DATA ID...' solves them and shows the "
+        "temperatures, with contours at 15 and 18 °C. 'rooms DATA ID...' colours each room by its mean, and "
+        "marks "
+        "those with no warm wall. Several IDs make a sheet. 'convergence DATA ID' shows the largest change "
+        "and the "
+        "residual against sweeps. These four take the solver's options, and DATA is a folder, a zip or a "
+        "pack.\n\n"
+        "'histogram OUT.h5...' shows any column of one result or several. 'whatif OUT.h5...' shows the share "
+        "of "
+        "buildings that are comfortable against the warm walls' temperature. 'timeline OUT.h5' shows when "
+        "each "
+        "worker loaded, solved and waited. 'speedup STUDY...' shows each study's schedules, the ideal line "
+        "and "
+        "the fitted law; it takes result files too.",
     .example = "heatfarm plot field plans 1 -o field.png\n"
+               "heatfarm plot rooms plans 1 2 3 --method steady -o rooms.png\n"
+               "heatfarm plot histogram results.h5 --column pct_above_18 -o warm.png\n"
                "heatfarm plot speedup study -o speedup.svg",
-    .groups = {{options_table}, {settings_options, offsetof(Options, settings)}},
+    .groups = {{options_table}, {settings_options, offsetof(PlotOptions, settings)}},
     .least_operands = 1,
     .most_operands = INT_MAX,
     .first_operand = kind_names,

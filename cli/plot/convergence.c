@@ -1,19 +1,17 @@
-#include "cli/convergence.h"
+#include "cli/plot/convergence.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "analysis/field/cells.h"
+#include "kernels/kernel.h"
 
 static bool advance(const Kernel *kernel, Plan *plan, int sweeps, Error *error) {
     Settings settings = settings_default(METHOD_JACOBI, STOP_FIXED);
     settings.max_sweeps = sweeps;
     Answer answer;
     return sweeps == 0 || kernel_solve(kernel, 0, &settings, plan, &answer, error);
-}
-
-static double cell_at(const Plan *plan, int row, int col) {
-    const bool inside = row >= 0 && row < plan->rows && col >= 0 && col < plan->cols;
-    return inside ? plan->field[(size_t)row * (size_t)plan->cols + (size_t)col] : 0;
 }
 
 static ConvergenceSample measure(const Plan *plan, const double *before, int sweep) {
@@ -23,9 +21,10 @@ static ConvergenceSample measure(const Plan *plan, const double *before, int swe
         for (int col = 0; col < plan->cols; col++, cell++) {
             if (!plan->interior[cell])
                 continue;
-            const double residual = cell_at(plan, row, col - 1) + cell_at(plan, row, col + 1) +
-                                    cell_at(plan, row - 1, col) + cell_at(plan, row + 1, col) -
-                                    4 * plan->field[cell];
+            const double residual = cell_temperature(plan, row, col - 1) +
+                                    cell_temperature(plan, row, col + 1) +
+                                    cell_temperature(plan, row - 1, col) +
+                                    cell_temperature(plan, row + 1, col) - 4 * plan->field[cell];
             squares += residual * residual;
             change = fmax(change, fabs(plan->field[cell] - before[cell]));
         }
@@ -33,16 +32,23 @@ static ConvergenceSample measure(const Plan *plan, const double *before, int swe
     return (ConvergenceSample){sweep, change, sqrt(squares)};
 }
 
-bool convergence_measure(Convergence *convergence, const Kernel *kernel, Plan *plan, const Answer *answer,
-                         Error *error) {
-    *convergence = (Convergence){.stopped_by = answer->stopped_by};
-    const size_t bytes = (size_t)plan->rows * (size_t)plan->cols * sizeof *plan->field;
+bool convergence_measure(Convergence *convergence, Plan *plan, const Settings *settings, Error *error) {
+    const Kernel *kernel = kernel_best(DEVICE_CPU, error);
+    if (!kernel)
+        return false;
+    const size_t bytes = cell_count(plan) * sizeof *plan->field;
     double *before = malloc(bytes);
-    bool ok = before || fail_memory(error);
-    for (int k = 0, done = 0; ok && k < CONVERGENCE_SAMPLES && done < answer->sweeps; k++) {
+    if (!before)
+        return fail_memory(error);
+    Answer answer = {0};
+    memcpy(before, plan->field, bytes);
+    bool ok = kernel_solve(kernel, 0, settings, plan, &answer, error);
+    memcpy(plan->field, before, bytes);
+    *convergence = (Convergence){.stopped_by = answer.stopped_by};
+    for (int k = 0, done = 0; ok && k < CONVERGENCE_SAMPLES && done < answer.sweeps; k++) {
         /* Samples crowd at the start, where the curves bend. */
         const double share = (double)k / (CONVERGENCE_SAMPLES - 1);
-        const int sweep = (int)fmax(round(share * share * (double)answer->sweeps), done + 1);
+        const int sweep = (int)fmax(round(share * share * (double)answer.sweeps), done + 1);
         ok = advance(kernel, plan, sweep - 1 - done, error);
         memcpy(before, plan->field, bytes);
         ok = ok && advance(kernel, plan, 1, error);
