@@ -4,6 +4,7 @@ Both are of the plans below, with --max-sweeps 20: a run of the first two, then 
 published finished.h5, and was killed at the last building in the case of killed.h5.journal."""
 
 import io
+import json
 import os
 import shutil
 import struct
@@ -119,3 +120,11 @@ def test_their_journal_may_overwrite_an_older_file_but_not_a_younger():
     for start_time, code in [(1e9, 4), (4e9, 1)]:
         write_result("killed.h5", in_blocks([1], 1), run={"start_time": start_time})
         assert ("do not belong together" in heatfarm("export", "killed.h5", code=code).stderr) == (code == 1)
+
+
+@pytest.mark.parametrize("name, code", [("finished", 0), ("killed", 4)])
+def test_their_runs_have_no_energy_rather_than_none_used(name, code):
+    runs = json.loads(export(f"{name}.h5", "--table", "runs", "--format", "json", code=code))
+    assert {(each["label"], each["gpu_joules"], each["cpu_joules"], each["cores"]) for each in runs} == {
+        ("", None, None, 0)
+    }

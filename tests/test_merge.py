@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from made_up import in_blocks, write_result
 from outputs import export, faults, files, held_run, killed_run, other_plans, run
 from program import heatfarm, heatfarm_json, read_attributes, read_group
 
@@ -163,3 +164,10 @@ def test_it_keeps_off_a_running_output_and_retires_a_dead_ones_journal(whole):
         assert "in use by another run" in merge(*parts, "--overwrite", code=1).stderr
     merge(*parts)
     assert export("all.h5") == whole and set(files()) == {"all.h5", *parts}
+
+
+def test_a_run_of_a_weak_study_is_neither_merged_nor_resumed():
+    oracle.write_small_plans("two", 2)
+    write_result("weak.h5", in_blocks([1, 1], 1), run={"copies": 2})
+    assert "weak study" in heatfarm("merge", "-o", "all.h5", "weak.h5", code=1).stderr
+    assert "weak study" in run("--resume", data="two", out="weak.h5", code=1).stderr

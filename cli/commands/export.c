@@ -55,7 +55,8 @@ static void warn_of_failed(const Results *results, size_t failed) {
 
 static ExitCode warn(const Results *results, const ExportOptions *chosen, const char *path) {
     const Counts counts = results_count(results);
-    const bool of_answers = chosen->format != FORMAT_TRACE && chosen->table < TABLE_RUNS;
+    const bool of_buildings = chosen->table != TABLE_RUNS && chosen->table != TABLE_WORKERS;
+    const bool of_answers = of_buildings && chosen->format != FORMAT_TRACE;
     if (counts.capped > 0 && of_answers)
         message("warning: %zu building%s reached --max-sweeps before the tolerance.", counts.capped,
                 text_plural(counts.capped));
@@ -70,7 +71,8 @@ static ExitCode warn(const Results *results, const ExportOptions *chosen, const 
         return EXIT_DONE;
     message("warning: %s is partial: %zu of %zu buildings are pending%s. If its run has stopped, --resume "
             "finishes it.",
-            path, counts.pending, results->row_count, chosen->selection.all_rows ? "" : " and left out");
+            path, counts.pending, results->row_count,
+            chosen->selection.all_rows || !of_buildings ? "" : " and left out");
     return EXIT_PENDING;
 }
 
