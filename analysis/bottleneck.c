@@ -54,8 +54,7 @@ bool bottleneck_is_loading(const Trial *trial) {
         for (size_t k = 0; k < trace->row_count; k++)
             solved += trace->rows[k]->status == STATUS_SOLVED;
     }
-    return trial->run->seconds >= BOTTLENECK_LEAST_SECONDS && solved >= LEAST_BUILDINGS &&
-           2 * limited > trial->row_count;
+    return solved >= LEAST_BUILDINGS && 2 * limited > trial->row_count;
 }
 
 bool bottleneck_is_cpu(const Trial *trial) {

@@ -3,11 +3,11 @@
 
 #include "analysis/trial.h"
 
-/* Whether most buildings went to workers that were limited by loading. Never so for a trivial run. */
+/* Whether most buildings went to workers that were limited by loading. Never so for a handful. */
 bool bottleneck_is_loading(const Trial *trial);
 
 /* Whether one GPU, its start included, would clearly have beaten the run's workers, which are all CPUs. */
 bool bottleneck_is_cpu(const Trial *trial);
 
-/* A shorter run has no bottleneck worth a word, so it need not be measured. */
+/* A shorter run has no bottleneck worth a hint, so it need not be measured. */
 #define BOTTLENECK_LEAST_SECONDS 0.5

@@ -17,10 +17,11 @@ typedef enum {
 /* Ends with "none". */
 extern const char *const factor_names[FACTOR_COUNT + 1];
 
-double point_factor(const ScalingPoint *point, Factor factor);
+/* Whether the run had more threads than could run at once. Hyper-threads can. */
+bool point_shares_cpus(const ScalingPoint *point);
 
-/* The lowest factor, or FACTOR_NONE if each loses less than a tenth. */
+/* The share of the time that the factor costs, or 0 if that is too little to mention. */
+double point_loss(const ScalingPoint *point, Factor factor);
+
+/* The factor that costs the most, or FACTOR_NONE. */
 Factor point_limit(const ScalingPoint *point);
-
-/* The same among the factors that are not in the bit set `skipped`. */
-Factor point_lowest_factor(const ScalingPoint *point, unsigned skipped);

@@ -1,109 +1,163 @@
 #include "analysis/findings.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
-#include "analysis/scores.h"
+#include "analysis/faster.h"
 #include "common/formats/quantity.h"
 
-/* A process that spends more than this share of its time before or after the run is worth a finding. */
-#define OVERHEAD_SHARE 0.2
-/* So is a worker that solves at less than this share of the others' rate, over enough buildings that the
- * shapes of their rooms cannot explain it. */
-#define SLOW_SHARE 0.7
-enum { SLOW_BUILDINGS = 10 };
 /* Times closer than this are a tie, even if their repeats happen not to overlap. */
 #define TIE_RATIO 1.03
+/* A finding names this many more runs with its cause, and counts the rest. */
+enum { NAMED_LIMIT = 3 };
 
 typedef struct {
     const Study *study;
-    const Machine *machine;
-    Buffer *findings;
+    const Machine *best;
+    Findings *findings;
+    struct {
+        const Machine *last;
+        Sentence names;
+        int count;
+    } others[FINDING_LIMIT]; /* that share each finding's cause */
 } FindingContext;
 
-/* Advice is given once. */
-static void add(const FindingContext *context, Finding finding) {
-    const Finding *earlier = (const Finding *)(void *)context->findings->data;
-    for (size_t k = 0; k < context->findings->size / sizeof finding; k++)
-        if (strcmp(earlier[k].advice.text, finding.advice.text) == 0)
-            finding.advice = (Sentence){""};
-    buffer_append(context->findings, &finding, sizeof finding);
+static void add(Findings *findings, const Finding *finding) {
+    if (findings->count < FINDING_LIMIT)
+        findings->items[findings->count++] = *finding;
 }
 
-/* Reports the harmful factors that are not in `reported`, and returns that set with them added. */
-static unsigned find_factors(const FindingContext *context, const ScalingPoint *point, unsigned reported) {
-    for (Factor factor; (factor = point_lowest_factor(point, reported)) != FACTOR_NONE;
-         reported |= 1U << factor)
-        add(context, diagnose(context->study, context->machine, point, factor));
-    return reported;
-}
-
-/* " on AMD EPYC 9554, avx512", if the study has several machines. */
-static Sentence on_machine(const FindingContext *context) {
-    return context->study->machine_count > 1 ? sentence(" on %s", machine_name(context->machine).text)
-                                             : (Sentence){""};
-}
-
-static void find_slow_worker(const FindingContext *context, const ScalingPoint *point) {
-    const Trial *trial = point->trial;
-    const WorkerTrace *slowest = NULL;
-    double updates = 0, solving = 0;
-    for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
-        updates += trace->updates;
-        solving += trace->solving;
-        if (trace->row_count >= SLOW_BUILDINGS && trace->updates > 0 &&
-            (!slowest || trace->updates / trace->solving < slowest->updates / slowest->solving))
-            slowest = trace;
+/* A cause that is already there gains a name. */
+static void add_cause(FindingContext *context, const Finding *found) {
+    Findings *findings = context->findings;
+    size_t place = 0;
+    while (place < findings->count &&
+           (!findings->items[place].cause || strcmp(findings->items[place].cause, found->cause) != 0))
+        place++;
+    if (place == findings->count) {
+        add(findings, found);
+        return;
     }
-    if (!slowest || trial->mixed || trial->workers < 2)
+    /* A machine is named once, and its second schedule only where the schedule can be to blame. */
+    const bool same = findings->items[place].machine == found->machine;
+    if (context->others[place].last == found->machine || (same && strcmp(found->kind, "imbalance") != 0))
         return;
-    const double own = slowest->updates / slowest->solving;
-    const double others = (updates - slowest->updates) / (solving - slowest->solving);
-    if (!(own < SLOW_SHARE * others))
-        return;
-    add(context, (Finding){.kind = "slow_worker",
-                           .point = point,
-                           .headline = sentence("One worker is slow in %s.",
-                                                study_run_name(context->study, context->machine, point).text),
-                           .evidence = sentence("Worker %td (rank %d on %s) did %s, and the others %s each.",
-                                                slowest - trial->traces, slowest->worker->info.rank,
-                                                slowest->worker->info.host,
-                                                quantity_si(FLOPS_PER_UPDATE * own, "FLOP/s").text,
-                                                quantity_si(FLOPS_PER_UPDATE * others, "FLOP/s").text),
-                           .advice = sentence("Check its binding, and what else runs on that host.")});
+    context->others[place].last = found->machine;
+    const int count = context->others[place].count++;
+    const char *schedule = schedule_names[found->point->trial->schedule];
+    const Sentence name = context->study->machine_count == 1 ? sentence("the %s schedule", schedule)
+                          : found->point == &found->machine->focus
+                              ? found->machine->name
+                              : sentence("%s (%s)", found->machine->name.text, schedule);
+    if (count < NAMED_LIMIT)
+        context->others[place].names =
+            sentence("%s%s%s", context->others[place].names.text, count ? "; " : "", name.text);
 }
 
-static void find_better_schedule(const FindingContext *context) {
+static void find_causes(FindingContext *context, const Machine *machine, const ScalingPoint *point) {
+    const WorkerInfo *best = context->best->info;
+    /* Then the comparison of the machines has said what the kernel costs. */
+    const bool outrun = same_hardware(machine->info, best) &&
+                        strcmp(machine->info->kernel, best->kernel) != 0 && point->trial->whole;
+    Finding found[DIAGNOSIS_LIMIT];
+    const size_t count = diagnose(context->study, machine, point, found);
+    for (const Finding *finding = found; finding < found + count; finding++)
+        if (strcmp(finding->kind, "none") == 0 ? point == &context->best->focus
+                                               : !(outrun && strcmp(finding->kind, "kernel") == 0))
+            add_cause(context, finding);
+}
+
+static void name_others(const FindingContext *context) {
+    for (size_t k = 0; k < context->findings->count; k++) {
+        const int unnamed = context->others[k].count - NAMED_LIMIT;
+        Sentence *evidence = &context->findings->items[k].evidence;
+        if (context->others[k].count > 0)
+            *evidence = sentence("%s Also affected: %s%s.", evidence->text, context->others[k].names.text,
+                                 unnamed > 0 ? sentence("; and %d more", unnamed).text : "");
+    }
+}
+
+/* "14.8 times as fast as reference", with a warning if the two do not give the same answers. */
+static Sentence gain_over(const Machine *best, const Machine *other) {
+    const double ratio = other->best.seconds_per_building / best->best.seconds_per_building;
+    const bool alike =
+        (best->settings->method == METHOD_STEADY) == (other->settings->method == METHOD_STEADY) &&
+        scenarios_count(&best->settings->scenarios) == scenarios_count(&other->settings->scenarios);
+    return sentence("%s as fast as %s%s",
+                    ratio < TIE_RATIO ? "about"
+                                      : sentence("%s times", quantity_fixed(ratio, ratio < 9.995   ? 2
+                                                                                   : ratio < 99.95 ? 1
+                                                                                                   : 0)
+                                                                 .text)
+                                            .text,
+                    other->name.text, alike ? "" : ", whose answers differ");
+}
+
+static void find_fastest_machine(const FindingContext *context, const Scorecard *scorecards) {
+    const Machine *best = context->best;
+    size_t whole = 0;
+    bool methods = false, kernels = false;
+    for (; whole < context->study->machine_count && scorecards[whole].machine->best.trial->whole; whole++) {
+        const Machine *other = scorecards[whole].machine;
+        methods |= other->settings->method != best->settings->method;
+        kernels |= strcmp(other->info->kernel, best->info->kernel) != 0;
+    }
+    if (whole < 2)
+        return;
+    Finding finding = {.kind = "machines",
+                       .machine = best,
+                       .point = &best->best,
+                       .figure = gain_over(best, scorecards[1].machine),
+                       .headline =
+                           sentence("Of the %zu machines, %s finishes first.", whole, best->name.text)};
+    finding.evidence = sentence("It is %s%s%s.", finding.figure.text, whole > 2 ? "; and " : "",
+                                whole > 2 ? gain_over(best, scorecards[whole - 1].machine).text : "");
+    if ((methods || kernels) && scenarios_count(&best->settings->scenarios) == 0)
+        *finding.advice = sentence("Use%s%s%s%s.", methods ? " --method " : "",
+                                   methods ? method_names[best->settings->method] : "",
+                                   kernels ? " --kernel " : "", kernels ? best->info->kernel : "");
+    add(context->findings, &finding);
+}
+
+/* " (avx512)", if the study has several machines. */
+static Sentence of_machine(const FindingContext *context, const Machine *machine) {
+    return context->study->machine_count > 1 ? sentence(" (%s)", machine->name.text) : (Sentence){""};
+}
+
+/* This and find_scaling_limit() return whether the machine has the runs that they need. */
+static bool find_better_schedule(const FindingContext *context, const Machine *machine) {
     const ScalingPoint *dynamic_run = NULL, *static_run = NULL;
-    const Series *series = &context->machine->series[SCHEDULE_DYNAMIC];
+    const Series *series = &machine->series[SCHEDULE_DYNAMIC];
     for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
-        const ScalingPoint *other = series_at(&context->machine->series[SCHEDULE_STATIC], point->workers);
-        if (other && point->workers > 1) {
+        const ScalingPoint *other = series_at(&machine->series[SCHEDULE_STATIC], point->workers);
+        if (other && point->workers > 1 && !point_shares_cpus(point)) {
             dynamic_run = point;
             static_run = other;
         }
     }
     if (!dynamic_run)
-        return;
+        return false;
     const ScalingPoint *fast = dynamic_run->seconds <= static_run->seconds ? dynamic_run : static_run;
     const ScalingPoint *slow = fast == dynamic_run ? static_run : dynamic_run;
     const double ratio = slow->seconds / fast->seconds;
-    Finding finding = {.kind = "schedules", .point = fast};
+    Finding finding = {.kind = "schedules", .machine = machine, .point = fast};
     if (ratio < TIE_RATIO || fast->slowest >= slow->fastest)
         finding.headline = sentence("Neither schedule is clearly faster with %d workers%s.", fast->workers,
-                                    on_machine(context).text);
+                                    of_machine(context, machine).text);
     else
         finding.headline =
             sentence("The %s schedule is %s times as fast as the %s with %d workers%s.",
                      schedule_names[fast->trial->schedule], quantity_fixed(ratio, 2).text,
-                     schedule_names[slow->trial->schedule], fast->workers, on_machine(context).text);
+                     schedule_names[slow->trial->schedule], fast->workers, of_machine(context, machine).text);
     finding.evidence =
         sentence("Dynamic took %s and static %s%s.", quantity_seconds(dynamic_run->seconds).text,
                  quantity_seconds(static_run->seconds).text,
                  fast->slowest >= slow->fastest       ? ", and their repeats overlap"
                  : fast->repeats + slow->repeats == 2 ? ", in one run each"
                                                       : "");
-    add(context, finding);
+    add(context->findings, &finding);
+    return true;
 }
 
 static Sentence describe_scaling(int good, int fair, int fewest, int most) {
@@ -116,85 +170,90 @@ static Sentence describe_scaling(int good, int fair, int fewest, int most) {
     return sentence("is below 60%% efficiency on more than %d worker%s", fewest, text_plural((size_t)fewest));
 }
 
-static void find_scaling_limit(const FindingContext *context, const ScalingPoint *top) {
-    const Series *series = &context->machine->series[top->trial->schedule];
+static bool find_scaling_limit(const FindingContext *context, const Machine *machine) {
+    const ScalingPoint *top = &machine->focus;
+    const Series *series = &machine->series[top->trial->schedule];
     const int good = series_most_workers(series, SCORE_GOOD), fair = series_most_workers(series, SCORE_FAIR);
     if (good == 0)
-        return;
+        return false;
     const ScalingPoint *base = series->reference;
     const Sentence scaling = describe_scaling(good, fair, base->workers, top->workers);
-    Finding finding = {.kind = "scaling",
-                       .point = top,
-                       .headline = sentence("The %s schedule%s %s.", schedule_names[series->schedule],
-                                            on_machine(context).text, scaling.text),
-                       .evidence =
-                           sentence("%d workers are %s times as fast as %d: an efficiency of %s.",
-                                    top->workers, quantity_fixed(base->seconds / top->seconds, 2).text,
-                                    base->workers, quantity_percent(point_efficiency(top, base)).text)};
-    if (good < top->workers)
-        finding.advice =
+    Finding finding = {
+        .kind = "scaling",
+        .machine = machine,
+        .point = top,
+        .headline =
+            sentence("%s %s schedule %s%s.", series->weak ? "Under weak scaling, the" : "The",
+                     schedule_names[series->schedule], scaling.text, of_machine(context, machine).text),
+        .evidence = sentence(
+            "%d workers solve %s times as many buildings per second as %d: an efficiency of %s.",
+            top->workers, quantity_fixed(base->seconds_per_building / top->seconds_per_building, 2).text,
+            base->workers, quantity_percent(point_efficiency(top, base)).text)};
+    if (good < top->workers && !series->weak && !point_shares_cpus(top))
+        *finding.advice =
             sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
                      text_plural((size_t)good));
-    add(context, finding);
+    add(context->findings, &finding);
+    return true;
 }
 
-static void find_overhead(const FindingContext *context, const ScalingPoint *point) {
-    const Run *run = point->trial->run;
-    const double finishing = trial_finishing(point->trial);
-    const double share = (run->startup_seconds + finishing) / run->process_seconds;
-    if (share > OVERHEAD_SHARE)
-        add(context,
-            (Finding){
-                .kind = "startup",
-                .point = point,
-                .headline = sentence("Starting and finishing take %s of %s.", quantity_percent(share).text,
-                                     study_run_name(context->study, context->machine, point).text),
-                .evidence = sentence("Start-up took %s, solving %s and finishing %s.",
-                                     quantity_seconds(run->startup_seconds).text,
-                                     quantity_seconds(run->seconds).text, quantity_seconds(finishing).text),
-                .advice = sentence("More workers will not shorten these. Give each job more buildings.")});
-}
-
-static void find_on_machine(const FindingContext *context) {
-    const ScalingPoint *focus = &context->machine->focus;
-    if (point_limit(focus) == FACTOR_NONE)
-        add(context, diagnose(context->study, context->machine, focus, FACTOR_NONE));
-    const unsigned reported = find_factors(context, focus, 0);
-    /* Of the other schedule, always say what limits it, but repeat no lesser cause. */
-    const ScalingPoint *other = series_top(&context->machine->series[1 - focus->trial->schedule]);
-    if (other && other->workers > 1)
-        find_factors(context, other, reported & ~(1U << point_limit(other)));
-    find_slow_worker(context, focus);
-    find_better_schedule(context);
-    find_scaling_limit(context, focus);
-    find_overhead(context, focus);
-}
-
-static void find_fastest_machine(const Study *study, Buffer *findings) {
-    const Machine *fastest = NULL, *slowest = NULL;
-    for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
-         machine++) {
-        if (!machine->focus.trial->whole)
-            continue;
-        fastest = !fastest || machine->focus.seconds < fastest->focus.seconds ? machine : fastest;
-        slowest = !slowest || machine->focus.seconds > slowest->focus.seconds ? machine : slowest;
-    }
-    if (fastest == slowest)
+static void add_line(Findings *findings, const char *topic, Sentence text) {
+    if (findings->summary_count == SUMMARY_LIMIT || !*text.text)
         return;
-    add(&(FindingContext){.study = study, .machine = fastest, .findings = findings},
-        (Finding){.kind = "machines",
-                  .point = &fastest->focus,
-                  .headline = sentence("Of the machines, %s finishes first.", machine_name(fastest).text),
-                  .evidence = sentence("It took %s on %d worker%s, against %s for %s.",
-                                       quantity_seconds(fastest->focus.seconds).text, fastest->focus.workers,
-                                       text_plural((size_t)fastest->focus.workers),
-                                       quantity_seconds(slowest->focus.seconds).text,
-                                       study_run_name(study, slowest, &slowest->focus).text)});
+    findings->summary[findings->summary_count].topic = topic;
+    findings->summary[findings->summary_count++].text = text;
 }
 
-void findings_make(const Study *study, Buffer *findings) {
-    for (size_t k = 0; k < study->machine_count; k++)
-        find_on_machine(
-            &(FindingContext){.study = study, .machine = &study->machines[k], .findings = findings});
-    find_fastest_machine(study, findings);
+static void summarise(const FindingContext *context, const Finding *limit) {
+    Findings *findings = context->findings;
+    const ScalingPoint *best = &context->best->best;
+    add_line(findings, "Best",
+             sentence("%s on %d %s%s%s: %s, or %s per building.", context->best->name.text, best->workers,
+                      context->best->info->device == DEVICE_CUDA && !best->trial->mixed ? "GPU" : "worker",
+                      text_plural((size_t)best->workers),
+                      best->workers > 1 ? sentence(", %s", schedule_names[best->trial->schedule]).text : "",
+                      quantity_seconds(best->seconds).text,
+                      quantity_seconds(best->seconds_per_building).text));
+    if (limit > findings->items)
+        add_line(findings, "Gain", sentence("It is %s.", findings->items->figure.text));
+    else if (best->workers > 1 && isfinite(best->speedup))
+        add_line(findings, "Gain",
+                 sentence("It is %s times as fast as 1 worker.", quantity_fixed(best->speedup, 2).text));
+    const int workers = limit->point->workers;
+    add_line(findings, "Limit",
+             sentence("%c%s%s: %s.", toupper(*limit->cause), limit->cause + 1,
+                      workers == best->workers ? "" : sentence(", on %d workers", workers).text,
+                      limit->figure.text));
+    for (const Finding *finding = limit; finding < findings->items + findings->count; finding++)
+        for (size_t k = 0; finding->cause && finding->point == limit->point && k < COUNT_OF(finding->advice);
+             k++)
+            add_line(findings, "Change", finding->advice[k]);
+}
+
+Sentence finding_advice(const Finding *finding) {
+    return sentence("%s%s%s", finding->advice[0].text, *finding->advice[1].text ? " " : "",
+                    finding->advice[1].text);
+}
+
+void findings_make(Findings *findings, const Study *study, const Scorecard *scorecards) {
+    findings->count = findings->summary_count = 0;
+    FindingContext context = {.study = study, .best = scorecards->machine, .findings = findings};
+    find_fastest_machine(&context, scorecards);
+    Finding *limit = &findings->items[findings->count];
+    for (const Scorecard *scorecard = scorecards; scorecard < scorecards + study->machine_count;
+         scorecard++) {
+        const Machine *machine = scorecard->machine;
+        const ScalingPoint *other = series_top(&machine->series[1 - machine->focus.trial->schedule]);
+        find_causes(&context, machine, &machine->focus);
+        if (other && other->workers > 1)
+            find_causes(&context, machine, other);
+    }
+    name_others(&context);
+    limit->advice[1] = faster_method(study, context.best);
+    bool compared = false, scaled = false;
+    for (size_t k = 0; k < study->machine_count; k++) {
+        compared = compared || find_better_schedule(&context, scorecards[k].machine);
+        scaled = scaled || find_scaling_limit(&context, scorecards[k].machine);
+    }
+    summarise(&context, limit);
 }

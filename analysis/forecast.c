@@ -107,16 +107,19 @@ bool forecast_make(Forecast *forecast, const Study *study, const WorkerCounts *c
     const Machine *machine = study->machines;
     const Trial *source = choose_source(machine);
     const int64_t listed = source->results->listing.source_length;
-    forecast->buildings = source->results->row_count;
+    forecast->buildings = source->results->row_count / (size_t)results_copies(source->results);
     forecast->whole_list =
         listed > (int64_t)forecast->buildings && listed <= WHOLE_LIST_LIMIT ? (size_t)listed : 0;
-    const size_t length = forecast->whole_list ? forecast->whole_list : forecast->buildings;
+    const size_t rows = source->results->row_count,
+                 length = forecast->whole_list > rows ? forecast->whole_list : rows;
     Cost *costs = calloc(length, sizeof *costs);
     if (!costs)
         return fail_memory(error);
-    state_assumptions(forecast, machine, source, list_times(study, source->results, costs, length));
-    bool ok =
-        machine->focus.workers == source->workers || state_check(forecast, &machine->focus, costs, error);
+    const size_t recorded = list_times(study, source->results, costs, length);
+    state_assumptions(forecast, machine, source,
+                      recorded < forecast->buildings ? recorded : forecast->buildings);
+    bool ok = machine->focus.workers == source->workers || machine->weak ||
+              state_check(forecast, &machine->focus, costs, error);
     for (; ok && forecast->count < (size_t)counts->count; forecast->count++) {
         Prediction *prediction = &forecast->predictions[forecast->count];
         prediction->workers = counts->workers[forecast->count];

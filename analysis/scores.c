@@ -1,8 +1,10 @@
 #include "analysis/scores.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "analysis/faster.h"
 #include "common/formats/quantity.h"
 
 /* A cell is read once and written once. */
@@ -20,26 +22,40 @@ static double positive_or_nan(double value) {
     return value > 0 && isfinite(value) ? value : NAN;
 }
 
-/* The mean over the workers like `kind` that have any. A NULL `host` is any host. */
-static Ceilings mean_ceilings(const Trial *trial, const WorkerInfo *kind, const char *host) {
-    Ceilings sum = {0};
-    double count = 0;
-    for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
-        const WorkerInfo *info = &trace->worker->info;
-        if (!(info->ceilings.flops > 0) || !workers_alike(info, kind) ||
-            (host && strcmp(info->host, host) != 0))
-            continue;
-        sum.flops += info->ceilings.flops;
-        sum.cache_bandwidth += info->ceilings.cache_bandwidth;
-        sum.bandwidth += info->ceilings.bandwidth;
-        count++;
-    }
-    return (Ceilings){.flops = positive_or_nan(sum.flops / count),
-                      .cache_bandwidth = positive_or_nan(sum.cache_bandwidth / count),
-                      .bandwidth = positive_or_nan(sum.bandwidth / count)};
+/* The threads of one CPU worker. An older file tells only through its command. */
+static double team_size(const Trial *trial) {
+    static const char option[] = "--threads-per-building";
+    const char *given = strstr(trial->run->command, option);
+    if (trial->run->usage.threads > 0 && !trial->mixed)
+        return (double)trial->run->usage.threads / trial->workers;
+    return given && given[strlen(option)] ? fmax(strtod(given + sizeof option, NULL), 1) : 1;
 }
 
-Roofline roofline_measure(const Study *study, const Trial *trial, Device device) {
+/* The most that one core or GPU like `kind` was seen to do on its host, in any run of the study. So all
+ * kernels and methods are judged against one peak. */
+static Ceilings best_ceilings(const Study *study, const WorkerInfo *kind) {
+    Ceilings best = {.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN};
+    const bool on_cpu = kind->device == DEVICE_CPU;
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
+        const double cores = on_cpu ? team_size(trial) : 1;
+        for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
+            const WorkerInfo *info = &trace->worker->info;
+            /* An older file's probes used the run's own kernel, so a slow one did not find the core's peak.
+             */
+            if (!same_hardware(info, kind) || strcmp(info->host, kind->host) != 0 ||
+                (on_cpu && !*info->best_kernel && kernel_is_slow(info)))
+                continue;
+            best.flops = fmax(best.flops, positive_or_nan(info->ceilings.flops / cores));
+            best.cache_bandwidth =
+                fmax(best.cache_bandwidth, positive_or_nan(info->ceilings.cache_bandwidth / cores));
+            best.bandwidth = fmax(best.bandwidth, positive_or_nan(info->ceilings.bandwidth / cores));
+        }
+    }
+    return best;
+}
+
+/* Over the trial's workers on `device` that are like the first of them. */
+static Roofline roofline_measure(const Study *study, const Trial *trial, Device device) {
     const WorkerInfo *kind = NULL;
     double updates = 0, cells = 0, solving = 0;
     for (const WorkerTrace *trace = trial->traces; trace < trial->traces + trial->workers; trace++) {
@@ -50,22 +66,31 @@ Roofline roofline_measure(const Study *study, const Trial *trial, Device device)
             solving += trace->solving;
         }
     }
-    Roofline roofline = {
-        .ceilings = kind ? mean_ceilings(trial, kind, NULL)
+    const Usage *usage = &trial->run->usage;
+    if (device == DEVICE_CPU)
+        solving *=
+            team_size(trial) * (usage->threads > usage->cpus ? (double)usage->cpus / usage->threads : 1);
+    /* An iteration towards the steady state is counted as one update, whatever it costs. */
+    const double operations =
+        trial->results->settings.method == METHOD_STEADY ? NAN : FLOPS_PER_UPDATE * updates;
+    return (Roofline){
+        .ceilings = kind ? best_ceilings(study, kind)
                          : (Ceilings){.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN},
-        .flops = positive_or_nan(FLOPS_PER_UPDATE * updates / solving),
+        .flops = positive_or_nan(operations / solving),
         .sweep_intensity = (double)FLOPS_PER_UPDATE / BYTES_PER_CELL,
-        .plan_intensity = positive_or_nan(FLOPS_PER_UPDATE * updates / (BYTES_PER_CELL * cells)),
+        .plan_intensity = positive_or_nan(operations / (BYTES_PER_CELL * cells)),
     };
-    for (size_t k = 0; kind && k < study->trial_count && isnan(roofline.ceilings.flops); k++)
-        roofline.ceilings = mean_ceilings(&study->trials[k], kind, kind->host);
-    return roofline;
 }
 
-static Score core_score(Roofline cpu) {
-    if (isnan(cpu.flops))
-        return (Score){.value = NAN, .basis = sentence("No CPU core did any sweeps.")};
+static Score core_score(const Study *study, const Machine *machine, const Trial *trial) {
+    const Roofline cpu = roofline_measure(study, trial, DEVICE_CPU);
     const Short reached = quantity_si(cpu.flops, "FLOP/s");
+    if (machine->settings->method != METHOD_JACOBI && machine->info->device == DEVICE_CPU)
+        return (Score){.value = NAN,
+                       .basis = sentence("The operations of %s are not counted.",
+                                         method_names[machine->settings->method])};
+    if (isnan(cpu.flops) || machine->settings->method != METHOD_JACOBI)
+        return (Score){.value = NAN, .basis = sentence("No CPU core did plain sweeps.")};
     if (isnan(cpu.ceilings.flops))
         return (Score){.value = NAN,
                        .basis = sentence("A core did %s; --measure-ceilings finds its peak.", reached.text)};
@@ -87,9 +112,13 @@ static Score intra_node_score(const Series *series) {
     const ScalingPoint *base = series->reference, *top = largest_within(series, 1);
     if (!top || top == base || base->trial->hosts > 1)
         return (Score){.value = NAN, .basis = sentence("It needs two worker counts on one node.")};
-    return (Score){
-        .value = point_efficiency(top, base),
-        .basis = sentence("Efficiency from %d to %d workers on one node.", base->workers, top->workers)};
+    const Usage *usage = &top->trial->run->usage;
+    const Sentence where = usage_oversubscribed(usage)
+                               ? sentence("only %d core%s", usage->cores, text_plural((size_t)usage->cores))
+                               : sentence("one node");
+    return (Score){.value = point_efficiency(top, base),
+                   .basis = sentence("Efficiency from %d to %d workers on %s.", base->workers, top->workers,
+                                     where.text)};
 }
 
 static Score inter_node_score(const Series *series) {
@@ -114,7 +143,7 @@ static Score gpu_score(const Study *study, const Trial *trial) {
         return (Score){.value = NAN, .basis = sentence("No GPU took part.")};
     const Roofline gpu = roofline_measure(study, trial, DEVICE_CUDA);
     Sentence rate = {""};
-    if (isfinite(gpu.flops / gpu.ceilings.flops))
+    if (trial->results->settings.method == METHOD_JACOBI && isfinite(gpu.flops / gpu.ceilings.flops))
         rate =
             sentence(", at %s of its measured peak", quantity_percent(gpu.flops / gpu.ceilings.flops).text);
     return (Score){.value = solving / gpus / trial->run->seconds,
@@ -129,34 +158,33 @@ static Score io_score(const ScalingPoint *top) {
                                      text_plural((size_t)top->workers))};
 }
 
-static void add_scorecard(const Study *study, const Machine *machine, const ScalingPoint *top,
-                          Buffer *scorecards) {
+static Scorecard scorecard_of(const Study *study, const Machine *machine) {
+    const ScalingPoint *top = &machine->focus;
     const Series *series = &machine->series[top->trial->schedule];
     const Trial *fewest = series->count ? series->reference->trial : top->trial;
-    const Scorecard scorecard = {
+    return (Scorecard){
         .machine = machine,
-        .series = series,
-        .top = top,
-        .scores = {[TOPIC_CORE] = core_score(roofline_measure(study, fewest, DEVICE_CPU)),
+        .scores = {[TOPIC_CORE] = core_score(study, machine, fewest),
                    [TOPIC_INTRA_NODE] = intra_node_score(series),
                    [TOPIC_INTER_NODE] = inter_node_score(series),
                    [TOPIC_GPU] = gpu_score(study, top->trial),
                    [TOPIC_IO] = io_score(top)},
         .roofline = roofline_measure(study, fewest, machine->info->device),
     };
-    buffer_append(scorecards, &scorecard, sizeof scorecard);
 }
 
-void scorecards_make(const Study *study, Buffer *scorecards) {
-    for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
-         machine++) {
-        add_scorecard(study, machine, &machine->focus, scorecards);
-        const ScalingPoint *other = series_top(&machine->series[1 - machine->focus.trial->schedule]);
-        if (other)
-            add_scorecard(study, machine, other, scorecards);
-    }
+/* A run that did only part of the work may have had the easy part. */
+static int by_speed(const void *this, const void *that) {
+    const Machine *a = ((const Scorecard *)this)->machine, *b = ((const Scorecard *)that)->machine;
+    if (a->best.trial->whole != b->best.trial->whole)
+        return a->best.trial->whole ? -1 : 1;
+    if (a->best.seconds_per_building != b->best.seconds_per_building)
+        return a->best.seconds_per_building < b->best.seconds_per_building ? -1 : 1;
+    return (a > b) - (a < b);
 }
 
-bool scorecard_is_focus(const Scorecard *scorecard) {
-    return scorecard->top == &scorecard->machine->focus;
+void scorecards_make(const Study *study, Scorecard *scorecards) {
+    for (size_t k = 0; k < study->machine_count; k++)
+        scorecards[k] = scorecard_of(study, &study->machines[k]);
+    qsort(scorecards, study->machine_count, sizeof *scorecards, by_speed);
 }

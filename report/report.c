@@ -2,23 +2,32 @@
 
 #include <stdlib.h>
 
-bool report_make(Report *report, const Study *study, const WorkerCounts *forecast, Error *error) {
-    Buffer findings = {0}, scorecards = {0};
-    findings_make(study, &findings);
-    scorecards_make(study, &scorecards);
+bool report_make(Report *report, const Study *study, const char *title, const WorkerCounts *forecast,
+                 Error *error) {
     *report = (Report){.study = study,
-                       .findings = (Finding *)(void *)findings.data,
-                       .scorecards = (Scorecard *)(void *)scorecards.data,
-                       .finding_count = findings.size / sizeof(Finding),
-                       .scorecard_count = scorecards.size / sizeof(Scorecard)};
-    if (findings.failed || scorecards.failed)
+                       .title = sentence("%s", title),
+                       .scorecards = calloc(study->machine_count, sizeof *report->scorecards),
+                       .ranked = calloc(study->machine_count, SCHEDULE_COUNT * sizeof *report->ranked)};
+    if (!report->scorecards || !report->ranked)
         return fail_memory(error);
+    scorecards_make(study, report->scorecards);
+    findings_make(&report->findings, study, report->scorecards);
+    for (int place = 0; (size_t)place < study->machine_count; place++) {
+        const Machine *machine = report->scorecards[place].machine;
+        const ScheduleKind first = machine->focus.trial->schedule;
+        const Series *other = &machine->series[1 - first];
+        report->ranked[report->ranked_count++] = (RankedSeries){
+            .machine = machine, .series = &machine->series[first], .top = &machine->focus, .place = place};
+        if (other->count > 0)
+            report->ranked[report->ranked_count++] =
+                (RankedSeries){.machine = machine, .series = other, .top = series_top(other), .place = place};
+    }
     return forecast_make(&report->forecast, study, forecast, error);
 }
 
 void report_free(Report *report) {
-    free(report->findings);
     free(report->scorecards);
+    free(report->ranked);
     forecast_free(&report->forecast);
     *report = (Report){0};
 }

@@ -7,17 +7,28 @@
 #include "analysis/forecast.h"
 #include "analysis/scores.h"
 
+/* One schedule on one machine. */
+typedef struct {
+    const Machine *machine;
+    const Series *series;    /* has no points if no run was whole */
+    const ScalingPoint *top; /* the run with the most workers */
+    int place;               /* of the machine, by speed */
+} RankedSeries;
+
 /* Zeroed is empty. It borrows its study. */
 typedef struct {
     const Study *study;
-    Finding *findings;
-    Scorecard *scorecards; /* the first is of the run that the first finding is about */
-    size_t finding_count, scorecard_count;
+    Sentence title;
+    Scorecard *scorecards; /* one for each machine, the fastest first */
+    RankedSeries *ranked;  /* in the same order; of a machine's two, that of its focus comes first */
+    size_t ranked_count;
+    Findings findings;
     Forecast forecast;
 } Report;
 
 /* `forecast` may hold no counts. Call report_free() either way. */
-bool report_make(Report *report, const Study *study, const WorkerCounts *forecast, Error *error);
+bool report_make(Report *report, const Study *study, const char *title, const WorkerCounts *forecast,
+                 Error *error);
 void report_free(Report *report);
 
 bool report_print(const Report *report, FILE *out, Error *error);

@@ -3,25 +3,34 @@
 
 #include "report/json_parts.h"
 #include "report/report.h"
+#include "report/study_variants.h"
 
-static void write_findings(const Report *report, Json *json) {
-    json_text(json, "limiting_factor", factor_names[point_limit(report->scorecards->top)]);
+static void write_findings(const Findings *findings, Json *json) {
+    json_open(json, "summary", '[');
+    for (size_t k = 0; k < findings->summary_count; k++)
+        json_text(json, NULL,
+                  sentence("%s: %s", findings->summary[k].topic, findings->summary[k].text.text).text);
+    json_close(json, ']');
     json_open(json, "findings", '[');
-    for (const Finding *finding = report->findings; finding < report->findings + report->finding_count;
-         finding++) {
+    for (const Finding *finding = findings->items; finding < findings->items + findings->count; finding++) {
         json_open(json, NULL, '{');
         json_text(json, "kind", finding->kind);
         json_text(json, "schedule", schedule_names[finding->point->trial->schedule]);
         json_integer(json, "workers", finding->point->workers);
         json_text(json, "headline", finding->headline.text);
         json_text(json, "evidence", finding->evidence.text);
-        json_text(json, "advice", *finding->advice.text ? finding->advice.text : NULL);
+        json_text(json, "advice", *finding->advice->text ? finding_advice(finding).text : NULL);
+        json_text(json, "machine", finding->machine->name.text);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_scores(const Scorecard *scorecard, Json *json) {
+static void write_scores(const Report *report, const Machine *machine, Json *json) {
+    const Scorecard *scorecard = report->scorecards;
+    while (scorecard->machine != machine)
+        scorecard++;
+    json_text(json, "limiting_factor", factor_names[point_limit(&machine->focus)]);
     json_open(json, "scores", '{');
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++)
         json_number(json, topic_keys[topic], scorecard->scores[topic].value);
@@ -53,17 +62,15 @@ static void write_forecast(const Forecast *forecast, Json *json) {
 
 static void write_machines(const Report *report, Json *json) {
     json_open(json, "machines", '[');
-    for (const Scorecard *scorecard = report->scorecards;
-         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
-        const Machine *machine = scorecard->machine;
-        if (!scorecard_is_focus(scorecard))
-            continue;
+    const Study *study = report->study;
+    for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
+         machine++) {
         json_open(json, NULL, '{');
+        json_text(json, "name", machine->name.text);
         json_text(json, "device", device_names[machine->info->device]);
         json_text(json, "model", machine->info->model);
         json_text(json, "kernel", machine->info->kernel);
-        json_text(json, "limiting_factor", factor_names[point_limit(scorecard->top)]);
-        write_scores(scorecard, json);
+        write_scores(report, machine, json);
         machine_write_schedules(machine, json);
         json_close(json, '}');
     }
@@ -73,7 +80,7 @@ static void write_machines(const Report *report, Json *json) {
 static void write_work(const Results *results, Json *json) {
     const Settings *settings = &results->settings;
     json_open(json, "work", '{');
-    json_integer(json, "buildings", (int64_t)results->row_count);
+    json_integer(json, "buildings", (int64_t)results->row_count / results_copies(results));
     json_integer(json, "whole_list", results->listing.source_length);
     json_text(json, "method", method_names[settings->method]);
     json_text(json, "stop", stop_names[settings->stop]);
@@ -110,6 +117,9 @@ static bool write_run(const Trial *trial, Json *json, Error *error) {
     spread_write_json(&times.load, json, "load_seconds");
     spread_write_json(&times.solve, json, "solve_seconds");
     spread_write_json(&times.latency, json, "latency_seconds");
+    json_text(json, "label", run->label);
+    json_text(json, "method", study_method(&trial->results->settings));
+    energy_write_json(trial_energy(trial), json);
     json_close(json, '}');
     return true;
 }
@@ -117,12 +127,15 @@ static bool write_run(const Trial *trial, Json *json, Error *error) {
 bool report_print_json(const Report *report, FILE *out, Error *error) {
     Json json = {.out = out};
     json_open(&json, NULL, '{');
-    write_findings(report, &json);
+    json_text(&json, "title", report->title.text);
+    write_findings(&report->findings, &json);
     study_write_json(report->study, &json);
-    write_scores(report->scorecards, &json);
+    write_scores(report, report->study->machines, &json);
     write_forecast(&report->forecast, &json);
-    write_work(report->scorecards->top->trial->results, &json);
+    write_work(report->study->machines->focus.trial->results, &json);
     write_machines(report, &json);
+    if (!study_write_variants(report->study, true, &json, "variants", error))
+        return false;
     json_open(&json, "runs", '[');
     for (size_t k = 0; k < report->study->trial_count; k++)
         if (!write_run(&report->study->trials[k], &json, error))

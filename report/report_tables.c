@@ -9,32 +9,48 @@
 
 Sentence report_subject(const Report *report) {
     const Study *study = report->study;
-    const Results *results = report->scorecards->top->trial->results;
-    const Sentence where = study->machine_count > 1 ? sentence("%zu kinds of worker", study->machine_count)
-                                                    : machine_name(study->machines);
-    return sentence("%zu building%s, method %s; %zu run%s on %s.", results->row_count,
-                    text_plural(results->row_count), method_names[results->settings.method],
-                    study->trial_count, text_plural(study->trial_count), where.text);
+    const Machine *best = report->scorecards->machine;
+    const Results *results = best->focus.trial->results;
+    const size_t buildings = results->row_count / (size_t)results_copies(results);
+    const Sentence what = study->machine_count > 1
+                              ? sentence("%zu machines: each is one set-up of hardware, kernel and method",
+                                         study->machine_count)
+                              : sentence("%s on %s", machine_solver(best).text, machine_hardware(best).text);
+    return sentence("%zu building%s%s; %zu run%s of %s.", buildings, text_plural(buildings),
+                    best->weak ? " per worker (weak scaling)" : "", study->trial_count,
+                    text_plural(study->trial_count), what.text);
 }
 
-Sentence scorecard_name(const Report *report, const Scorecard *scorecard) {
-    return series_name(report->study, scorecard->machine, scorecard->series->schedule);
+Sentence ranked_name(const Report *report, const RankedSeries *ranked) {
+    return series_name(report->study, ranked->machine, ranked->series->schedule);
 }
 
-Sentence point_name(const Report *report, const Scorecard *scorecard, const ScalingPoint *point) {
-    return sentence("%s, %d worker%s", scorecard_name(report, scorecard).text, point->workers,
-                    text_plural((size_t)point->workers));
+static void add_score(TextTable *table, const Score *score) {
+    const char *grade = score_grade(score->value);
+    text_table_cell(table, "%s%s%s", quantity_fixed(score->value, 2).text, grade ? " " : "",
+                    grade ? grade : "");
+}
+
+TextTable machine_scores_table(const Report *report) {
+    TextTable table = text_table_begin("lgggggl", "Machine|Core|Intra-node|Inter-node|GPU|I/O|Limit");
+    for (size_t k = 0; k < report->study->machine_count; k++) {
+        const Machine *machine = report->scorecards[k].machine;
+        Finding found[DIAGNOSIS_LIMIT];
+        diagnose(report->study, machine, &machine->focus, found);
+        text_table_cell(&table, "%s", machine->name.text);
+        for (Topic topic = 0; topic < TOPIC_COUNT; topic++)
+            add_score(&table, &report->scorecards[k].scores[topic]);
+        text_table_cell(&table, "%s", found->cause);
+    }
+    return table;
 }
 
 TextTable scores_table(const Scorecard *scorecard) {
-    TextTable table = text_table_begin("lgll", "Topic|Score|Grade|Basis");
+    TextTable table = text_table_begin("lgl", "Topic|Score|Basis");
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++) {
-        const Score *score = &scorecard->scores[topic];
-        const char *grade = score_grade(score->value);
         text_table_cell(&table, "%s", topic_titles[topic]);
-        text_table_cell(&table, "%s", quantity_fixed(score->value, 2).text);
-        text_table_cell(&table, "%s", grade ? grade : "");
-        text_table_cell(&table, "%s", score->basis.text);
+        add_score(&table, &scorecard->scores[topic]);
+        text_table_cell(&table, "%s", scorecard->scores[topic].basis.text);
     }
     return table;
 }
@@ -54,21 +70,23 @@ TextTable forecast_table(const Forecast *forecast) {
     return table;
 }
 
-TextTable phases_table(const Scorecard *scorecard) {
-    TextTable table = text_table_begin(
-        "rrrrrrrr",
-        "Workers|Start-up|Solving|Finishing|Busy loading|Busy solving|Peak memory per rank|All ranks");
-    const ScalingPoint *points = scorecard->series->count ? scorecard->series->points : scorecard->top;
+TextTable phases_table(const RankedSeries *ranked) {
+    TextTable table =
+        text_table_begin("rrrrrrrrr", "Workers|Start-up|Solving|Finishing|Busy loading|Busy solving|Peak "
+                                      "memory per rank|All ranks|Energy per building");
+    const ScalingPoint *points = ranked->series->count ? ranked->series->points : ranked->top;
     for (const ScalingPoint *point = points;
-         point < points + (scorecard->series->count ? scorecard->series->count : 1); point++) {
+         point < points + (ranked->series->count ? ranked->series->count : 1); point++) {
         const double seconds[] = {point->startup, point->seconds, point->finishing, point->loading,
                                   point->busy - point->loading};
+        const char *bound = trial_counts_ceilings(point->trial) ? "≤ " : "";
         const PeakMemory memory = trial_memory(point->trial);
         text_table_cell(&table, "%d", point->workers);
         for (size_t k = 0; k < COUNT_OF(seconds); k++)
-            text_table_cell(&table, "%s", quantity_seconds(seconds[k]).text);
-        text_table_cell(&table, "%s", quantity_si(memory.largest_rank, "B").text);
-        text_table_cell(&table, "%s", quantity_si(memory.all_ranks, "B").text);
+            text_table_cell(&table, "%s%s", k == 0 ? bound : "", quantity_seconds(seconds[k]).text);
+        text_table_cell(&table, "%s%s", bound, quantity_si(memory.largest_rank, "B").text);
+        text_table_cell(&table, "%s%s", bound, quantity_si(memory.all_ranks, "B").text);
+        text_table_cell(&table, "%s", quantity_joules(point->energy.per_building).text);
     }
     return table;
 }
@@ -81,27 +99,13 @@ static void add_spread(TextTable *table, const char *name, const Spread *spread)
         text_table_cell(table, "%s", quantity_seconds(seconds[k]).text);
 }
 
-TextTable building_times_table(const BuildingTimes *times) {
-    TextTable table = text_table_begin("lrrrrr", "One building|Least|Median|90%|99%|Most");
+TextTable building_times_table(const BuildingTimes *times, int workers) {
+    const Sentence headings = sentence("One building, on %d worker%s|Least|Median|90%%|99%%|Most", workers,
+                                       text_plural((size_t)workers));
+    TextTable table = text_table_begin("lrrrrr", headings.text);
     add_spread(&table, "Load", &times->load);
     add_spread(&table, "Solve", &times->solve);
     add_spread(&table, "Latency", &times->latency);
-    return table;
-}
-
-TextTable schedules_table(const Machine *machine) {
-    TextTable table = text_table_begin("rrrr", "Workers|Dynamic|Static|Static / dynamic");
-    const Series *series = &machine->series[SCHEDULE_DYNAMIC];
-    for (const ScalingPoint *dynamic_run = series->points; dynamic_run < series->points + series->count;
-         dynamic_run++) {
-        const ScalingPoint *static_run = series_at(&machine->series[SCHEDULE_STATIC], dynamic_run->workers);
-        if (!static_run)
-            continue;
-        text_table_cell(&table, "%d", dynamic_run->workers);
-        text_table_cell(&table, "%s", quantity_seconds(dynamic_run->seconds).text);
-        text_table_cell(&table, "%s", quantity_seconds(static_run->seconds).text);
-        text_table_cell(&table, "%s", quantity_fixed(static_run->seconds / dynamic_run->seconds, 2).text);
-    }
     return table;
 }
 
@@ -124,7 +128,7 @@ static Sentence stop_rule(const Settings *settings) {
     return sentence("largest change below %s °C, or %d sweeps", tol.text, settings->max_sweeps);
 }
 
-TextTable settings_table(const Results *results) {
+static TextTable settings_table(const Results *results) {
     const Settings *settings = &results->settings;
     const Listing *listing = &results->listing;
     const Counts counts = results_count(results);
@@ -138,9 +142,11 @@ TextTable settings_table(const Results *results) {
             sentence("the first %" PRId64 " of %" PRId64, listing->list_length, listing->source_length).text);
     if (listing->shards > 1)
         add_fact(&table, "Shard", sentence("%d of %d", listing->shard, listing->shards).text);
-    add_fact(&table, "Method", method_names[settings->method]);
-    add_fact(&table, "Stop rule", stop_rule(settings).text);
-    add_fact(&table, "Walls", sentence("%g °C and %g °C", settings->warm_wall, settings->cold_wall).text);
+    add_fact(&table, "Method", sentence("%s: %s", study_method(settings), stop_rule(settings).text).text);
+    const int scenarios = scenarios_count(&settings->scenarios);
+    add_fact(&table, "Walls",
+             scenarios ? sentence("%d scenario%s", scenarios, text_plural((size_t)scenarios)).text
+                       : sentence("%g °C and %g °C", settings->warm_wall, settings->cold_wall).text);
     return table;
 }
 
@@ -155,7 +161,8 @@ static Short date_of(const Run *run) {
 TextTable machine_table(const Trial *trial) {
     const WorkerInfo *info = &trial->traces->worker->info;
     const Run *run = trial->run;
-    TextTable table = text_table_begin("ll", "|");
+    TextTable table = settings_table(trial->results);
+    add_fact(&table, "Label", run->label);
     add_fact(&table, info->device == DEVICE_CUDA ? "GPU" : "Processor", info->model);
     add_fact(&table, "Kernel", trial->mixed ? sentence("%s, and others", info->kernel).text : info->kernel);
     add_fact(&table, "Largest run",

@@ -3,6 +3,7 @@
 #include "report/report.h"
 #include "report/report_tables.h"
 #include "report/study_tables.h"
+#include "report/study_variants.h"
 #include "report/terminal.h"
 
 static void print_list(const Buffer *texts, FILE *out) {
@@ -10,25 +11,44 @@ static void print_list(const Buffer *texts, FILE *out) {
         terminal_paragraph(text, "  - ", out);
 }
 
+static void print_summary(const Report *report, FILE *out) {
+    fprintf(out, "%s\n\n", report->title.text);
+    for (size_t k = 0; k < report->findings.summary_count; k++)
+        fprintf(out, "  %-7s %s\n", sentence("%s:", report->findings.summary[k].topic).text,
+                report->findings.summary[k].text.text);
+}
+
+static bool print_machines(const Report *report, FILE *out, Error *error) {
+    fputs("\nMachines\n", out);
+    terminal_paragraph(report_subject(report).text, "  ", out);
+    Buffer remarks = {0};
+    study_variants_remarks(report->study, true, &remarks);
+    const bool ok = text_table_print(study_variants_table(report->study, true), out, error);
+    print_list(&remarks, out);
+    buffer_free(&remarks);
+    return ok;
+}
+
 static void print_findings(const Report *report, FILE *out) {
-    fputs("Findings\n", out);
-    for (size_t k = 0; k < report->finding_count; k++) {
-        const Finding *finding = &report->findings[k];
+    fputs("\nFindings\n", out);
+    for (size_t k = 0; k < report->findings.count; k++) {
+        const Finding *finding = &report->findings.items[k];
         terminal_paragraph(finding->headline.text, sentence("%3zu. ", k + 1).text, out);
         terminal_paragraph(finding->evidence.text, "     ", out);
-        if (*finding->advice.text)
-            terminal_paragraph(finding->advice.text, "     ", out);
+        if (*finding->advice->text)
+            terminal_paragraph(finding_advice(finding).text, "     ", out);
     }
     if (report->study->warnings.size > 0)
         fputs("\nCautions\n", out);
     print_list(&report->study->warnings, out);
 }
 
-static bool print_scaling(const Report *report, const Scorecard *scorecard, FILE *out, Error *error) {
-    const Series *series = scorecard->series;
-    if (series->count == 0)
+/* Of the best machine alone: the page and the JSON have the rest. */
+static bool print_scaling(const Report *report, FILE *out, Error *error) {
+    const Series *series = report->ranked->series;
+    if (series->count == 0 || report->ranked->top->workers == 1)
         return true;
-    fprintf(out, "\n%s\n", scorecard_name(report, scorecard).text);
+    fprintf(out, "\n%s\n", ranked_name(report, report->ranked).text);
     if (!text_table_print(series_speedup_table(series), out, error))
         return false;
     terminal_paragraph(series_amdahl(series).text, "  ", out);
@@ -48,19 +68,15 @@ static bool print_forecast(const Forecast *forecast, FILE *out, Error *error) {
 }
 
 bool report_print(const Report *report, FILE *out, Error *error) {
+    print_summary(report, out);
+    if (!print_machines(report, out, error))
+        return false;
     print_findings(report, out);
-    fputs("\nWork\n", out);
-    terminal_paragraph(report_subject(report).text, "  ", out);
-    for (size_t k = 0; k < report->scorecard_count; k++)
-        if (!print_scaling(report, &report->scorecards[k], out, error))
-            return false;
-    for (const Scorecard *scorecard = report->scorecards;
-         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
-        if (!scorecard_is_focus(scorecard))
-            continue;
-        fprintf(out, "\nScores: %s\n", scorecard_name(report, scorecard).text);
-        if (!text_table_print(scores_table(scorecard), out, error))
-            return false;
-    }
-    return print_forecast(&report->forecast, out, error);
+    if (!print_scaling(report, out, error))
+        return false;
+    fputs("\nScores\n", out);
+    const bool several = report->study->machine_count > 1;
+    return text_table_print(several ? machine_scores_table(report) : scores_table(report->scorecards), out,
+                            error) &&
+           print_forecast(&report->forecast, out, error);
 }

@@ -128,8 +128,8 @@ def test_each_fault_gets_its_finding_and_no_other(fault):
     assert assessment["limiting_factor"] == fault
     assert causes(assessment) == [fault]
     assert words in finding(assessment, fault)
-    first_lines = heatfarm("report", "one.h5", "four.h5").stdout.splitlines()[:2]
-    assert first_lines == ["Findings", "  1. " + assessment["findings"][0]["headline"]]
+    text = heatfarm("report", "one.h5", "four.h5").stdout
+    assert "\nFindings\n  1. " + assessment["findings"][0]["headline"] in text
 
 
 @pytest.mark.parametrize("fault", ["imbalance", "master", "disk"])
@@ -234,15 +234,13 @@ def test_machines_are_compared_but_share_no_speedup():
     assert list(points(assessment)) == [1, 2]
     assert [machine["device"] for machine in assessment["machines"]] == ["cpu", "cuda"]
     assert points(assessment["machines"][1])[4]["speedup"] is None
-    assert heatfarm("report", "gpu.h5").stdout.count("--method leap") == 0, "a GPU does not leap"
-    assert "A GPU, cuda-tiles finishes first" in finding(assessment, "machines")
+    assert "cuda-tiles finishes first" in finding(assessment, "machines")
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
         ({"attributes": {"tol": 1e-3}}, "--tol"),
-        ({"attributes": {"method": "leap"}}, "--method"),
         ({"buildings": {"building_id": ["b0", "other"]}}, "building other"),
         ({"buildings": {"cells": [UPDATES // 10000, 7]}}, "b1 has 7 cells"),
     ],

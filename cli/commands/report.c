@@ -7,7 +7,7 @@
 #include "report/document.h"
 
 typedef struct {
-    const char *output;
+    const char *output, *title;
     bool json;
     WorkerCounts forecast;
 } ReportOptions;
@@ -26,6 +26,11 @@ static const Option report_options[] = {
      .parse = option_text,
      .offset = offsetof(ReportOptions, output),
      .letter = 'o'},
+    {.name = "title",
+     .value = "TEXT",
+     .help = "The report's title",
+     .parse = option_text,
+     .offset = offsetof(ReportOptions, title)},
     {.name = "json",
      .help = "Print JSON instead of text",
      .parse = option_switch,
@@ -40,7 +45,7 @@ static const Option report_options[] = {
 };
 
 static ExitCode report_main(int argc, char **argv) {
-    ReportOptions options = {0};
+    ReportOptions options = {.title = "heatfarm performance report"};
     const Operands operands = command_parse(&command_report, argc, argv, &options);
     /* This also keeps a slip from writing over a result. */
     if (options.output && !document_is(options.output, ".html") && !document_is(options.output, ".htm"))
@@ -55,7 +60,7 @@ static ExitCode report_main(int argc, char **argv) {
     Study study;
     Report report = {0};
     const bool ok = study_load(&study, operands.word, (size_t)operands.count, message, &error) &&
-                    report_make(&report, &study, &options.forecast, &error) &&
+                    report_make(&report, &study, options.title, &options.forecast, &error) &&
                     (!options.output || report_save_page(&report, options.output, &error)) &&
                     (options.json ? report_print_json : report_print)(&report, stdout, &error);
     report_free(&report);
@@ -65,14 +70,17 @@ static ExitCode report_main(int argc, char **argv) {
 
 const Command command_report = {
     .name = "report",
-    .usage = "STUDY|OUT.h5... [-o FILE.html] [--json] [--forecast 64,1024]",
+    .usage = "STUDY|OUT.h5... [-o FILE.html] [--title TEXT] [--json] [--forecast 64,1024]",
     .summary = "Say how the farm scales, and what holds it back",
     .description =
-        "Assesses a study from 'heatfarm scale', or any result files of the same work. It prints the "
-        "findings, speedup with Amdahl's fit, the POP efficiencies and five scores. The page adds "
-        "charts, timelines, phases, a roofline and the set-up, and needs no other file. Whatever the "
+        "Assesses a study from 'heatfarm scale', or any result files of the same buildings, by any methods, "
+        "kernels and hardware. It opens with the best set-up, what limits it and what to change. Then come "
+        "the machines side by side, the findings, speedup, the POP efficiencies and five scores. The page "
+        "adds "
+        "charts, timelines, a roofline and the set-up, and needs no other file. Whatever the "
         "runs give no data for reads \"not measured\".",
-    .example = "heatfarm report study -o report.html\n"
+    .example = "heatfarm report study -o report.html --title 'Two kernels'\n"
+               "heatfarm report jacobi.h5 leap.h5\n"
                "heatfarm report sample.h5 --forecast 16,64,1024",
     .groups = {{.options = report_options}},
     .least_operands = 1,

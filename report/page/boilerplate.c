@@ -6,7 +6,8 @@
 static const char *const rules[] = {
     ":root{color-scheme:light dark;--ink:#1c2128;--soft:#59636e;--paper:#fff;--panel:#f4f6f8;--rule:#d8dee4;"
     "--good:#dcecf7;--fair:#fdf0c8;--poor:#f5c4a5}",
-    "@media(prefers-color-scheme:dark){:root{--ink:#e6edf3;--soft:#9ea7b3;--paper:#14181d;--panel:#1e242b;"
+    "@media screen and "
+    "(prefers-color-scheme:dark){:root{--ink:#e6edf3;--soft:#9ea7b3;--paper:#14181d;--panel:#1e242b;"
     "--rule:#39414b;--good:#16344a;--fair:#4a3f14;--poor:#71340f}}",
     "*{box-sizing:border-box;print-color-adjust:exact}",
     "body{max-width:62rem;margin:0 auto;padding:1.5rem 1rem 4rem;font:16px/1.5 system-ui,sans-serif;"
@@ -14,11 +15,14 @@ static const char *const rules[] = {
     "h1{font-size:1.7rem;line-height:1.2;margin:0}",
     "h2{font-size:1.3rem;margin:2.4rem 0 .8rem;padding-bottom:.2rem;border-bottom:1px solid var(--rule)}",
     "h3{font-size:1rem;margin:1.4rem 0 .4rem}h2,h3{break-after:avoid}p{margin:.5rem 0}",
-    "nav{display:flex;flex-wrap:wrap;gap:0 1rem;font-size:.9rem}nav a{color:var(--soft)}",
     ".note,figcaption,.absent{color:var(--soft)}.note,figcaption,.legend{font-size:.87rem}",
     ".absent{font-style:italic}",
-    ".findings{padding-left:1.5rem}.findings li{margin:0 0 .9rem}.findings p{margin:.1rem 0}",
-    ".findings li:first-child>strong{font-size:1.15rem}",
+    ".findings{padding-left:1.5rem}.findings li{margin:0 0 .7rem;break-inside:avoid}.findings p{margin:.1rem "
+    "0}",
+    ".summary{background:var(--panel);border-left:4px solid " COLOUR_BLUE
+    ";padding:.6rem 1rem;margin:1rem 0}",
+    ".summary p{margin:.15rem 0 .15rem 5.2em}.summary b{display:inline-block;width:5.2em;margin-left:-5.2em}",
+    "ul.note{margin:.3rem 0;padding-left:1.2rem}",
     ".advice{border-left:3px solid " COLOUR_BLUE ";padding-left:.6rem}",
     "aside{background:var(--panel);border-left:4px solid " COLOUR_ORANGE ";padding:.6rem 1rem;margin:1rem 0}",
     "aside ul{margin:.2rem 0;padding-left:1.2rem}",
@@ -37,6 +41,7 @@ static const char *const rules[] = {
     "figure{margin:.8rem 0;break-inside:avoid}.chart{display:block;width:100%;max-width:32rem}",
     "svg text{font-size:13px;fill:var(--ink)}",
     ".grid{stroke:var(--rule);fill:none}.axis{stroke:var(--soft);fill:none}.line{fill:none;stroke-width:2}",
+    ".filled{fill:currentColor}.hollow{fill:var(--paper);stroke:currentColor;stroke-width:1.5}",
     ".ring-good{fill:var(--good)}.ring-fair{fill:var(--fair)}.ring-poor{fill:var(--paper)}",
     "[class^=ring]{stroke:var(--rule)}",
     ".legend{display:flex;flex-wrap:wrap;gap:.1rem 1.1rem;margin:.4rem 0}",
@@ -48,15 +53,18 @@ static const char *const rules[] = {
     ".bars{display:grid;grid-template-columns:auto 1fr;gap:3px .6rem;font-size:.85rem}",
     ".bars>span{text-align:right}.bars>:nth-child(-n+2){font-weight:600}.bar{display:flex;color:#000}",
     ".bar i{font-style:normal;text-align:center;white-space:nowrap;overflow:hidden}",
-    ".timeline{padding:0 1rem 0 3.3rem}.timeline>svg{display:block;overflow:visible}",
+    ".timeline{padding:0 20px 0 54px}.timeline>svg{display:block;overflow:visible}",
     ".timeline path{shape-rendering:crispEdges}",
     ".timeline .solve rect{stroke:var(--paper);stroke-width:.7px;vector-effect:non-scaling-stroke}",
-    "@media(max-width:40rem){body{font-size:15px}table{font-size:.78rem}th,td{padding:.2rem .35rem}"
-    "#scores table{width:100%}#scores tr{display:grid;grid-template-columns:6rem 7rem 1fr}"
-    "#scores tr>:last-child{grid-column:1/-1}#scores tr>:not(:last-child){border:0}#scores "
-    "th:last-child{display:none}}",
+    "@media screen and (max-width:40rem){body{font-size:15px}table{font-size:.78rem}th,td{padding:.2rem "
+    ".35rem}}",
     "dl{columns:24rem;column-gap:2rem;font-size:.9rem}dl div{break-inside:avoid;margin-bottom:.6rem}",
-    "dt{font-weight:600}dd{margin:0}summary{cursor:pointer;margin:1rem 0 .4rem;font-weight:600}",
+    "dt{font-weight:600}dd{margin:0}summary{cursor:pointer;margin:.6rem 0 .4rem;color:var(--soft)}",
+    /* Paper cannot scroll or unfold, so tables wrap, and what is folded is left out. */
+    "@page{margin:15mm}@media print{html{font-size:12.5px}body{font-size:1rem;max-width:none;padding:0}"
+    "details:not([open]){display:none}h2{margin:1.3rem 0 .5rem}.pair{grid-template-columns:1fr 1fr}"
+    ".scroll{overflow:visible;background:none}table{font-size:.82rem}th,td{padding:.15rem .4rem}"
+    "td.text{white-space:normal}td.text:last-child{min-width:0}tr,aside{break-inside:avoid}}",
 };
 
 void page_add_style(Buffer *page) {
@@ -69,16 +77,21 @@ void page_add_style(Buffer *page) {
 static const struct {
     const char *term, *meaning;
 } glossary[] = {
+    {"Machine", "One set-up: a processor or GPU with a kernel, a method and a label."},
     {"Worker", "One solver: a CPU thread, a team of threads or a GPU."},
     {"Static, dynamic",
      "Static gives each worker one block of the ID list. Dynamic hands out buildings on demand."},
     {"Busy time",
      "The time that a worker had a building loading or solving. Overlapping buildings count once."},
+    {"Start-up, finishing", "The process's time before the first assignment, and after the last row."},
     {"Latency", "From the start of a building's loading to its finished row."},
     {"Speedup, efficiency", "The time on one worker over the time on p workers; and that divided by p."},
     {"Amdahl's fit",
      "The parallel fraction F for which 1 / (1 − F + F / p) best fits the speedups. They would level "
      "off at 1 / (1 − F)."},
+    {"Weak scaling",
+     "p workers solve the list p times over. Gustafson's fit is the F for which 1 − F + F p best fits the "
+     "scaled speedups."},
     {"Karp–Flatt",
      "The serial fraction that would explain one speedup. If it grows with p, the cause is overhead, "
      "not serial work."},

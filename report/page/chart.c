@@ -1,56 +1,64 @@
 #include "report/page/chart.h"
 
-#include <math.h>
-
 #include "analysis/stats.h"
 #include "common/formats/sentence.h"
 #include "report/colours.h"
 #include "report/page/html.h"
 
-enum { LEFT = 56, RIGHT = CHART_WIDTH - 26, TOP = 12, BOTTOM = CHART_HEIGHT - 44, TICK_LIMIT = 8 };
+enum { LEFT = 62, RIGHT = CHART_WIDTH - 26, TOP = 12, BOTTOM = CHART_HEIGHT - 44 };
 
 /* Keeps an axis finite, whatever a file holds. */
 #define AXIS_LIMIT 1e30
 
-static Axis axis_from_zero(double most, double least_step, const char *title) {
-    most = most > 0 && isfinite(most) ? most : 1;
-    const double step = stats_round_step(fmax(most / TICK_LIMIT, least_step));
-    return (Axis){.low = 0, .high = step * ceil(most / step), .step = step, .title = title};
+static void add_tick(Axis *axis, double value) {
+    axis->ticks[axis->count++] = axis->high = value;
+    axis->low = axis->ticks[0];
 }
 
-Axis axis_linear(double most, const char *title) {
-    return axis_from_zero(most, 0, title);
+Axis axis_linear(double most, double least_step, const char *title) {
+    most = most > 0 ? fmin(fmax(most, 1 / AXIS_LIMIT), AXIS_LIMIT) : 1;
+    const double step = stats_round_step(fmax(most / AXIS_STEP_LIMIT, least_step));
+    Axis axis = {.title = title};
+    while (axis.count <= AXIS_STEP_LIMIT && axis.high < most * (1 - 1e-9))
+        add_tick(&axis, axis.count * step);
+    return axis;
 }
 
-Axis axis_counting(double most, const char *title) {
-    return axis_from_zero(most, 1, title);
+/* The numbers 1, 2, 5, 10, 20 and so on, from place 0. */
+static double one_two_five(int place) {
+    const int decade = (int)floor(place / 3.0);
+    return (const double[]){1, 2, 5}[place - 3 * decade] * pow(10, decade);
 }
 
 Axis axis_logarithmic(double least, double most, double base, const char *title) {
-    least = fmin(fmax(least, 1 / AXIS_LIMIT), AXIS_LIMIT);
-    most = fmin(most, AXIS_LIMIT);
-    const double first = floor(log(least) / log(base) + 1e-9);
-    const double powers = fmax(ceil(log(most) / log(base) - 1e-9) - first, 1);
-    return (Axis){.low = pow(base, first),
-                  .high = pow(base, first + powers),
-                  .logarithmic = true,
-                  .step = pow(base, ceil(powers / TICK_LIMIT)),
-                  .title = title};
+    least = fmin(fmax(least, 1 / AXIS_LIMIT), AXIS_LIMIT) * (1 + 1e-9);
+    most = fmax(fmin(most, AXIS_LIMIT) * (1 - 1e-9), least);
+    const double first = floor(log(least) / log(base)), powers = ceil(log(most) / log(base)) - first;
+    const bool fine = base == 10 && most / least <= 100;
+    int place = 3 * (int)first;
+    while (fine && one_two_five(place + 1) <= least)
+        place++;
+    Axis axis = {.logarithmic = true, .title = title};
+    while (axis.count <= AXIS_STEP_LIMIT && axis.high < most)
+        add_tick(&axis, fine ? one_two_five(place + axis.count)
+                             : pow(base, first + axis.count * ceil(powers / AXIS_STEP_LIMIT)));
+    return axis;
 }
 
-static double share_along(Axis axis, double value) {
-    return axis.logarithmic ? log(value / axis.low) / log(axis.high / axis.low) : value / axis.high;
+static double share_along(const Axis *axis, double value) {
+    return axis->logarithmic ? log(value / axis->low) / log(axis->high / axis->low) : value / axis->high;
 }
 
-/* NaN past the last tick. */
-static double tick_at(Axis axis, int place) {
-    const double tick = axis.logarithmic ? axis.low * pow(axis.step, place) : place * axis.step;
-    return place <= TICK_LIMIT && tick <= axis.high * (1 + 1e-9) ? tick : NAN;
+void chart_include(ChartBounds *bounds, double x, double y) {
+    if (!(x > 0 && y > 0 && isfinite(x + y)))
+        return;
+    bounds->least = (ChartPoint){fmin(bounds->least.x, x), fmin(bounds->least.y, y)};
+    bounds->most = (ChartPoint){fmax(bounds->most.x, x), fmax(bounds->most.y, y)};
 }
 
 ChartPoint chart_place(const Chart *chart, double x, double y) {
-    return (ChartPoint){LEFT + (RIGHT - LEFT) * share_along(chart->x, x),
-                        BOTTOM - (BOTTOM - TOP) * share_along(chart->y, y)};
+    return (ChartPoint){LEFT + (RIGHT - LEFT) * share_along(&chart->x, x),
+                        BOTTOM - (BOTTOM - TOP) * share_along(&chart->y, y)};
 }
 
 Chart chart_begin(Buffer *page, const char *label) {
@@ -68,18 +76,24 @@ void chart_label(Chart *chart, ChartPoint position, const char *anchor, const ch
             sentence("text x=\"%.1f\" y=\"%.1f\" text-anchor=%s", position.x, position.y, anchor).text, text);
 }
 
+/* Short enough for the margin. */
+static Sentence tick_name(double value) {
+    return value >= 1e4 && value < 1e6 && fmod(value, 1e3) == 0 ? sentence("%gk", value / 1e3)
+                                                                : sentence("%g", value);
+}
+
 void chart_axes(Chart *chart, Axis x, Axis y) {
     chart->x = x;
     chart->y = y;
-    for (int k = 0; !isnan(tick_at(x, k)); k++) {
-        const double at = chart_place(chart, tick_at(x, k), y.low).x;
+    for (int k = 0; k < x.count; k++) {
+        const double at = chart_place(chart, x.ticks[k], y.low).x;
         buffer_printf(chart->page, "<path class=grid d=\"M%.1f %dV%d\"/>", at, TOP, BOTTOM);
-        chart_label(chart, (ChartPoint){at, BOTTOM + 17}, "middle", sentence("%g", tick_at(x, k)).text);
+        chart_label(chart, (ChartPoint){at, BOTTOM + 17}, "middle", tick_name(x.ticks[k]).text);
     }
-    for (int k = 0; !isnan(tick_at(y, k)); k++) {
-        const double at = chart_place(chart, x.low, tick_at(y, k)).y;
+    for (int k = 0; k < y.count; k++) {
+        const double at = chart_place(chart, x.low, y.ticks[k]).y;
         buffer_printf(chart->page, "<path class=grid d=\"M%d %.1fH%d\"/>", LEFT, at, RIGHT);
-        chart_label(chart, (ChartPoint){LEFT - 6, at + 4}, "end", sentence("%g", tick_at(y, k)).text);
+        chart_label(chart, (ChartPoint){LEFT - 6, at + 4}, "end", tick_name(y.ticks[k]).text);
     }
     buffer_printf(chart->page, "<path class=axis d=\"M%d %dV%dH%d\"/>\n", LEFT, TOP, BOTTOM, RIGHT);
     chart_label(chart, (ChartPoint){(LEFT + RIGHT) / 2.0, CHART_HEIGHT - 7}, "middle", x.title);
@@ -105,20 +119,27 @@ static void draw(Buffer *svg, Pen pen, const ChartPoint *positions, size_t count
                               positions[k].x, positions[k].y);
         buffer_printf(svg, "\"/>\n");
     }
-    for (size_t k = 0; k < count && pen.marked; k++)
+    for (size_t k = 0; k < count && pen.mark != MARK_NONE; k++)
         if (isfinite(positions[k].x + positions[k].y))
-            buffer_printf(svg, "<path fill=\"%s\" d=\"M%.1f %.1f%s\"/>", colour, positions[k].x,
-                          positions[k].y, markers[(size_t)pen.series % COUNT_OF(markers)]);
+            buffer_printf(svg, "<path class=%s color=\"%s\" d=\"M%.1f %.1f%s\"/>",
+                          pen.mark == MARK_HOLLOW ? "hollow" : "filled", colour, positions[k].x,
+                          positions[k].y,
+                          markers[pen.series < 0 ? 0 : (size_t)pen.series % COUNT_OF(markers)]);
 }
 
 void chart_line(Chart *chart, Pen pen, const ChartPoint *positions, size_t count) {
     draw(chart->page, pen, positions, count);
 }
 
+void chart_segment(Chart *chart, Pen pen, ChartPoint from, ChartPoint to) {
+    const ChartPoint ends[] = {chart_place(chart, from.x, from.y), chart_place(chart, to.x, to.y)};
+    draw(chart->page, pen, ends, COUNT_OF(ends));
+}
+
 void chart_key(Chart *chart, Pen pen, const char *name) {
     buffer_printf(&chart->legend, "<span><svg width=26 height=12 aria-hidden=true>");
     draw(&chart->legend, (Pen){.series = pen.series, .line = pen.line}, (ChartPoint[]){{0, 6}, {26, 6}}, 2);
-    draw(&chart->legend, (Pen){.series = pen.series, .line = LINE_NONE, .marked = pen.marked},
+    draw(&chart->legend, (Pen){.series = pen.series, .line = LINE_NONE, .mark = pen.mark},
          &(ChartPoint){13, 6}, 1);
     buffer_printf(&chart->legend, "</svg>");
     html_text(&chart->legend, name);

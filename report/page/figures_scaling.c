@@ -5,143 +5,159 @@
 #include "report/page/chart.h"
 #include "report/page/figures.h"
 #include "report/page/html.h"
-#include "report/report_tables.h"
 
 enum { CURVE_STEPS = 48 };
 
+/* With more machines than this, the charts show only the first schedule of each. */
+enum { CROWDED = 3 };
+
 static const Pen ideal_pen = {.series = -1, .line = LINE_DOTTED};
 
-static bool has_speedup(const Series *series) {
-    return series->count > 0 && !isnan(series->parallel_fraction);
+/* Machines have the same colours in every figure. A lone machine's schedules get one each. */
+static Pen pen_of(const Report *report, const RankedSeries *ranked) {
+    const ScheduleKind schedule = ranked->series->schedule;
+    return (Pen){.series = report->study->machine_count > 1 ? ranked->place : (int)schedule,
+                 .line = LINE_SOLID,
+                 .mark = schedule == SCHEDULE_STATIC ? MARK_HOLLOW : MARK_FILLED};
+}
+
+static bool is_charted(const Report *report, const RankedSeries *ranked) {
+    return ranked->series->count > 0 &&
+           (report->study->machine_count <= CROWDED || ranked->top == &ranked->machine->focus);
+}
+
+static Sentence key_of(const Report *report, const RankedSeries *ranked) {
+    const char *schedule = schedule_names[ranked->series->schedule];
+    if (report->study->machine_count == 1)
+        return sentence("%s", schedule);
+    return ranked->machine->series[SCHEDULE_STATIC].count
+               ? sentence("%s, %s", ranked->machine->name.text, schedule)
+               : ranked->machine->name;
 }
 
 /* A marker at the median, on a bar from the fastest repeat to the slowest. */
-static void draw_repeats(Chart *chart, int series, int workers, double median, double one, double other) {
-    const ChartPoint ends[] = {chart_place(chart, workers, one), chart_place(chart, workers, other)};
+static void draw_repeats(Chart *chart, Pen pen, int workers, double median, double one, double other) {
     const ChartPoint middle = chart_place(chart, workers, median);
-    chart_line(chart, (Pen){.series = series, .line = LINE_SOLID}, ends, 2);
-    chart_line(chart, (Pen){.series = series, .line = LINE_NONE, .marked = true}, &middle, 1);
+    chart_segment(chart, (Pen){.series = pen.series, .line = LINE_SOLID}, (ChartPoint){workers, one},
+                  (ChartPoint){workers, other});
+    chart_line(chart, (Pen){.series = pen.series, .mark = pen.mark}, &middle, 1);
 }
 
-static void draw_series_speedup(Chart *chart, const Series *series, int colour) {
+static double speedup_in(const ScalingPoint *point, double seconds) {
+    return point->speedup * point->seconds / seconds;
+}
+
+static void draw_series_speedup(Chart *chart, const Series *series, Pen pen) {
     ChartPoint curve[CURVE_STEPS + 1];
     for (int k = 0; k <= CURVE_STEPS; k++) {
         const double workers = pow(series_top(series)->workers, (double)k / CURVE_STEPS);
-        const double speedup = amdahl_speedup(series->parallel_fraction, workers);
-        curve[k] = chart_place(chart, workers, speedup <= chart->y.high ? speedup : NAN);
+        const double speedup = series_fitted_speedup(series, workers);
+        curve[k] = chart_place(chart, workers, speedup >= 0 && speedup <= chart->y.high ? speedup : NAN);
     }
-    chart_line(chart, (Pen){.series = colour, .line = LINE_DASHED}, curve, COUNT_OF(curve));
-    const double alone = series->reference->seconds;
+    chart_line(chart, (Pen){.series = pen.series, .line = pen.line}, curve, COUNT_OF(curve));
     for (const ScalingPoint *point = series->points; point < series->points + series->count; point++)
-        draw_repeats(chart, colour, point->workers, point->speedup, alone / point->slowest,
-                     fmin(alone / point->fastest, chart->y.high));
+        draw_repeats(chart, pen, point->workers, point->speedup, speedup_in(point, point->slowest),
+                     speedup_in(point, point->fastest));
 }
 
 void draw_speedup(Buffer *page, const Report *report) {
-    double workers = 0, speedup = 0;
-    for (const Scorecard *scorecard = report->scorecards;
-         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
-        for (size_t k = 0; has_speedup(scorecard->series) && k < scorecard->series->count; k++) {
-            workers = fmax(workers, scorecard->series->points[k].workers);
-            speedup = fmax(speedup, scorecard->series->points[k].speedup);
+    const RankedSeries *end = report->ranked + report->ranked_count;
+    ChartBounds bounds = CHART_BOUNDS_EMPTY;
+    for (const RankedSeries *ranked = report->ranked; ranked < end; ranked++)
+        for (size_t k = 0; is_charted(report, ranked) && k < ranked->series->count; k++) {
+            const ScalingPoint *point = &ranked->series->points[k];
+            chart_include(&bounds, point->workers, speedup_in(point, point->fastest));
         }
-    }
-    if (workers == 0) {
-        html_element(
-            page, "p class=absent",
-            "Speedup: not measured. It needs a run on one worker and a run on more; 'heatfarm scale' makes "
-            "them.");
+    const double workers = bounds.most.x;
+    if (workers <= 1) {
+        html_element(page, "p class=absent",
+                     "Speedup: not measured. It needs a run on one worker and a run on more; 'heatfarm "
+                     "scale' makes them.");
         return;
     }
     Chart chart = chart_begin(page, "Speedup against workers");
-    chart_axes(&chart, axis_counting(workers, "Workers"),
-               axis_linear(fmax(workers, speedup), "Speedup (× one worker)"));
-    chart_line(&chart, ideal_pen,
-               (ChartPoint[]){chart_place(&chart, 1, 1), chart_place(&chart, workers, workers)}, 2);
-    for (int k = 0; (size_t)k < report->scorecard_count; k++) {
-        const Series *series = report->scorecards[k].series;
-        if (!has_speedup(series))
+    chart_axes(&chart, axis_linear(workers, 1, "Workers"),
+               axis_linear(fmax(workers, bounds.most.y), 0, "Speedup (× one worker)"));
+    chart_segment(&chart, ideal_pen, (ChartPoint){1, 1}, (ChartPoint){workers, workers});
+    bool weak = false;
+    for (const RankedSeries *ranked = report->ranked; ranked < end; ranked++) {
+        const Series *series = ranked->series;
+        if (!is_charted(report, ranked) || isnan(series->parallel_fraction))
             continue;
-        draw_series_speedup(&chart, series, k);
-        chart_key(&chart, (Pen){.series = k, .line = LINE_DASHED, .marked = true},
-                  sentence("%s, F = %s", scorecard_name(report, &report->scorecards[k]).text,
+        Pen pen = pen_of(report, ranked);
+        pen.line = LINE_DASHED;
+        draw_series_speedup(&chart, series, pen);
+        chart_key(&chart, pen,
+                  sentence("%s: %s's F = %s", key_of(report, ranked).text, series_law(series),
                            quantity_fixed(series->parallel_fraction, 3).text)
                       .text);
+        weak |= series->weak;
     }
     chart_key(&chart, ideal_pen, "Ideal");
-    chart_end(&chart,
-              "Markers are medians, on bars that span the repeats. Dashed lines are Amdahl's fit, with "
-              "parallel fraction F.");
+    chart_end(
+        &chart,
+        sentence("Markers are medians, on bars that span the repeats. Dashed lines are fits, with "
+                 "parallel fraction F.%s",
+                 weak
+                     ? " Under weak scaling the work grows with the workers, and the speedup is scaled by it."
+                     : "")
+            .text);
 }
 
-typedef struct {
-    ChartPoint least, most;
-    int points;
-} ChartBounds;
-
-static void include(ChartBounds *bounds, int workers, double seconds) {
-    if (!(seconds > 0 && isfinite(seconds)))
-        return;
-    bounds->least = (ChartPoint){fmin(bounds->least.x, workers), fmin(bounds->least.y, seconds)};
-    bounds->most = (ChartPoint){fmax(bounds->most.x, workers), fmax(bounds->most.y, seconds)};
-    bounds->points++;
-}
-
-static ChartBounds bounds_of_times(const Report *report) {
-    ChartBounds bounds = {.least = {INFINITY, INFINITY}};
-    for (const Scorecard *scorecard = report->scorecards;
-         scorecard < report->scorecards + report->scorecard_count; scorecard++) {
-        for (const ScalingPoint *point = scorecard->series->points;
-             point < scorecard->series->points + scorecard->series->count; point++) {
-            include(&bounds, point->workers, point->fastest);
-            include(&bounds, point->workers, point->slowest);
-        }
-    }
-    for (size_t k = 0; k < report->forecast.count; k++)
-        for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
-            include(&bounds, report->forecast.predictions[k].workers,
-                    report->forecast.predictions[k].seconds[schedule]);
-    return bounds;
-}
-
-static void draw_series_times(Chart *chart, const Series *series, int colour) {
+static void draw_series_times(Chart *chart, const Series *series, Pen pen) {
     for (const ScalingPoint *point = series->points; point < series->points + series->count; point++) {
-        const ScalingPoint *before = point > series->points ? point - 1 : point;
-        chart_line(chart, (Pen){.series = colour, .line = LINE_SOLID},
-                   (ChartPoint[]){chart_place(chart, before->workers, before->seconds),
-                                  chart_place(chart, point->workers, point->seconds)},
-                   2);
-        draw_repeats(chart, colour, point->workers, point->seconds, point->fastest, point->slowest);
+        const ScalingPoint *next = point < series_top(series) ? point + 1 : point;
+        chart_segment(chart, (Pen){.series = pen.series, .line = pen.line},
+                      (ChartPoint){point->workers, point->seconds},
+                      (ChartPoint){next->workers, next->seconds});
+        draw_repeats(chart, pen, point->workers, point->seconds, point->fastest, point->slowest);
     }
 }
 
-static void draw_predictions(Chart *chart, const Forecast *forecast, int first_colour) {
+static void draw_predictions(Chart *chart, const Forecast *forecast) {
     for (int schedule = 0; schedule < SCHEDULE_COUNT && forecast->count > 0; schedule++) {
         ChartPoint positions[FORECAST_COUNT_LIMIT];
-        for (size_t k = 0; k < forecast->count; k++)
-            positions[k] = chart_place(chart, forecast->predictions[k].workers,
-                                       forecast->predictions[k].seconds[schedule]);
-        const Pen pen = {.series = first_colour + schedule, .line = LINE_DOTTED, .marked = true};
+        for (size_t k = 0; k < forecast->count; k++) {
+            const double seconds = forecast->predictions[k].seconds[schedule];
+            positions[k] = chart_place(chart, forecast->predictions[k].workers, seconds);
+        }
+        const Pen pen = {.series = -1,
+                         .line = LINE_DOTTED,
+                         .mark = schedule == SCHEDULE_STATIC ? MARK_HOLLOW : MARK_FILLED};
         chart_line(chart, pen, positions, forecast->count);
-        chart_key(chart, pen, sentence("Forecast, %s", schedule_names[schedule]).text);
+        chart_key(chart, pen, sentence("forecast, %s", schedule_names[schedule]).text);
     }
 }
 
 void draw_times(Buffer *page, const Report *report) {
-    const ChartBounds bounds = bounds_of_times(report);
-    if (bounds.points <= 2)
-        return; /* one run, which the table shows as well */
+    const RankedSeries *end = report->ranked + report->ranked_count;
+    const Forecast *forecast = &report->forecast;
+    ChartBounds bounds = CHART_BOUNDS_EMPTY;
+    bool has_line = forecast->count > 0;
+    for (const RankedSeries *ranked = report->ranked; ranked < end; ranked++) {
+        has_line |= ranked->series->count > 1;
+        for (size_t k = 0; is_charted(report, ranked) && k < ranked->series->count; k++) {
+            const ScalingPoint *point = &ranked->series->points[k];
+            chart_include(&bounds, point->workers, point->fastest);
+            chart_include(&bounds, point->workers, point->slowest);
+        }
+    }
+    for (size_t k = 0; k < forecast->count; k++)
+        for (int schedule = 0; schedule < SCHEDULE_COUNT; schedule++)
+            chart_include(&bounds, forecast->predictions[k].workers,
+                          forecast->predictions[k].seconds[schedule]);
+    if (!has_line)
+        return; /* the table of machines shows as much */
     Chart chart = chart_begin(page, "Time against workers");
     chart_axes(&chart, axis_logarithmic(bounds.least.x, bounds.most.x, 2, "Workers"),
                axis_logarithmic(bounds.least.y, bounds.most.y, 10, "Time (s)"));
-    for (int k = 0; (size_t)k < report->scorecard_count; k++) {
-        if (report->scorecards[k].series->count == 0)
+    for (const RankedSeries *ranked = report->ranked; ranked < end; ranked++) {
+        if (!is_charted(report, ranked))
             continue;
-        draw_series_times(&chart, report->scorecards[k].series, k);
-        chart_key(&chart, (Pen){.series = k, .line = LINE_SOLID, .marked = true},
-                  scorecard_name(report, &report->scorecards[k]).text);
+        draw_series_times(&chart, ranked->series, pen_of(report, ranked));
+        chart_key(&chart, pen_of(report, ranked), key_of(report, ranked).text);
     }
-    draw_predictions(&chart, &report->forecast, (int)report->scorecard_count);
+    draw_predictions(&chart, forecast);
     chart_end(&chart, "From the first assignment to the last row. Both axes are logarithmic.");
 }
 
@@ -175,12 +191,12 @@ static void draw_loss_bar(Buffer *page, const ScalingPoint *point) {
     buffer_printf(page, "</div>\n");
 }
 
-void draw_losses(Buffer *page, const Scorecard *scorecard) {
+void draw_losses(Buffer *page, const RankedSeries *ranked) {
     buffer_printf(page, "<figure><div class=bars><span>Workers</span><b>Where their time went</b>\n");
-    for (size_t k = 0; k < scorecard->series->count; k++)
-        draw_loss_bar(page, &scorecard->series->points[k]);
-    if (scorecard->series->count == 0)
-        draw_loss_bar(page, scorecard->top);
+    for (size_t k = 0; k < ranked->series->count; k++)
+        draw_loss_bar(page, &ranked->series->points[k]);
+    if (ranked->series->count == 0)
+        draw_loss_bar(page, ranked->top);
     buffer_printf(page, "</div><div class=legend>");
     for (size_t k = 0; k < COUNT_OF(parts); k++)
         buffer_printf(page, "<span><i class=%s></i>%s</span>", parts[k].class, parts[k].name);

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "common/formats/quantity.h"
+#include "report/page/chart.h"
 #include "report/page/figures.h"
 #include "report/page/html.h"
 #include "report/timeline.h"
 
-enum { UNITS_ACROSS = 2000, UNITS_PER_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40, TICK_LIMIT = 6 };
+enum { UNITS_ACROSS = 2000, UNITS_PER_BAND = 24, UNITS_FILLED = 20, AXIS_PIXELS = 40 };
 
 static void draw_block(Buffer *page, const TimelineBlock *block, double seconds) {
     const double left = fmax(block->when.from / seconds, 0), right = fmin(block->when.to / seconds, 1);
@@ -47,17 +48,17 @@ static void draw_blocks(Buffer *page, const Timeline *timeline, double seconds, 
     buffer_printf(page, "</svg>\n");
 }
 
-static void draw_axes(Buffer *page, const Timeline *timeline, double seconds, int band_pixels) {
+static void draw_axes(Buffer *page, const Timeline *timeline, const Axis *time, int band_pixels) {
     const int bottom = timeline->bands * band_pixels;
-    const double step = stats_round_step(seconds / TICK_LIMIT);
-    for (int k = 0; k <= TICK_LIMIT && k * step <= seconds; k++)
+    for (const double *tick = time->ticks; tick < time->ticks + time->count; tick++) {
+        const double percent = 100 * *tick / time->high;
         buffer_printf(page,
                       "<line class=grid x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"%d\"/>"
                       "<text x=\"%.2f%%\" y=%d text-anchor=middle>%g</text>\n",
-                      100 * k * step / seconds, 100 * k * step / seconds, bottom + 4,
-                      100 * k * step / seconds, bottom + 18, k * step);
-    buffer_printf(page, "<text x=\"50%%\" y=%d text-anchor=middle>Time (s)</text>\n", bottom + 35);
-    for (int band = 0; band < timeline->bands; band += timeline_label_step(timeline, 16))
+                      percent, percent, bottom + 4, percent, bottom + 18, *tick);
+    }
+    buffer_printf(page, "<text x=\"50%%\" y=%d text-anchor=middle>%s</text>\n", bottom + 35, time->title);
+    for (int band = 0; band < timeline->bands; band += timeline_label_step(timeline, 8))
         buffer_printf(page, "<text x=-6 y=%d text-anchor=end>%d</text>\n",
                       band * band_pixels + band_pixels / 2 + 4, band * timeline->workers_per_band);
     buffer_printf(page,
@@ -69,23 +70,26 @@ void draw_timeline(Buffer *page, const Trial *trial, double seconds) {
     Timeline timeline;
     Error error;
     page->failed |= !timeline_make(&timeline, trial, 1, &error);
-    const int band_pixels = (int)fmin(fmax(288.0 / timeline.bands, 6), 48);
+    const int band_pixels = (int)fmin(fmax(192.0 / timeline.bands, 4), 40);
     buffer_printf(
         page, "<figure><div class=timeline><svg width=\"100%%\" height=%d role=img aria-label=Timeline>\n",
         timeline.bands * band_pixels + AXIS_PIXELS);
-    draw_axes(page, &timeline, seconds, band_pixels);
-    draw_blocks(page, &timeline, seconds, timeline.bands * band_pixels);
+    const Axis time = axis_linear(seconds, 0, "Time (s)");
+    draw_axes(page, &timeline, &time, band_pixels);
+    draw_blocks(page, &timeline, time.high, timeline.bands * band_pixels);
     buffer_printf(page, "</svg></div><div class=legend><span><i class=solve></i>Solving</span>"
                         "<span><i class=load></i>Loading</span><span><i class=idle></i>Idle</span></div>\n");
     const Sentence grouping = timeline.workers_per_band > 1
                                   ? sentence(" Each band is %d workers.", timeline.workers_per_band)
                                   : (Sentence){""};
-    html_element(
-        page, "figcaption",
-        timeline.shares
-            ? sentence("Height is the share of each moment that was spent on that activity.%s", grouping.text)
-                  .text
-            : "Each block is a building. Point at one for its ID and times.");
+    html_element(page, "figcaption",
+                 sentence("The timeline of %s, which took %s. %s%s", trial->path,
+                          quantity_seconds(trial->run->seconds).text,
+                          timeline.shares
+                              ? "Height is the share of each moment that was spent on that activity."
+                              : "Each block is a building.",
+                          grouping.text)
+                     .text);
     buffer_printf(page, "</figure>\n");
     free(timeline.blocks);
 }

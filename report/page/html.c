@@ -24,8 +24,8 @@ void html_element(Buffer *page, const char *tag, const char *text) {
     buffer_printf(page, "</%.*s>\n", (int)strcspn(tag, " "), tag);
 }
 
-void html_list(Buffer *page, const Buffer *texts) {
-    buffer_printf(page, "<ul>\n");
+void html_list(Buffer *page, const char *class, const Buffer *texts) {
+    buffer_printf(page, "<ul class=%s>\n", class);
     for (const char *text = NULL; (text = text_list_next(texts, text));)
         html_element(page, "li", text);
     buffer_printf(page, "</ul>\n");

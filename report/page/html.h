@@ -10,7 +10,7 @@ void html_text(Buffer *page, const char *text);
 void html_element(Buffer *page, const char *tag, const char *text);
 
 /* A text list, as bullets. */
-void html_list(Buffer *page, const Buffer *texts);
+void html_list(Buffer *page, const char *class, const Buffer *texts);
 
 /* Frees the table. One with empty headings shows none. */
 void html_table(Buffer *page, TextTable table);

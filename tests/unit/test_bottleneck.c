@@ -49,8 +49,7 @@ static void a_cpu_is_limited_by_loading_that_outlasts_solving(void) {
     CHECK(!judge(on_cpu(1000, 0.002, 0.003), bottleneck_is_loading));
 }
 
-static void a_trivial_run_is_limited_by_nothing(void) {
-    CHECK(!judge(on_cpu(100, 0.003, 0.001), bottleneck_is_loading));
+static void a_handful_of_buildings_shows_no_limit(void) {
     CHECK(!judge(on_cpu(3, 1, 0.001), bottleneck_is_loading));
 }
 
@@ -74,7 +73,7 @@ static void a_gpu_must_earn_its_start_and_cannot_speed_up_loading(void) {
 
 int main(void) {
     RUN(a_cpu_is_limited_by_loading_that_outlasts_solving);
-    RUN(a_trivial_run_is_limited_by_nothing);
+    RUN(a_handful_of_buildings_shows_no_limit);
     RUN(a_gpu_that_always_has_work_is_limited_by_loaders_that_never_rest);
     RUN(a_gpu_must_earn_its_start_and_cannot_speed_up_loading);
 }

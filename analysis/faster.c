@@ -1,0 +1,68 @@
+#include "analysis/faster.h"
+
+#include <string.h>
+
+/* With fewer sweeps per building, or a finer tolerance, the other method gains little (docs/methods.md). */
+enum { SWEEPS_FOR_LEAP = 500, SWEEPS_FOR_STEADY = 2000 };
+#define FINEST_FOR_LEAP 1e-9
+
+static bool uses(const WorkerInfo *info, const char *kernel) {
+    return strcmp(info->kernel, kernel) == 0;
+}
+
+bool same_hardware(const WorkerInfo *this, const WorkerInfo *that) {
+    return this->device == that->device && strcmp(this->model, that->model) == 0;
+}
+
+bool kernel_is_slow(const WorkerInfo *info) {
+    /* An older file does not name the best kernel, but any x86 processor in use has a vector kernel. */
+    const bool has_vectors = *info->best_kernel ? !uses(info, info->best_kernel)
+                                                : strstr(info->model, "Intel") || strstr(info->model, "AMD");
+    return uses(info, "reference") || uses(info, "cuda-simple") || (uses(info, "portable") && has_vectors);
+}
+
+Sentence faster_kernel(const Study *study, const Machine *machine) {
+    const WorkerInfo *info = machine->info;
+    bool worth_trying = *info->best_kernel;
+    for (const Machine *other = study->machines; other < study->machines + study->machine_count; other++)
+        worth_trying &= !(same_hardware(other->info, info) && uses(other->info, info->best_kernel));
+    if (!worth_trying && !kernel_is_slow(info))
+        return (Sentence){""};
+    return *info->best_kernel
+               ? sentence("Use --kernel %s, the default there, which gives the same answers.",
+                          info->best_kernel)
+               : sentence("Leave out --kernel: the default is the fastest, and gives the same answers.");
+}
+
+Sentence faster_method(const Study *study, const Machine *machine) {
+    const ScalingPoint *point = &machine->focus;
+    const Settings *settings = machine->settings;
+    const Method next = machine->settings->method == METHOD_JACOBI ? METHOD_LEAP : METHOD_STEADY;
+    for (const Machine *other = study->machines; other < study->machines + study->machine_count; other++)
+        if (same_hardware(other->info, machine->info) && other->settings->method == next)
+            return (Sentence){""};
+    if (settings->method == METHOD_STEADY || point->loading > point->busy / 2)
+        return (Sentence){""};
+    double sweeps = 0;
+    for (size_t k = 0; k < point->trial->row_count; k++)
+        sweeps += (double)point->trial->rows[k]->answer.sweeps / (double)point->trial->row_count;
+    /* With these methods, a GPU must be asked for. */
+    const char *device = machine->info->device == DEVICE_CUDA ? " --device cuda" : "";
+    const bool fixed = settings->stop == STOP_FIXED;
+    if (next == METHOD_LEAP && sweeps >= SWEEPS_FOR_LEAP && (fixed || settings->tol >= FINEST_FOR_LEAP))
+        return sentence("Use --method leap%s, which gives the same table with far less work.", device);
+    if (next == METHOD_STEADY && sweeps >= SWEEPS_FOR_STEADY && !fixed)
+        return sentence("If no earlier table must be matched, --method steady%s is faster still.", device);
+    return (Sentence){""};
+}
+
+Sentence faster_input(const Trial *trial) {
+    const char *suffix = strrchr(trial->run->data, '.');
+    const bool packed = suffix && (strcmp(suffix, ".h5") == 0 || strcmp(suffix, ".hdf5") == 0);
+    if (trial->traces->worker->info.device == DEVICE_CUDA)
+        return packed
+                   ? sentence("Give each GPU more cores, and more loaders with --threads.")
+                   : sentence("Make a pack with 'heatfarm pack', or give each GPU more cores and --threads.");
+    return packed ? sentence("Put the pack on node-local scratch, or on a faster file system.")
+                  : sentence("Put the plans into one file with 'heatfarm pack', which loads much faster.");
+}

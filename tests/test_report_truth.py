@@ -1,0 +1,185 @@
+"""What the report must not claim, and the advice that it owes, for files old and new."""
+
+import os
+
+import pytest
+from made_up import UPDATES, in_blocks, one_after_another, write_result, write_times
+from program import heatfarm, heatfarm_json, read_group
+from pytest import approx
+from test_report import EVEN, GPU, causes, finding, report
+
+NEW = {"best_kernel": "avx2"}  # files of 0.2.0 and before lack it
+LEAP, STEADY = {"method": "leap"}, {"method": "steady", "tol": 1e-6}
+
+
+def by_kernel(assessment):
+    return {machine["kernel"]: machine for machine in assessment["machines"]}
+
+
+def text_of(*arguments):
+    return " ".join(heatfarm("report", *arguments).stdout.split())
+
+
+def summary(*paths):
+    return " ".join(report(*paths)["summary"])
+
+
+def test_ceilings_in_an_old_files_start_up_and_memory_are_not_blamed_on_the_run(tmp_path):
+    slow_start = {"startup_seconds": 10.0, "process_seconds": 24.0}
+    ceilings = {"peak_flops": 16e9, "peak_memory": 79_000_000}
+    for name, workers, blamed in [("old.h5", ceilings, False), ("new.h5", ceilings | NEW, True)]:
+        write_result(name, in_blocks(EVEN, 4), run=slow_start, workers=workers)
+        assert ("startup" in causes(heatfarm_json("report", name, "-o", "page.html"))) == blamed
+        assert ("≤ 79.0 MB" in (tmp_path / "page.html").read_text(encoding="utf-8")) != blamed
+
+
+@pytest.mark.parametrize(("age", "own_peak"), [({}, 2e9), (NEW, 15e9)], ids=["old", "new"])
+def test_kernels_are_judged_against_one_peak(age, own_peak):
+    slow = {"kernel": "reference", "peak_flops": own_peak}
+    write_result("slow.h5", in_blocks([4] * 48, 1), workers=slow | age)
+    write_result("fast.h5", in_blocks([0.5] * 48, 1), workers={"peak_flops": 16e9} | age)
+    machines = by_kernel(report("slow.h5", "fast.h5"))
+    assert machines["avx2"]["scores"]["core"] == approx(4 * UPDATES / 0.5 / 16e9)
+    assert machines["reference"]["scores"]["core"] == approx(4 * UPDATES / 4 / 16e9)
+    assert (report("slow.h5")["scores"]["core"] is None) == (not age), (
+        "a slow kernel's peak is not the core's"
+    )
+
+
+@pytest.mark.parametrize(
+    "team",
+    [{"threads": 4, "cpus": 4, "cores": 4}, {"command": "heatfarm run --threads-per-building=4 plans"}],
+)
+def test_a_team_of_threads_is_judged_per_core(team):
+    write_result("team.h5", in_blocks([0.25] * 48, 1), run=team, workers={"peak_flops": 64e9})
+    assert report("team.h5")["roofline"]["peak_flops"] == approx(16e9)
+    assert report("team.h5")["scores"]["core"] == approx(0.25)
+
+
+@pytest.mark.parametrize("method", [LEAP, STEADY], ids=["leap", "steady"])
+def test_no_grade_where_the_operations_are_not_counted(method):
+    write_result("a.h5", in_blocks(EVEN, 1), attributes=method, workers={"peak_flops": 1e13} | NEW)
+    assessment = report("a.h5")
+    assert assessment["scores"]["core"] is None
+    assert (assessment["roofline"]["flops"] is None) == (method is STEADY)
+    assert "poor" not in text_of("a.h5")
+    assert f"operations of {method['method']} are not counted" in text_of("a.h5")
+
+
+@pytest.mark.parametrize(
+    ("workers", "advice"),
+    [
+        ({"kernel": "reference"}, "Leave out --kernel"),
+        ({"kernel": "reference"} | NEW, "--kernel avx2"),
+        ({"kernel": "portable", "model": "AMD EPYC"}, "Leave out --kernel"),
+        (GPU | {"kernel": "cuda-simple", "best_kernel": "cuda-tiles"}, "--kernel cuda-tiles"),
+    ],
+)
+def test_a_slow_kernel_is_the_limit_of_a_perfect_farm(workers, advice):
+    assessment = report(write_times("study", {1: 48, 4: 12}, workers=workers))
+    assert causes(assessment) == ["kernel"]
+    assert advice in finding(assessment, "kernel")
+    assert advice in " ".join(assessment["summary"])
+    assert "Limit: The choice of kernel" in " ".join(assessment["summary"])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "best", "advised"),
+    [("avx2", "avx512", True), ("avx2", "avx2", False), ("portable", "portable", False), ("avx2", "", False)],
+)
+def test_only_a_kernel_that_the_processor_runs_is_advised(kernel, best, advised):
+    write_result("a.h5", in_blocks(EVEN, 4), workers={"kernel": kernel, "best_kernel": best})
+    assert ("--kernel" in text_of("a.h5")) == advised
+
+
+@pytest.mark.parametrize(
+    ("parts", "advice"),
+    [
+        ({}, "--method leap,"),
+        ({"workers": GPU}, "--method leap --device cuda"),
+        ({"attributes": LEAP}, "--method steady"),
+        ({"attributes": LEAP | {"stop": "fixed"}}, None),
+        ({"attributes": STEADY}, None),
+        ({"attributes": {"tol": 1e-12}}, None),
+        ({"buildings": {"sweeps": 100}}, None),
+    ],
+)
+def test_a_faster_method_is_advised_where_it_is_faster(parts, advice):
+    said = summary(write_result("a.h5", in_blocks(EVEN, 4), **parts))
+    assert advice in said if advice else "--method" not in said
+
+
+def test_what_was_tried_and_lost_is_not_advised():
+    write_result("jacobi.h5", in_blocks(EVEN, 4), workers={"best_kernel": "avx512"})
+    write_result("wide.h5", in_blocks([2] * 48, 4), workers={"kernel": "avx512", "best_kernel": "avx512"})
+    write_result("leap.h5", in_blocks([2] * 48, 4), attributes=LEAP, workers={"best_kernel": "avx512"})
+    text = text_of("jacobi.h5", "wide.h5", "leap.h5")
+    assert "Use --method jacobi --kernel avx2." in text
+    assert "--method leap" not in text and "--kernel avx512" not in text
+
+
+@pytest.mark.parametrize(("data", "advised"), [("plans", True), ("plans.zip", True), ("plans.h5", False)])
+def test_a_pack_is_advised_unless_it_was_used(data, advised):
+    write_result("a.h5", in_blocks(EVEN, 4, load=0.6), run={"data": data})
+    assert ("heatfarm pack" in summary("a.h5")) == advised
+    assert "--method" not in summary("a.h5"), "solving faster would gain little"
+
+
+def test_a_gpu_that_always_has_something_to_solve_can_still_lack_plans():
+    trace = [(k, 1, 1, k + 2) for k in range(48)]
+    assessment = report(write_result("gpu.h5", [trace], workers=GPU))
+    assert assessment["scores"]["io"] > 0.95
+    assert assessment["limiting_factor"] == "disk"
+    assert "heatfarm pack" in finding(assessment, "disk")
+
+
+def test_more_workers_than_cores_is_named_as_the_one_cause():
+    write_result("one.h5", in_blocks(EVEN, 1), run={"threads": 1, "cpus": 1, "cores": 1})
+    traces = [one_after_another([each] * 12, gap=0.5) for each in (4, 1.5, 1.5, 1.5)]
+    write_result("four.h5", traces, run={"threads": 4, "cpus": 2, "cores": 2})
+    for files in [["four.h5"], ["one.h5", "four.h5"]]:
+        assessment = report(*files)
+        assert (assessment["limiting_factor"], causes(assessment)) == ("cores", ["cores"])
+        assert "more workers than cores" in finding(assessment, "cores")
+        assert "4 threads on 2 cores" in summary(*files)
+        assert "usual causes" not in finding(assessment, "cores")
+
+
+def test_hyper_threads_are_a_cause_only_where_they_cost_time():
+    write_result("one.h5", in_blocks(EVEN, 1))
+    write_result("four.h5", in_blocks([1.7] * 48, 4), run={"threads": 4, "cpus": 4, "cores": 2})
+    assert "4 threads on 2 physical cores" in finding(report("one.h5", "four.h5"), "cores")
+    assert causes(report("four.h5")) == ["none"]
+
+
+def test_enough_cores_are_not_suspected():
+    write_result("one.h5", in_blocks(EVEN, 1))
+    write_result("four.h5", in_blocks([1.7] * 48, 4), run={"threads": 4, "cpus": 4, "cores": 4})
+    assert "more workers than" not in text_of("one.h5", "four.h5")
+
+
+def test_a_real_study_of_two_kernels_on_one_cpu():
+    heatfarm("generate", "plans", "--count", 4, "--size", 96)
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        study = [
+            "--kernel",
+            "reference,portable",
+            "--workers",
+            "1,2",
+            "--repeats",
+            1,
+            "--schedule",
+            "dynamic",
+        ]
+        heatfarm("scale", "plans", "-o", "study", "--device", "cpu", *study)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    assessment = report("study")
+    slow, fast = (by_kernel(assessment)[kernel] for kernel in ["reference", "portable"])
+    assert slow["roofline"]["peak_flops"] == fast["roofline"]["peak_flops"] > 0
+    assert "2 threads on 1 core" in finding(assessment, "cores")
+    heatfarm("run", "plans", "-o", "plain.h5", "--device", "cpu", "--threads", 1)
+    plain = read_group("plain.h5", "workers")["peak_memory"][0]
+    assert max(run["peak_memory"] for run in assessment["runs"]) < plain + 32e6, "the probe takes 64 MiB"
