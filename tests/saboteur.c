@@ -55,7 +55,7 @@ bool broken_tuned(const Task *task) {
 }
 
 bool broken_steady(const Task *task) {
-    Settings settings = *task->settings;
+    SolverSettings settings = *task->settings;
     settings.tol *= doing("haste") ? 1e4 : 1;
     Task changed = *task;
     changed.settings = &settings;
