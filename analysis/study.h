@@ -79,6 +79,9 @@ void study_name_machines(Study *study);
 /* Under both schedules together. */
 size_t machine_point_count(const Machine *machine);
 
+/* All that makes the run's variant, but no name or figures. */
+Machine machine_of(const Trial *trial);
+
 /* Whether the run is one of the machine's. */
 bool machine_has(const Machine *machine, const Trial *trial);
 
