@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "farm/comm.h"
+#include "farm/mpi/comm.h"
 #include "kernels/gpus.h"
 #include "results/results.h"
 

@@ -14,6 +14,7 @@
 #include "common/version.h"
 #include "farm/launcher.h"
 #include "plans/fields.h"
+#include "plans/shipped.h"
 #include "plans/source.h"
 
 /* MPI_Finalize() waits for every rank, and for ever if one has stopped. All is published by then. */
@@ -82,12 +83,33 @@ static void say_workers(const Driver *driver, const WorkerInfo *workers, int cou
     buffer_free(&kinds);
 }
 
+static void say_who_lacks_plans(const Driver *driver, const WorkerInfo *workers, int count) {
+    const char *first = NULL;
+    bool others = false;
+    for (const WorkerInfo *worker = workers; worker < workers + count; worker++) {
+        first = !first && worker->shipped ? worker->host : first;
+        others |= worker->shipped && strcmp(worker->host, first) != 0;
+    }
+    if (first && driver->options.resources.transport == PLANS_AUTO)
+        message("%s%s cannot see the plans, so rank 0 sends them.", first, others ? " and other nodes" : "");
+}
+
+/* A rank that is to be sent its plans never touches DATA, and has a source without any. */
+static Source *open_source(const Driver *driver, Error *error) {
+    if (!transport_always_ships(driver->options.resources.transport, farm_rank(driver->farm)))
+        return source_open(driver->options.data, PIPES_READ, error);
+    Source *empty = shipped_open(error);
+    if (empty)
+        shipped_abandon(empty);
+    return empty;
+}
+
 static bool open_input(Driver *driver, Error *error) {
     FarmOptions *options = &driver->options;
     if (options->resources.dedicated_master && farm_ranks(driver->farm) == 1)
         return fail(error, "with --dedicated-master, one rank leaves nobody to solve. Launch two or more, or "
                            "leave the option out.");
-    options->job.source = source_open(options->data, PIPES_READ, error);
+    options->job.source = open_source(driver, error);
     return options->job.source &&
            (farm_rank(driver->farm) != 0 ||
             list_options_load(&options->list, options->job.source, &driver->ids, &driver->listed, error));
@@ -106,6 +128,7 @@ static bool open_workers(Driver *driver) {
         const WorkerInfo *workers = farm_workers(driver->farm, &count);
         farm_options_warn_unused(options, workers, count);
         say_workers(driver, workers, count);
+        say_who_lacks_plans(driver, workers, count);
     }
     return true;
 }
@@ -206,6 +229,7 @@ static Master *open_master(const Driver *driver, Output *output, const Policy *p
         .data = driver->options.data,
         .schedule = schedule_names[policy->schedule],
         .job_id = job_id(),
+        .transport = transport_names[farm_transport(driver->farm)],
         .label = driver->options.label ? driver->options.label : "",
         .copies = driver->copies,
     };
@@ -269,6 +293,7 @@ RoundEnd driver_round(Driver *driver, Output *output, const Policy *policy, int 
     if (end == ROUND_FAILED)
         command_failed(&fault);
     const double process_seconds = driver->startup + clock_now() - since;
+    output_run(output)->ranks_lost = farm_ranks_lost(driver->farm);
     output_run(output)->usage = farm_usage(driver->farm, workers);
     if (recorded && end == ROUND_FINISHED && driver->options.job.measure_ceilings)
         add_ceilings(driver, output, workers);

@@ -15,7 +15,7 @@ Farm *farm_open(const atomic_bool *stop, Error *error) {
     *farm =
         (Farm){.comm = comm,
                .set = {.rank = comm_rank(comm), .ranks = comm_ranks(comm), .launched = launcher_present()},
-               .worker_loop = {.comm = comm, .set = &farm->set, .stop = stop}};
+               .worker_loop = {.comm = comm, .set = &farm->set, .stop = stop, .plans.comm = comm}};
     worker_set_init(&farm->set);
     return farm;
 }
@@ -35,6 +35,14 @@ const WorkerInfo *farm_workers(const Farm *farm, int *count) {
 
 int64_t farm_cpu_threads(const Farm *farm) {
     return farm->cpu_threads;
+}
+
+PlanTransport farm_transport(const Farm *farm) {
+    return !farm->master_loop.plans ? PLANS_SHARED : farm->window ? PLANS_RDMA : PLANS_MESSAGES;
+}
+
+int farm_ranks_lost(const Farm *farm) {
+    return farm->master_loop.deaths;
 }
 
 static void close_workers(Farm *farm) {
@@ -92,8 +100,9 @@ void farm_stop(Farm *farm, int code) {
 
 void farm_close(Farm *farm, int code) {
     end_service(farm, MESSAGE_QUIT, code);
-    worker_set_close(&farm->set);
-    comm_close(farm->comm);
     master_loop_close(&farm->master_loop);
+    worker_set_close(&farm->set);
+    window_close(farm->window);
+    comm_close(farm->comm);
     free(farm);
 }

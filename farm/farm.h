@@ -1,5 +1,6 @@
 /* The farm: all ranks of a job. It opens their workers, and then carries messages between those and the
- * master, for one round or many. A collective call is made by every rank, in the same order. */
+ * master, for one round or many. A collective call is made by every rank, in the same order.
+ * After the greeting, and where MPI lets the job go on, it leaves out the ranks that have died. */
 #pragma once
 
 #include <stdatomic.h>
@@ -44,6 +45,12 @@ const WorkerInfo *farm_workers(const Farm *farm, int *count);
 
 /* The threads of all CPU workers: more than those workers if some are teams. */
 int64_t farm_cpu_threads(const Farm *farm);
+
+/* On rank 0: how the ranks that do not read their own plans get them; PLANS_SHARED if there are none. */
+PlanTransport farm_transport(const Farm *farm);
+
+/* On rank 0: how many ranks have died so far. */
+int farm_ranks_lost(const Farm *farm);
 
 /* On the other ranks: works until rank 0 closes, or calls farm_stop(). After the latter it has closed its
  * workers too, and returns true. */

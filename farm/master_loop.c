@@ -13,6 +13,34 @@ static double round_time(const MasterLoop *loop) {
     return clock_now() - loop->own->zero;
 }
 
+/* `reason` is "" for a signal. */
+static void halt(MasterLoop *loop, const char *reason) {
+    loop->halted = true;
+    if (*reason && !loop->faulted) {
+        loop->faulted = true;
+        error_set(&loop->fault, "%s", reason);
+    }
+}
+
+static void drop_plans(MasterLoop *loop, int rank, TaskSelection tasks) {
+    if (loop->plans)
+        plan_sender_drop(loop->plans, rank, tasks);
+}
+
+static void send_tasks(MasterLoop *loop, int rank, MessageHeader header, const Order *order) {
+    Buffer body = protocol_begin(header);
+    for (size_t k = 0; k < order->count; k++) {
+        const char *id = master_id(loop->master, order->tasks[k]);
+        buffer_append(&body, &order->tasks[k], sizeof *order->tasks);
+        buffer_append(&body, id, strlen(id) + 1);
+        Error error;
+        if (loop->workers[order->worker].shipped &&
+            !plan_sender_add(loop->plans, rank, header, order->tasks[k], id, &error))
+            halt(loop, error.message);
+    }
+    comm_send(loop->own->comm, rank, MESSAGE_SOLVE, &body);
+}
+
 static void send_order(void *context, const Order *order) {
     MasterLoop *loop = context;
     const int rank = loop->workers[order->worker].rank;
@@ -21,15 +49,10 @@ static void send_order(void *context, const Order *order) {
     if (order->kind == ORDER_RECALL) {
         protocol_send(loop->own->comm, rank, MESSAGE_RECALL, header, &order->count, sizeof order->count);
     } else if (order->kind == ORDER_CANCEL) {
+        drop_plans(loop, rank, (TaskSelection){header.worker, EVERY_TASK});
         protocol_send(loop->own->comm, rank, MESSAGE_CANCEL, header, NULL, 0);
     } else {
-        Buffer body = protocol_begin(header);
-        for (size_t k = 0; k < order->count; k++) {
-            const char *id = master_id(loop->master, order->tasks[k]);
-            buffer_append(&body, &order->tasks[k], sizeof *order->tasks);
-            buffer_append(&body, id, strlen(id) + 1);
-        }
-        comm_send(loop->own->comm, rank, MESSAGE_SOLVE, &body);
+        send_tasks(loop, rank, header, order);
     }
 }
 
@@ -42,12 +65,20 @@ static void handle_rows(MasterLoop *loop, int worker, const char *at, size_t siz
     }
 }
 
-static void handle_halt(MasterLoop *loop, const char *reason) {
-    loop->halted = true;
-    if (*reason && !loop->faulted) {
-        loop->faulted = true;
-        error_set(&loop->fault, "%s", reason);
-    }
+static void handle_returned(MasterLoop *loop, int worker, const uint32_t *tasks, size_t count) {
+    const int rank = loop->workers[worker].rank;
+    for (size_t k = 0; k < count; k++)
+        drop_plans(loop, rank, (TaskSelection){worker - loop->peers[rank].first_worker, tasks[k]});
+    master_returned(loop->master, worker, tasks, count);
+}
+
+static void handle_retired(MasterLoop *loop, int worker, const char *reason) {
+    const int rank = loop->workers[worker].rank;
+    drop_plans(loop, rank, (TaskSelection){worker - loop->peers[rank].first_worker, EVERY_TASK});
+    if (master_retired(loop->master, worker))
+        message("warning: a GPU is retired, and the other workers take over its buildings: %s", reason);
+    else
+        halt(loop, reason);
 }
 
 static void handle_reply(MasterLoop *loop, int rank) {
@@ -55,10 +86,13 @@ static void handle_reply(MasterLoop *loop, int rank) {
     loop->peers[rank].awaited = false;
 }
 
+static bool is_of_rank(const MasterLoop *loop, int worker, int rank) {
+    return worker >= 0 && worker < loop->worker_count && loop->workers[worker].rank == rank;
+}
+
 static void handle_end(MasterLoop *loop, int rank, const int64_t *peak_memory) {
     const Usage *share = (const void *)(peak_memory + 1);
-    for (int k = loop->peers[rank].first_worker; k < loop->worker_count && loop->workers[k].rank == rank;
-         k++) {
+    for (int k = loop->peers[rank].first_worker; is_of_rank(loop, k, rank); k++) {
         loop->peak_memory[k] = *peak_memory;
         loop->usage[k] = *share++;
     }
@@ -66,7 +100,7 @@ static void handle_end(MasterLoop *loop, int rank, const int64_t *peak_memory) {
 }
 
 static void handle_ceilings(MasterLoop *loop, int rank, const Ceilings *ceilings) {
-    for (int k = loop->peers[rank].first_worker; k < loop->worker_count && loop->workers[k].rank == rank; k++)
+    for (int k = loop->peers[rank].first_worker; is_of_rank(loop, k, rank); k++)
         loop->workers[k].ceilings = *ceilings++;
     handle_reply(loop, rank);
 }
@@ -78,7 +112,9 @@ static void handle_message(void *context, const Message *message) {
     const void *payload = protocol_payload(message);
     const size_t size = protocol_payload_size(message);
     if (message->tag == MESSAGE_HALT)
-        handle_halt(loop, payload);
+        halt(loop, payload);
+    else if (message->tag == MESSAGE_RECEIPTS)
+        plan_sender_receipts(loop->plans, message);
     else if (message->tag == MESSAGE_GONE)
         handle_reply(loop, message->from);
     else if (message->tag == MESSAGE_MEASURED)
@@ -88,15 +124,50 @@ static void handle_message(void *context, const Message *message) {
     else if (message->tag == MESSAGE_ROWS)
         handle_rows(loop, worker, payload, size);
     else if (message->tag == MESSAGE_RETURNED)
-        master_returned(loop->master, worker, payload, size / sizeof(uint32_t));
+        handle_returned(loop, worker, payload, size / sizeof(uint32_t));
+    else if (message->tag == MESSAGE_RETIRED)
+        handle_retired(loop, worker, payload);
     else if (message->tag == MESSAGE_CANCELLED)
         master_cancelled(loop->master, worker, round_time(loop));
     else
         handle_end(loop, message->from, payload);
 }
 
+static void tell_master_of_death(MasterLoop *loop, const Peer *peer) {
+    if (loop->master && peer->dead && peer->first_worker >= 0)
+        master_died(loop->master, peer->first_worker, round_time(loop));
+}
+
+static void handle_death(MasterLoop *loop, int rank) {
+    Peer *peer = &loop->peers[rank];
+    peer->dead = true;
+    loop->deaths++;
+    if (peer->first_worker >= 0)
+        message("warning: rank %d on %s has died; the job goes on without it.", rank,
+                loop->workers[peer->first_worker].host);
+    else
+        message("warning: rank %d has died; the job goes on without it.", rank);
+    handle_reply(loop, rank);
+    if (loop->plans)
+        plan_sender_forget(loop->plans, rank);
+    tell_master_of_death(loop, peer);
+}
+
+static void notice_deaths(MasterLoop *loop) {
+    for (int rank = 0; loop->deaths < comm_deaths(loop->own->comm); rank++)
+        if (comm_is_dead(loop->own->comm, rank) && !loop->peers[rank].dead)
+            handle_death(loop, rank);
+}
+
 static void poll_messages(MasterLoop *loop) {
     worker_loop_poll(loop->own, handle_message, loop);
+    notice_deaths(loop);
+}
+
+static void ship_plans(MasterLoop *loop) {
+    Error error;
+    if (loop->plans && !plan_sender_poll(loop->plans, &error))
+        halt(loop, error.message);
 }
 
 static void send_to_all(MasterLoop *loop, MessageKind kind) {
@@ -111,9 +182,9 @@ static double patience(const MasterLoop *loop, MessageKind kind) {
 
 /* Returns a rank that has not answered in time, or -1. */
 static int ask_all(MasterLoop *loop, MessageKind kind) {
-    loop->awaited = comm_ranks(loop->own->comm);
+    loop->awaited = comm_ranks(loop->own->comm) - loop->deaths;
     for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
-        loop->peers[rank].awaited = true;
+        loop->peers[rank].awaited = !loop->peers[rank].dead;
     send_to_all(loop, kind);
     const double asked = clock_now();
     for (poll_messages(loop); loop->awaited > 0 && clock_now() - asked < patience(loop, kind);
@@ -134,10 +205,11 @@ static MasterState direct(MasterLoop *loop) {
         const MasterState state = master_direct(loop->master, round_time(loop), send_order, loop);
         if (state != MASTER_WORKING)
             return state;
+        ship_plans(loop);
     }
 }
 
-bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *error) {
+bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Window *window, Error *error) {
     const size_t count = infos->size / sizeof(WorkerInfo);
     *loop = (MasterLoop){.own = own,
                          .infos = *infos,
@@ -149,9 +221,17 @@ bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *e
     *infos = (Buffer){0};
     if (!loop->peak_memory || !loop->usage || !loop->peers)
         return fail_memory(error);
-    for (int k = loop->worker_count; k-- > 0;)
+    for (int rank = 0; rank < comm_ranks(own->comm); rank++)
+        loop->peers[rank].first_worker = -1;
+    bool ships = false;
+    for (int k = loop->worker_count; k-- > 0;) {
         loop->peers[loop->workers[k].rank].first_worker = k;
-    return true;
+        ships |= loop->workers[k].shipped;
+    }
+    notice_deaths(loop);
+    if (ships)
+        loop->plans = plan_sender_open(own->comm, window, own->set->job->source, &own->set->news, error);
+    return !ships || loop->plans;
 }
 
 RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
@@ -162,7 +242,11 @@ RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
         loop->usage[k] = USAGE_UNKNOWN;
     loop->own->zero = clock_now();
     send_to_all(loop, MESSAGE_BEGIN);
+    for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
+        tell_master_of_death(loop, &loop->peers[rank]);
     const MasterState state = direct(loop);
+    for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
+        drop_plans(loop, rank, ALL_TASKS);
     ask_all(loop, MESSAGE_END);
     loop->master = NULL;
 
@@ -186,6 +270,7 @@ int master_loop_quit(MasterLoop *loop, MessageKind kind) {
 }
 
 void master_loop_close(MasterLoop *loop) {
+    plan_sender_close(loop->plans);
     buffer_free(&loop->infos);
     free(loop->peak_memory);
     free(loop->usage);

@@ -2,6 +2,7 @@
  * the rank's own worker loop meanwhile. */
 #pragma once
 
+#include "farm/plan_sender.h"
 #include "farm/worker_loop.h"
 #include "master/master.h"
 
@@ -9,8 +10,9 @@ typedef enum { ROUND_FINISHED, ROUND_STOPPED, ROUND_FAILED } RoundEnd;
 
 /* A rank, as rank 0 knows it. */
 typedef struct {
-    int first_worker; /* its place among all workers */
+    int first_worker; /* its place among all workers, or -1 if it has none */
     bool awaited;     /* it owes a reply to what all were asked */
+    bool dead;
 } Peer;
 
 /* Zeroed is closed. */
@@ -23,14 +25,17 @@ typedef struct {
     Usage *usage;         /* by worker */
     Peer *peers;          /* by rank */
     int awaited;          /* peers */
+    int deaths;           /* of peers */
+    PlanSender *plans;    /* NULL if every rank reads its own */
     Master *master;       /* during a round */
     int32_t round;
     bool halted, faulted;
     Error fault;
 } MasterLoop;
 
-/* Takes over `infos`: every rank's WorkerInfos, in rank order. Closing is due even if this fails. */
-bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Error *error);
+/* Takes over `infos`: every rank's WorkerInfos, in rank order. Shipped plans go through the `window`, if
+ * there is one. Closing is due even if this fails. */
+bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Window *window, Error *error);
 
 /* See farm_run_round(). */
 RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error);

@@ -3,11 +3,15 @@
  *     master                          each rank, rank 0 too
  *     BEGIN                 ------>   notes the time: the zero of its rows' timeline
  *     SOLVE task, ID, ...   ------>
+ *     PLAN notice, bytes    ------>   if it does not read its own; with rdma it gets the bytes from the
+ * window
+ *                           <------   RECEIPTS notice, ...
  *                           <------   ROWS, as they finish
  *     RECALL count          ------>
  *                           <------   RETURNED task, ...
  *     CANCEL                ------>
  *                           <------   CANCELLED
+ *                           <------   RETIRED reason, once a GPU has broken under --tolerate-failures
  *                           <------   HALT reason, after a signal (no reason) or a fault
  *     END                   ------>   drops its work, and sends what is finished
  *                           <------   ENDED peak memory, each worker's usage
@@ -22,14 +26,15 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "farm/comm.h"
+#include "farm/mpi/comm.h"
 
 /* Raise it when anything that ranks exchange, here or while starting, changes its form or meaning. */
-enum { PROTOCOL_VERSION = 4 };
+enum { PROTOCOL_VERSION = 5 };
 
 typedef enum {
     MESSAGE_BEGIN,
     MESSAGE_SOLVE,
+    MESSAGE_PLAN,
     MESSAGE_RECALL,
     MESSAGE_CANCEL,
     MESSAGE_END,
@@ -37,8 +42,10 @@ typedef enum {
     MESSAGE_RESTART,
     MESSAGE_QUIT,
     MESSAGE_ROWS,
+    MESSAGE_RECEIPTS,
     MESSAGE_RETURNED,
     MESSAGE_CANCELLED,
+    MESSAGE_RETIRED,
     MESSAGE_HALT,
     MESSAGE_ENDED,
     MESSAGE_MEASURED,
@@ -50,6 +57,36 @@ typedef struct {
     int32_t round;  /* a late message of an earlier round is void */
     int32_t worker; /* its place among its rank's, if the message concerns one */
 } MessageHeader;
+
+/* Says where the shipment of a task's plan is: in the window, or after this notice. */
+typedef struct {
+    uint32_t task;
+    uint32_t in_window;
+    uint64_t offset, size;
+} PlanNotice;
+
+enum { PLAN_MESSAGE_START = sizeof(MessageHeader) + sizeof(PlanNotice) };
+
+/* The notices of the plans that rank 0 need keep no longer. */
+typedef struct {
+    uint64_t full; /* the rank wants no further plan for now */
+    PlanNotice notices[];
+} PlanReceipts;
+
+/* Some of a rank's tasks. */
+typedef struct {
+    int worker;    /* or EVERY_WORKER */
+    uint32_t task; /* or EVERY_TASK */
+} TaskSelection;
+
+enum { EVERY_WORKER = -1 };
+#define EVERY_TASK UINT32_MAX
+#define ALL_TASKS ((TaskSelection){EVERY_WORKER, EVERY_TASK})
+
+static inline bool protocol_selects(TaskSelection selection, int worker, uint32_t task) {
+    return (selection.worker == EVERY_WORKER || selection.worker == worker) &&
+           (selection.task == EVERY_TASK || selection.task == task);
+}
 
 static inline bool protocol_is_for_master(const Message *message) {
     return message->tag >= MESSAGE_ROWS;

@@ -6,6 +6,7 @@
 #include "common/message.h"
 #include "common/model/ids.h"
 #include "common/version.h"
+#include "farm/collective.h"
 #include "farm/state.h"
 
 #define SAME_BUILD_REMEDY "Launch the same build on every rank, or " FARM_ALONE_REMEDY
@@ -15,7 +16,7 @@
  * learns whether there were any. */
 static bool say_once(Farm *farm, const Buffer *texts, const char *prefix) {
     Buffer all = {0};
-    comm_gather(farm->comm, texts, &all);
+    collective_gather(farm->comm, texts, &all);
     IdIndex said = {0};
     for (const char *text = all.data; text < all.data + all.size; text += strlen(text) + 1) {
         if (id_index_find(&said, text) >= 0)
@@ -30,24 +31,14 @@ static bool say_once(Farm *farm, const Buffer *texts, const char *prefix) {
     return any;
 }
 
-/* Collective. Returns rank 0's `go`. */
-static bool share_verdict(Farm *farm, bool go) {
-    Buffer verdict = {0};
-    if (go)
-        buffer_printf(&verdict, "go");
-    comm_broadcast(farm->comm, &verdict);
-    const bool agreed = verdict.size > 0;
-    buffer_free(&verdict);
-    return agreed;
-}
-
 bool farm_agree(Farm *farm, bool ok, const Error *error) {
     Buffer complaint = {0};
     if (!ok)
         buffer_append(&complaint, error->message, strlen(error->message) + 1);
-    const bool any = say_once(farm, &complaint, "");
+    bool go = !say_once(farm, &complaint, "") && ok;
     buffer_free(&complaint);
-    return share_verdict(farm, ok && !any);
+    farm_broadcast(farm, &go, sizeof go);
+    return go;
 }
 
 /* The digest covers the byte order, and the sizes of the structures that travel. */
@@ -63,7 +54,7 @@ bool farm_greet(Farm *farm) {
     const Sentence build = describe_build();
     Buffer mine = {0}, all = {0};
     buffer_printf(&mine, "another rank runs %s. " SAME_BUILD_REMEDY "%c", build.text, '\0');
-    comm_gather(farm->comm, &mine, &all);
+    comm_greeting_gather(farm->comm, &mine, &all);
     const char *greeting = buffer_text(&all);
     int alike = 0;
     for (; *greeting && strcmp(greeting, buffer_text(&mine)) == 0; greeting += mine.size)
@@ -77,24 +68,63 @@ bool farm_greet(Farm *farm) {
                 *greeting ? greeting : "another rank runs an older build. " SAME_BUILD_REMEDY);
     buffer_free(&mine);
     buffer_free(&all);
-    return share_verdict(farm, alike == farm_ranks(farm));
+    if (!comm_greeting_verdict(farm->comm, alike == farm_ranks(farm)))
+        return false;
+    comm_join(farm->comm);
+    return true;
 }
 
 void farm_refuse(Farm *farm, const char *mistake) {
     Buffer mine = {0}, all = {0};
     buffer_printf(&mine, MISTAKE_GREETING "%s%c", mistake, '\0');
-    comm_gather(farm->comm, &mine, &all);
+    comm_greeting_gather(farm->comm, &mine, &all);
     buffer_free(&mine);
     buffer_free(&all);
-    share_verdict(farm, false);
+    comm_greeting_verdict(farm->comm, false);
 }
 
 void farm_broadcast(Farm *farm, void *bytes, size_t size) {
-    comm_broadcast_fixed(farm->comm, bytes, size);
+    collective_broadcast_fixed(farm->comm, bytes, size);
 }
 
 void farm_gather(Farm *farm, const Buffer *mine, Buffer *all) {
-    comm_gather(farm->comm, mine, all);
+    collective_gather(farm->comm, mine, all);
+}
+
+/* Collective. */
+static bool check_transport(Farm *farm, Error *error) {
+    const PlanTransport mine = farm->set.request->transport;
+    PlanTransport masters = mine;
+    farm_broadcast(farm, &masters, sizeof masters);
+    if (mine != masters)
+        return fail(error,
+                    "a rank has --plans %s, where rank 0 has %s. Give every rank the same options, "
+                    "or " FARM_ALONE_REMEDY,
+                    transport_names[mine], transport_names[masters]);
+    return mine != PLANS_RDMA || !comm_survives_deaths(farm->comm) ||
+           fail(error,
+                "--plans rdma needs an MPI window, which cannot outlive a rank. Use --plans messages, or "
+                "launch without --with-ft.");
+}
+
+/* Collective. The window lasts as long as the farm. */
+static bool open_transport(Farm *farm) {
+    Error error;
+    if (!farm_agree(farm, check_transport(farm, &error), &error))
+        return false;
+    if (farm->set.request->transport != PLANS_RDMA || farm_ranks(farm) == 1 || farm->window)
+        return true;
+    Window *window = window_open(farm->comm, PLAN_WINDOW_BYTES, &error);
+    if (!window)
+        error_set(&error,
+                  "this MPI cannot make the window that --plans rdma needs here (%s). Use --plans messages.",
+                  error.message);
+    if (!farm_agree(farm, window != NULL, &error)) {
+        window_abandon(window);
+        return false;
+    }
+    farm->window = farm->worker_loop.plans.window = window;
+    return true;
 }
 
 /* Collective. */
@@ -102,13 +132,15 @@ static bool open_workers(Farm *farm, const char *sample, Error *error) {
     Buffer id = {0}, all = {0};
     if (farm_rank(farm) == 0)
         buffer_printf(&id, "%s", sample);
-    comm_broadcast(farm->comm, &id);
+    collective_broadcast(farm->comm, &id);
+    int node_ranks;
+    farm->set.beside_master = *comm_node_ranks(farm->comm, &node_ranks) == 0;
     Inventory mine;
     worker_set_take_inventory(&farm->set, buffer_text(&id), &mine);
     JobSize *size = &farm->set.job_size;
-    size->buildings = comm_sum(farm->comm, farm->set.request->buildings);
-    size->threads = comm_sum(farm->comm, mine.solves && mine.gpu_count == 0 ? mine.threads : 0);
-    const int place = comm_share_on_node(farm->comm, &mine, sizeof mine, &all);
+    size->buildings = collective_sum(farm->comm, farm->set.request->buildings);
+    size->threads = collective_sum(farm->comm, mine.solves && mine.gpu_count == 0 ? mine.threads : 0);
+    const int place = collective_share_on_node(farm->comm, &mine, sizeof mine, &all);
     const bool ok =
         worker_set_open(&farm->set, (const Inventory *)all.data, (int)(all.size / sizeof mine), place, error);
     buffer_free(&id);
@@ -120,14 +152,14 @@ static bool open_workers(Farm *farm, const char *sample, Error *error) {
 static bool list_workers(Farm *farm, Error *error) {
     Buffer mine = {0}, all = {0};
     worker_set_describe(&farm->set, &mine);
-    comm_gather(farm->comm, &mine, &all);
-    farm->cpu_threads = comm_sum(farm->comm, farm->set.cpu_threads);
+    collective_gather(farm->comm, &mine, &all);
+    farm->cpu_threads = collective_sum(farm->comm, farm->set.cpu_threads);
     bool ok = !mine.failed || fail_memory(error);
     if (ok && farm_rank(farm) == 0)
-        ok = master_loop_open(&farm->master_loop, &farm->worker_loop, &all, error) &&
+        ok = master_loop_open(&farm->master_loop, &farm->worker_loop, &all, farm->window, error) &&
              (farm->master_loop.worker_count > 0 ||
-              fail(error, "no rank is left to solve. Put the plans where the other nodes can read them, or "
-                          "leave out --dedicated-master."));
+              fail(error, "no worker is left to solve. Put right what the warnings name%s.",
+                   farm->set.request->dedicated_master ? ", or leave out --dedicated-master" : ""));
     buffer_free(&mine);
     buffer_free(&all);
     return ok;
@@ -136,6 +168,8 @@ static bool list_workers(Farm *farm, Error *error) {
 bool farm_start(Farm *farm, const Job *job, const ResourceRequest *request, const char *sample) {
     farm->set.job = job;
     farm->set.request = request;
+    if (!open_transport(farm))
+        return false;
     Error error;
     const bool opened = open_workers(farm, sample, &error);
     say_once(farm, &farm->set.warnings, "warning: ");

@@ -8,6 +8,7 @@ struct Farm {
     WorkerSet set;
     WorkerLoop worker_loop;
     MasterLoop master_loop; /* on rank 0 only */
+    Window *window;         /* for --plans rdma */
     int64_t cpu_threads;
     bool started;
 };

@@ -1,6 +1,7 @@
 #include "farm/worker_loop.h"
 
 #include "common/clock.h"
+#include "farm/collective.h"
 #include "master/schedule.h"
 
 /* With no other rank, the workers' event brings all news but signals and time-outs. */
@@ -21,10 +22,20 @@ static void halt(WorkerLoop *loop, const char *reason) {
     loop->halted = true;
 }
 
-static void halt_on_fault(WorkerLoop *loop, Error *error) {
+static const char *locate_fault(const WorkerLoop *loop, Error *error) {
     if (loop->set->ranks > 1)
         error_set(error, "rank %d on %s: %s", loop->set->rank, loop->set->host, error->message);
-    halt(loop, error->message);
+    return error->message;
+}
+
+static void handle_fault(WorkerLoop *loop, int place, Error *error) {
+    const char *reason = locate_fault(loop, error);
+    if (loop->set->job->tolerate_failures && worker_retire(loop->set->workers[place])) {
+        plan_receiver_drop(&loop->plans, (TaskSelection){place, EVERY_TASK});
+        reply(loop, MESSAGE_RETIRED, place, reason, strlen(reason));
+    } else {
+        halt(loop, reason);
+    }
 }
 
 /* Returns whether there were any. */
@@ -37,7 +48,7 @@ static bool send_rows(WorkerLoop *loop, int place) {
         comm_send(loop->comm, 0, MESSAGE_ROWS, &body);
     buffer_free(&body);
     if (!sound)
-        halt_on_fault(loop, &error);
+        handle_fault(loop, place, &error);
     return any;
 }
 
@@ -47,19 +58,24 @@ static void submit(WorkerLoop *loop, int place, const char *at, size_t size) {
         memcpy(&task, at, sizeof task);
         at += sizeof task;
         Error error;
-        if (!worker_submit(loop->set->workers[place], task, at, loop->zero, &error))
-            halt_on_fault(loop, &error);
+        Source *shipped = loop->set->shipped ? plan_receiver_expect(&loop->plans, place, task, &error) : NULL;
+        if ((loop->set->shipped && !shipped) ||
+            !worker_submit(loop->set->workers[place], task, at, shipped, loop->zero, &error))
+            halt(loop, locate_fault(loop, &error));
     }
 }
 
 static void recall(WorkerLoop *loop, int place, size_t most) {
     uint32_t tasks[PIECE_LIMIT];
     const size_t count = worker_recall(loop->set->workers[place], tasks, most);
+    for (size_t k = 0; k < count; k++)
+        plan_receiver_drop(&loop->plans, (TaskSelection){place, tasks[k]});
     reply(loop, MESSAGE_RETURNED, place, tasks, count * sizeof *tasks);
 }
 
 static void cancel(WorkerLoop *loop, int place) {
     worker_cancel(loop->set->workers[place]);
+    plan_receiver_drop(&loop->plans, (TaskSelection){place, EVERY_TASK});
     send_rows(loop, place);
 }
 
@@ -83,7 +99,7 @@ static void measure(WorkerLoop *loop) {
     comm_send(loop->comm, 0, MESSAGE_MEASURED, &body);
 }
 
-static void handle_order(WorkerLoop *loop, const Message *message) {
+static void handle_order(WorkerLoop *loop, Message *message) {
     const MessageHeader header = protocol_header(message);
     switch (message->tag) {
     case MESSAGE_BEGIN:
@@ -93,6 +109,9 @@ static void handle_order(WorkerLoop *loop, const Message *message) {
         break;
     case MESSAGE_SOLVE:
         submit(loop, header.worker, protocol_payload(message), protocol_payload_size(message));
+        break;
+    case MESSAGE_PLAN:
+        plan_receiver_take(&loop->plans, message);
         break;
     case MESSAGE_RECALL:
         recall(loop, header.worker, *(const size_t *)protocol_payload(message));
@@ -127,6 +146,8 @@ void worker_loop_poll(WorkerLoop *loop, MessageHandler *handler, void *context) 
             handler(context, &message);
         buffer_free(&message.body);
     }
+    if (!loop->finished)
+        plan_receiver_poll(&loop->plans);
     if (active)
         loop->last_activity = clock_now();
 }
@@ -139,16 +160,20 @@ static bool any_worker_idle(const WorkerSet *set) {
 }
 
 void worker_loop_sleep(WorkerLoop *loop, bool eager) {
-    if (comm_has_own_message(loop->comm))
+    if (comm_urgent(loop->comm))
         return;
     /* A busy worker already holds its next building, so haste would only take time from it. */
-    eager = eager || comm_busy(loop->comm) || any_worker_idle(loop->set);
+    eager =
+        eager || comm_busy(loop->comm) || any_worker_idle(loop->set) || plan_receiver_is_eager(&loop->plans);
     const double pause = eager ? comm_pause(clock_now() - loop->last_activity) : COMM_LONGEST_PAUSE;
     event_wait(&loop->set->news, comm_ranks(loop->comm) == 1 ? LONE_PAUSE : pause);
 }
 
 void worker_loop_run(WorkerLoop *loop) {
     for (worker_loop_poll(loop, NULL, NULL); !loop->finished && !comm_broken(loop->comm);
-         worker_loop_poll(loop, NULL, NULL))
+         worker_loop_poll(loop, NULL, NULL)) {
+        collective_require_master(loop->comm);
         worker_loop_sleep(loop, false);
+    }
+    plan_receiver_close(&loop->plans);
 }

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "farm/protocol.h"
+#include "farm/plan_receiver.h"
 #include "worker/worker_set.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     Comm *comm;
     WorkerSet *set;
     const atomic_bool *stop;
+    PlanReceiver plans; /* in use if the set's plans are shipped */
 
     int32_t round;
     double zero;          /* of the round's timeline, on this node's clock */

@@ -9,6 +9,9 @@
 
 static const double WRITE_SECONDS = 0.01, SYNC_SECONDS = 0.75;
 
+/* Rows with large tables leave a buffer that is not worth keeping. */
+enum { KEPT_BYTES = 4 << 20 };
+
 /* A thread that runs one stage, writing or syncing, at intervals, until it is told to stop. */
 typedef struct {
     Recorder *recorder;
@@ -51,7 +54,7 @@ static bool write_rows(Recorder *recorder, Error *error) {
         ok = output_record(recorder->output, place, &row, error);
     }
     recorder->writing = rows;
-    buffer_clear(&recorder->writing);
+    (rows.capacity > KEPT_BYTES ? buffer_free : buffer_clear)(&recorder->writing);
     return ok && (rows.size == 0 || output_flush(recorder->output, error));
 }
 

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/model/packed.h"
+
 Source *source_create(const SourceType *type, size_t size, const char *name, Error *error) {
     const size_t name_bytes = strlen(name) + 1;
     Source *source = calloc(1, size + name_bytes);
@@ -13,4 +15,9 @@ Source *source_create(const SourceType *type, size_t size, const char *name, Err
     *source =
         (Source){.type = type, .name = memcpy((char *)source + size, name, name_bytes), .references = 1};
     return source;
+}
+
+bool source_load_packed(const Source *source, const char *id, Plan *scratch, Buffer *bytes, Error *error) {
+    const Settings as_filed = settings_default(METHOD_JACOBI, STOP_CHANGE);
+    return source_load(source, id, &as_filed, scratch, error) && packed_encode(scratch, bytes, error);
 }

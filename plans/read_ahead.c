@@ -41,11 +41,9 @@ static EarlyPlan *find_plan(const ReadAhead *reader, const char *id) {
  * is asked for, which gives the error. */
 static void read_plan(ReadAhead *reader, size_t place, Plan *plan) {
     pthread_mutex_unlock(&reader->lock);
-    const Settings walls_as_they_are = settings_default(METHOD_JACOBI, STOP_CHANGE);
     Buffer packed = {0};
     Error unused;
-    if (!source_load(reader->inner, reader->ids.ids[place], &walls_as_they_are, plan, &unused) ||
-        !packed_encode(plan, &packed, &unused))
+    if (!source_load_packed(reader->inner, reader->ids.ids[place], plan, &packed, &unused))
         buffer_free(&packed);
     pthread_mutex_lock(&reader->lock);
     reader->plans[place].packed = packed;

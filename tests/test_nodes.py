@@ -23,6 +23,8 @@ CLOCK_AHEAD = {"node1": 5000, "node2": 90000, "node3": 0}  # seconds; mpirun and
 BUILDINGS = 36
 TWO_RANKS_PER_NODE = [*MPIRUN, "--map-by", "ppr:2:node", "--bind-to", "none"]
 RUN = ["run", "shared/plans", "-o", "results.h5", "--device", "cpu"]
+# Open MPI 4 has windows over TCP only through its pt2pt component, which Debian's settings leave out.
+WINDOWS_OVER_TCP = {"OMPI_MCA_osc": "^ucx"}
 
 
 class Cluster:
@@ -71,8 +73,8 @@ class Cluster:
             encoding="utf-8",
         )
 
-    def run(self, *options):
-        return self.start(*TWO_RANKS_PER_NODE, *command_line(*RUN, *SLOWLY, *options))
+    def run(self, *options, env=None):
+        return self.start(*TWO_RANKS_PER_NODE, *command_line(*RUN, *SLOWLY, *options), env=env)
 
     def unmount_data(self, node):
         self.hosts[node].set_up("mount -t tmpfs none shared")
@@ -133,13 +135,45 @@ def test_cpus_are_counted_by_node(cluster):
 
 
 @pytest.mark.parametrize("schedule", ["static", "dynamic"])
-def test_a_node_without_the_data_is_retired_and_the_others_do_its_share(cluster, schedule):
+def test_a_node_without_shared_data_is_retired_and_the_others_do_its_share(cluster, schedule):
     cluster.unmount_data("node3")
-    said = finish(cluster.run("--schedule", schedule)).stderr
+    said = finish(cluster.run("--schedule", schedule, "--plans", "shared")).stderr
     (notice,) = [line for line in said.splitlines() if "node3" in line]
     assert "cannot see the plans in shared/plans" in notice
     check_table()
     assert set(hosts_of_buildings()) == {"node1", "node2"}
+
+
+@pytest.mark.parametrize("transport", ["auto", "messages", "rdma"])
+def test_only_the_first_node_needs_the_plans(cluster, transport):
+    for node in NODES[1:]:
+        cluster.unmount_data(node)
+    options = ["--plans", transport, "--schedule", "static"]
+    said = finish(cluster.run(*options, env=WINDOWS_OVER_TCP)).stderr
+    assert ("node2 and other nodes cannot see the plans, so rank 0 sends them" in said) == (
+        transport == "auto"
+    )
+    check_table()
+    assert hosts_of_buildings() == [node for node in NODES for _ in range(BUILDINGS // 3)]
+
+
+def test_a_window_that_cannot_be_made_is_refused_before_any_work(cluster):
+    said = finish(cluster.run("--plans", "rdma", env={"OMPI_MCA_osc": "sm"}), 1).stderr
+    assert said.count("Use --plans messages") == 1 and not Path("results.h5").exists()
+
+
+def test_a_node_without_the_plans_keeps_its_fields_or_retires_if_it_cannot(cluster):
+    cluster.unmount_data("node2")
+    cluster.hosts["node3"].set_up("mount -t tmpfs -o ro none shared")
+    said = finish(cluster.run("--save-fields", "shared/fields", "--schedule", "static")).stderr
+    assert f"node2 gets its plans from rank 0, but saves their fields itself, in {os.getcwd()}/shared" in said
+    assert "node3 has neither the plans nor a place for their fields" in said
+    check_table()
+    for node in NODES[:2]:
+        saved = subprocess.check_output(cluster.hosts[node].inside("ls", "shared/fields"), text=True).split()
+        assert set(saved) == {
+            f"b{k}_field.npy" for k, host in enumerate(hosts_of_buildings()) if host == node
+        }
 
 
 def test_node_local_plans_at_one_path_must_be_the_same_plans(cluster):

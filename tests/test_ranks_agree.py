@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+from mpmd import launch_ranks
 from program import MPIRUN, PROGRAM, UNBOUND, environment, finish, heatfarm, read_group
 
 RUN = "run A -o r.h5"
@@ -17,14 +18,12 @@ COUNT = 20
 
 def launch(*lines, code=0):
     """One rank per line: the words for the program, after "FOLDER:" if it starts elsewhere."""
-    words = []
+    ranks = []
     for line in lines:
         folder, _, arguments = line.rpartition(":")
-        words += [":", "-np", "1", "env", "--chdir", folder or ".", PROGRAM, *shlex.split(arguments)]
-        words += ["--device", "cpu"] * ("--kernel" not in arguments)
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    process = subprocess.Popen([*MPIRUN, *words[1:]], env=environment(UNBOUND), encoding="utf-8", **streams)
-    return finish(process, code).stderr
+        device = ["--device", "cpu"] * ("--kernel" not in arguments)
+        ranks.append(["env", "--chdir", folder or ".", PROGRAM, *shlex.split(arguments), *device])
+    return launch_ranks(*ranks, code=code)
 
 
 def files():
@@ -142,11 +141,6 @@ def test_a_pack_is_compared_by_its_plans():
     check_refusal([RUN, "run B.h5 -o r.h5"], "building b0 in rank 1's B.h5")
     launch("run A.h5 -o r.h5 --schedule static", RUN)
     assert list(read_group("r.h5", "workers")["buildings"]) == [COUNT // 2] * 2
-
-
-def test_a_rank_without_plans_still_retires():
-    assert "cannot see the plans in absent" in launch(RUN, "run absent -o r.h5")
-    assert list(read_group("r.h5", "workers")["buildings"]) == [COUNT]
 
 
 def test_another_version_is_refused():

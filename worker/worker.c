@@ -14,31 +14,46 @@
 /* How long closing waits for threads that are in a file. */
 static const double CLOSING_SECONDS = 0.05;
 
-struct Worker {
+static const Ceilings UNMEASURED = {NAN, NAN, NAN};
+
+/* Rows with large tables leave a buffer that is not worth keeping. */
+enum { KEPT_ROW_BYTES = 4 << 20 };
+
+/* A cancelled building's thread may outlive the worker, so each building holds a reference. */
+typedef struct {
     Job job;
+    atomic_int references;
+} SharedJob;
+
+struct Worker {
+    SharedJob *shared;
     Pool *pool;
     Event *news;
     uint64_t location; /* of the source, from before any plan was read */
     size_t held;       /* buildings that are neither collected, recalled nor cancelled */
+    bool retired;
 
     pthread_mutex_t lock; /* guards all below */
     Buffer rows;          /* packed, and waiting to be collected */
     size_t row_count;
     bool broken;
+    bool solver_broke; /* and not the saving of a field */
     Error fault;
 };
 
-/* A building. Once it is cancelled its thread may outlive the worker, so it has its own copy of the job. */
 typedef struct {
     Request request;
     Worker *worker;
-    Job job;
+    SharedJob *shared;
+    Source *source;
+    uint64_t location; /* 0 for a shipped plan, whose stamp includes it */
     uint32_t task;
     double zero;
     PlanStamp stamp;
     uint64_t hash, field_checksum;
     double magnitude;
     unsigned walls_replaced;
+    bool stored; /* or tried to be */
     char id[];
 } BuildingRequest;
 
@@ -46,22 +61,29 @@ static BuildingRequest *building_of(Request *request) {
     return CONTAINER_OF(request, BuildingRequest, request);
 }
 
+static void release_job(SharedJob *shared) {
+    if (--shared->references > 0)
+        return;
+    source_release(shared->job.source);
+    free(shared);
+}
+
 static void free_building(BuildingRequest *building) {
     buffer_free(&building->request.problem.tables);
-    source_release(building->job.source);
+    source_release(building->source);
+    release_job(building->shared);
     free(building);
 }
 
 static int64_t grid_cells(Request *request) {
     const BuildingRequest *building = building_of(request);
-    return source_size(building->job.source, building->id, SIZE_GRID);
+    return source_size(building->source, building->id, SIZE_GRID);
 }
 
 static bool load(Request *request, Plan *plan, Error *error) {
     BuildingRequest *building = building_of(request);
-    const Job *job = &building->job;
-    building->stamp = source_stamp(job->source, building->id);
-    if (!source_load(job->source, building->id, &job->settings, plan, error))
+    building->stamp = source_stamp(building->source, building->id);
+    if (!source_load(building->source, building->id, &building->shared->job.settings, plan, error))
         return false;
     building->hash = plan->hash;
     building->magnitude = plan->magnitude;
@@ -71,7 +93,8 @@ static bool load(Request *request, Plan *plan, Error *error) {
 
 static bool store(Request *request, const Plan *plan, Error *error) {
     BuildingRequest *building = building_of(request);
-    return field_save(plan, building->job.fields, building->id, &building->field_checksum, error);
+    building->stored = true;
+    return field_save(plan, building->shared->job.fields, building->id, &building->field_checksum, error);
 }
 
 static Row make_row(const BuildingRequest *building, Outcome outcome) {
@@ -83,7 +106,7 @@ static Row make_row(const BuildingRequest *building, Outcome outcome) {
     if (outcome == OUTCOME_SOLVED)
         row.answer = problem->answer;
     row.input_stamp = building->stamp.content;
-    row.input_location = building->worker->location + building->stamp.files;
+    row.input_location = building->location + building->stamp.files;
     row.field_checksum = building->field_checksum;
     row.magnitude = building->magnitude;
     row.plan_hash = building->hash;
@@ -103,8 +126,7 @@ static void deliver(const BuildingRequest *building, Outcome outcome, const Erro
         reason = *error;
         advise(&reason);
         if (error->code == ERROR_GPU_MEMORY)
-            error_set(&reason, "%s: %s", source_locate(building->job.source, building->id).text,
-                      reason.message);
+            error_set(&reason, "%s: %s", source_locate(building->source, building->id).text, reason.message);
         row.error = reason.message;
     }
     pthread_mutex_lock(&worker->lock);
@@ -113,6 +135,7 @@ static void deliver(const BuildingRequest *building, Outcome outcome, const Erro
         worker->row_count++;
     } else if (!worker->broken) {
         worker->broken = true;
+        worker->solver_broke = !building->stored;
         worker->fault = *error;
     }
     pthread_mutex_unlock(&worker->lock);
@@ -137,15 +160,18 @@ Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, 
                                    .batch = job->batch,
                                    .streams = job->streams};
     Worker *worker = malloc(sizeof *worker);
-    Pool *pool = worker || fail_memory(error) ? pool_open(kernel, &options, error) : NULL;
+    SharedJob *shared = malloc(sizeof *shared);
+    Pool *pool = (worker && shared) || fail_memory(error) ? pool_open(kernel, &options, error) : NULL;
     if (!pool) {
+        free(shared);
         free(worker);
         advise(error);
         return NULL;
     }
-    *worker = (Worker){
-        .job = *job, .pool = pool, .news = news, .location = fingerprint_location(job->source->name)};
+    *shared = (SharedJob){.job = *job, .references = 1};
     source_retain(job->source);
+    *worker = (Worker){
+        .shared = shared, .pool = pool, .news = news, .location = fingerprint_location(job->source->name)};
     pthread_mutex_init(&worker->lock, NULL);
     return worker;
 }
@@ -153,7 +179,7 @@ Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, 
 WorkerInfo worker_describe(const Worker *worker) {
     const Solver *solver = pool_solver(worker->pool);
     WorkerInfo info = {.device = solver->kernel->device,
-                       .ceilings = {NAN, NAN, NAN},
+                       .ceilings = UNMEASURED,
                        .width = solver->width,
                        .prefetch_depth = solver->prefetch_depth};
     text_copy(info.kernel, sizeof info.kernel, solver->kernel->name);
@@ -162,23 +188,29 @@ WorkerInfo worker_describe(const Worker *worker) {
 }
 
 Ceilings worker_measure(Worker *worker) {
-    return solver_measure(pool_solver(worker->pool));
+    return worker->retired ? UNMEASURED : solver_measure(pool_solver(worker->pool));
 }
 
-bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, Error *error) {
+bool worker_submit(Worker *worker, uint32_t task, const char *id, Source *shipped, double zero,
+                   Error *error) {
+    if (worker->retired)
+        return true;
+    const Job *job = &worker->shared->job;
     const size_t id_bytes = strlen(id) + 1;
     BuildingRequest *building = malloc(sizeof *building + id_bytes);
     if (!building)
         return fail_memory(error);
-    *building = (BuildingRequest){
-        .request = {.type = &building_type, .problem.wants_field = worker->job.fields != NULL},
-        .worker = worker,
-        .job = worker->job,
-        .task = task,
-        .zero = zero,
-        .magnitude = NAN};
+    *building =
+        (BuildingRequest){.request = {.type = &building_type, .problem.wants_field = job->fields != NULL},
+                          .worker = worker,
+                          .shared = worker->shared,
+                          .source = source_retain(shipped ? shipped : job->source),
+                          .location = shipped ? 0 : worker->location,
+                          .task = task,
+                          .zero = zero,
+                          .magnitude = NAN};
     memcpy(building->id, id, id_bytes);
-    source_retain(building->job.source);
+    worker->shared->references++;
     if (!pool_submit(worker->pool, &building->request, error)) {
         free_building(building);
         return advise(error);
@@ -189,10 +221,11 @@ bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, E
 
 bool worker_collect(Worker *worker, Buffer *rows, Error *error) {
     pthread_mutex_lock(&worker->lock);
-    const bool whole = !worker->rows.failed || fail_memory(error), broken = worker->broken;
+    const bool whole = !worker->rows.failed || fail_memory(error),
+               broken = worker->broken && !worker->retired;
     if (whole && worker->row_count > 0) {
         buffer_append(rows, worker->rows.data, worker->rows.size);
-        buffer_clear(&worker->rows);
+        (worker->rows.capacity > KEPT_ROW_BYTES ? buffer_free : buffer_clear)(&worker->rows);
         worker->held -= worker->row_count;
         worker->row_count = 0;
     }
@@ -202,8 +235,18 @@ bool worker_collect(Worker *worker, Buffer *rows, Error *error) {
     return whole && !broken;
 }
 
+bool worker_retire(Worker *worker) {
+    pthread_mutex_lock(&worker->lock);
+    worker->retired = worker->solver_broke && !worker->rows.failed &&
+                      pool_solver(worker->pool)->kernel->device == DEVICE_CUDA;
+    pthread_mutex_unlock(&worker->lock);
+    if (worker->retired)
+        worker_cancel(worker);
+    return worker->retired;
+}
+
 bool worker_is_idle(const Worker *worker) {
-    return worker->held == 0;
+    return worker->held == 0 && !worker->retired;
 }
 
 size_t worker_recall(Worker *worker, uint32_t *tasks, size_t most) {
@@ -225,7 +268,7 @@ void worker_cancel(Worker *worker) {
 
 void worker_close(Worker *worker) {
     pool_close(worker->pool, CLOSING_SECONDS);
-    source_release(worker->job.source);
+    release_job(worker->shared);
     buffer_free(&worker->rows);
     pthread_mutex_destroy(&worker->lock);
     free(worker);

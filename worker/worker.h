@@ -26,17 +26,22 @@ Worker *worker_open(const Job *job, const Kernel *kernel, int gpu, int threads, 
 /* All but its rank and host. Its ceilings are NaN. */
 WorkerInfo worker_describe(const Worker *worker);
 
-/* For an idle worker. */
+/* For an idle worker. NaN if it is retired. */
 Ceilings worker_measure(Worker *worker);
 
-/* Queues a building under the master's number for it, copying its ID. Buildings start in this order. The
- * row's times will count from `zero`, on clock_now(). */
-bool worker_submit(Worker *worker, uint32_t task, const char *id, double zero, Error *error);
+/* Queues a building under the master's number for it, copying its ID. Buildings start in this order. Its plan
+ * comes from `shipped`, which is retained; or if that is NULL, from the job's source. The row's times will
+ * count from `zero`, on clock_now(). */
+bool worker_submit(Worker *worker, uint32_t task, const char *id, Source *shipped, double zero, Error *error);
 
 /* Appends the finished buildings to `rows`, oldest first, as row_pack() does. A bad plan is a failed row.
  * This itself fails only once the worker is broken (a GPU error, a field that cannot be saved), and even
  * then hands over what finished. */
 bool worker_collect(Worker *worker, Buffer *rows, Error *error);
+
+/* If it is the worker's GPU that is broken: cancels, and returns true. The worker then drops whatever is
+ * submitted, collecting no longer fails, and it is never idle. */
+bool worker_retire(Worker *worker);
 
 /* Whether every building has been collected, recalled or cancelled. */
 bool worker_is_idle(const Worker *worker);

@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/fingerprint.h"
 #include "common/machine.h"
 #include "common/text.h"
 #include "worker/advice.h"
 
 const char *const device_choice_names[] = {"auto", "cpu", "cuda", NULL};
+const char *const transport_names[] = {"auto", "shared", "messages", "rdma", NULL};
 
 #define WARN(set, ...) (buffer_printf(&(set)->warnings, __VA_ARGS__), buffer_append(&(set)->warnings, "", 1))
 
@@ -17,13 +19,35 @@ void worker_set_init(WorkerSet *set) {
 }
 
 /* Looks for a plan, not for the folder: an unmounted file system often leaves an empty one. */
-static bool sees_data(WorkerSet *set, const char *sample) {
-    if (*sample ? source_has(set->job->source, sample) : access(set->job->source->name, X_OK) == 0)
+static bool sees_data(const WorkerSet *set, const char *sample) {
+    return *sample ? source_has(set->job->source, sample) : access(set->job->source->name, X_OK) == 0;
+}
+
+/* A node without the plans' file system may well lack that of the fields too. */
+static bool can_save_fields(WorkerSet *set) {
+    Error error;
+    if (!set->job->fields || files_make_folder(set->job->fields, &error))
         return true;
+    WARN(set, "%s has neither the plans nor a place for their fields, so it solves nothing: %s", set->host,
+         error.message);
+    return false;
+}
+
+/* Settles where this rank's plans come from. False if from nowhere. */
+static bool find_plans(WorkerSet *set, const char *sample) {
+    const PlanTransport transport = set->request->transport;
+    set->shipped = transport_always_ships(transport, set->rank);
+    if (set->shipped || sees_data(set, sample))
+        return true;
+    const bool master_has_plans = *sample;
+    set->shipped = transport == PLANS_AUTO && master_has_plans;
+    if (set->shipped)
+        return can_save_fields(set);
     WARN(set,
-         "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put "
-         "the plans on a file system that every node mounts.",
-         set->host, set->job->source->name);
+         "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put the "
+         "plans on a "
+         "file system that every node mounts%s.",
+         set->host, set->job->source->name, master_has_plans ? ", or leave out --plans shared" : "");
     return false;
 }
 
@@ -36,7 +60,7 @@ static int cpu_threads(const WorkerSet *set) {
 void worker_set_take_inventory(WorkerSet *set, const char *sample, Inventory *inventory) {
     const ResourceRequest *request = set->request;
     *inventory = (Inventory){.threads = cpu_threads(set), .cpus = machine_affinity()};
-    inventory->solves = !(request->dedicated_master && set->rank == 0) && sees_data(set, sample);
+    inventory->solves = !(request->dedicated_master && set->rank == 0) && find_plans(set, sample);
     if (!inventory->solves || request->device == CHOICE_CPU)
         return;
     bool present = false;
@@ -148,8 +172,12 @@ static bool open_gpus(WorkerSet *set, const Inventory *inventory, const GpuAssig
     warn_of_openmp(set, threads);
     for (int k = 0; k < assignment->gpu_count; k++) {
         const int share = assign_threads(threads, assignment->gpu_count, k);
-        if (!add_worker(set, kernel, assignment->ordinals[k], share, error))
+        if (add_worker(set, kernel, assignment->ordinals[k], share, error))
+            continue;
+        if (!set->job->tolerate_failures)
             return false;
+        WARN(set, "GPU %d on %s is retired, since it cannot be opened: %s", assignment->ordinals[k],
+             set->host, error->message);
     }
     return true;
 }
@@ -165,6 +193,12 @@ bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, in
         return fail(error, "%s has no GPU to solve on: %s", set->host, set->no_gpu.message);
     if (set->job->fields && !files_make_folder(set->job->fields, error))
         return false;
+    if (set->job->fields && set->shipped && !set->beside_master)
+        WARN(set,
+             "%s gets its plans from rank 0, but saves their fields itself, in %s. Unless that folder is "
+             "shared, "
+             "collect them from there.",
+             set->host, fingerprint_path(set->job->fields).text);
     usage_meter_open(&set->meter, inventories, count, place, &assignment);
     if (assignment.node_gpus > 0 ? open_gpus(set, inventory, &assignment, error)
                                  : open_threads(set, inventory, &assignment, error))
@@ -176,6 +210,7 @@ void worker_set_describe(WorkerSet *set, Buffer *infos) {
     for (int k = 0; k < set->count; k++) {
         WorkerInfo info = worker_describe(set->workers[k]);
         info.rank = set->rank;
+        info.shipped = set->shipped;
         text_copy(info.host, sizeof info.host, set->host);
         Error none;
         const Kernel *best = set->request->kernel ? kernel_best(info.device, &none) : NULL;

@@ -10,6 +10,18 @@ typedef enum { CHOICE_AUTO, CHOICE_CPU, CHOICE_CUDA } DeviceChoice;
 /* NULL-terminated, in the order of the enumeration. */
 extern const char *const device_choice_names[];
 
+/* How plans reach the ranks other than 0. With PLANS_AUTO, a rank reads its own if it can, and otherwise gets
+ * messages. */
+typedef enum { PLANS_AUTO, PLANS_SHARED, PLANS_MESSAGES, PLANS_RDMA } PlanTransport;
+
+/* NULL-terminated, in the order of the enumeration. */
+extern const char *const transport_names[];
+
+/* Whether that rank leaves the plans to rank 0, without so much as looking for them. */
+static inline bool transport_always_ships(PlanTransport transport, int rank) {
+    return rank != 0 && (transport == PLANS_MESSAGES || transport == PLANS_RDMA);
+}
+
 /* What the user asked to solve with. */
 typedef struct {
     DeviceChoice device;
@@ -18,6 +30,7 @@ typedef struct {
     int team;             /* threads per building on a CPU; 0 for automatic */
     int64_t buildings;    /* to solve, on rank 0 alone; left 0, it makes no teams automatically */
     bool dedicated_master;
+    PlanTransport transport;
 } ResourceRequest;
 
 /* Whether its workers can be teams. */
@@ -28,13 +41,15 @@ typedef struct {
     const Job *job;
     const ResourceRequest *request;
     int rank, ranks;
-    bool launched;    /* by mpirun or its kin */
-    JobSize job_size; /* between the two steps */
+    bool launched;      /* by mpirun or its kin */
+    bool beside_master; /* on rank 0's node */
+    JobSize job_size;   /* between the two steps */
 
     char host[sizeof(WorkerInfo){0}.host];
     Buffer warnings; /* each ended by NUL; ranks that find the same say it in the same words */
     Error no_gpu;    /* why this rank sees none */
     Event news;      /* signalled by any of the workers */
+    bool shipped;    /* their plans come from rank 0 */
     Worker **workers;
     int count;
     int cpu_threads; /* of all its CPU workers */
@@ -43,8 +58,8 @@ typedef struct {
 
 void worker_set_init(WorkerSet *set);
 
-/* Looks at what this rank has. `sample` is a building whose files rank 0 can see, or "": a rank that
- * cannot see them retires, with a warning. */
+/* Looks at what this rank has. `sample` is a building whose files rank 0 can see, or "". A rank that cannot
+ * see them has its plans shipped; or where that cannot be, it retires with a warning. */
 void worker_set_take_inventory(WorkerSet *set, const char *sample, Inventory *inventory);
 
 /* Opens this rank's share of its node, which may be nothing. Its own inventory is inventories[place]. */

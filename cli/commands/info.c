@@ -6,7 +6,7 @@
 #include "common/formats/json.h"
 #include "common/machine.h"
 #include "common/version.h"
-#include "farm/comm.h"
+#include "farm/mpi/comm.h"
 #include "kernels/gpus.h"
 #include "kernels/kernel.h"
 #include "results/results.h"

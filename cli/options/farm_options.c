@@ -43,6 +43,11 @@ const Option farm_options[] = {
      AT(job.batch)},
     {"streams", "N", "GPU launches in flight; default adaptive", option_count, AT(job.streams)},
     {"dedicated-master", NULL, "Rank 0 solves nothing", option_switch, AT(resources.dedicated_master)},
+    {"plans", NULL,
+     "How plans reach the other ranks: each reads its own, or rank 0 sends them, or they are fetched from "
+     "its "
+     "memory. With auto, a node that cannot read them gets messages",
+     option_choice, AT(resources.transport), transport_names},
     {"resume", NULL, "Keep what an earlier run finished, and do the rest", option_switch, AT(resume)},
     {"overwrite", NULL, "Start again, in place of an earlier result", option_switch, AT(overwrite)},
     {"label", "TEXT", "A name for the run, which compare and report show", option_text, AT(label)},
@@ -120,6 +125,7 @@ void farm_options_finish(const Command *command, FarmOptions *options, const cha
                         "Raise the one or lower the other.",
                         resources->team, resources->threads);
     options->data = data;
+    options->policy.is_timed = options->is_study;
     options->policy.fields = options->job.fields;
     const Settings given = options->job.settings;
     settings_options_finish(command, &options->job.settings);
@@ -130,14 +136,18 @@ void farm_options_finish(const Command *command, FarmOptions *options, const cha
 }
 
 void farm_options_warn_unused(const FarmOptions *options, const WorkerInfo *workers, int count) {
-    bool any_gpu = false, any_team = false;
+    bool any_gpu = false, any_team = false, any_shipped = false;
     for (int k = 0; k < count; k++) {
         any_gpu |= workers[k].device == DEVICE_CUDA;
+        any_shipped |= workers[k].shipped;
         any_team |= worker_set_allows_teams(kernel_named(workers[k].kernel));
     }
     if (options->resources.team > 1 && !any_team)
         option_warn("--threads-per-building has no effect on the %s kernel, only on the tuned CPU kernels.",
                     workers->kernel);
+    if (transport_always_ships(options->resources.transport, 1) && !any_shipped)
+        option_warn("--plans %s has no effect, since no rank but the first is solving.",
+                    transport_names[options->resources.transport]);
     if (options->job.batch > 0 && !any_gpu)
         option_warn("--batch has no effect, since no GPU is solving.");
     if (options->job.streams > 0 && !any_gpu)

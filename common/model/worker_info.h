@@ -1,6 +1,7 @@
 /* What a worker is, as told to the master and kept in the result file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef enum { DEVICE_CPU, DEVICE_CUDA } Device;
@@ -23,10 +24,11 @@ typedef struct {
     char model[96]; /* the processor's or the GPU's name */
     Ceilings ceilings;
     char best_kernel[24]; /* the fastest that its node has for that device; "" in files of 0.2.0 and before */
-    /* These two are for scheduling, and are not recorded. */
+    /* These are for the master, and are not recorded. */
     int32_t width; /* buildings that it works on at once: 1 on a CPU */
     int32_t
         prefetch_depth; /* buildings that it should hold, started or not, to stay busy: at least `width` */
+    bool shipped;       /* its plans come from rank 0 */
 } WorkerInfo;
 
 /* A CPU worker holds the building that it solves, and the next. */

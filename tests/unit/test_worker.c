@@ -47,7 +47,7 @@ static void close_worker(Fixture *fixture) {
 
 static void submit(Worker *worker, uint32_t task, const char *id) {
     Error error;
-    CHECK_OK(worker_submit(worker, task, id, clock_now(), &error), error);
+    CHECK_OK(worker_submit(worker, task, id, NULL, clock_now(), &error), error);
     CHECK(!worker_is_idle(worker));
 }
 

@@ -1,0 +1,35 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include <mpi.h>
+
+#include "common/list.h"
+#include "farm/mpi/comm.h"
+
+struct Comm {
+    int rank, ranks;
+    bool uses_mpi, broken;
+    Buffer node_ranks; /* ints */
+
+    List incoming, collective, outgoing; /* of transfers; the second has incoming ones too */
+    List abandoned;                      /* to or from dead ranks; MPI may still touch their bytes */
+
+    bool survives_deaths;
+    bool *dead;       /* by rank */
+    int deaths;       /* of those */
+    int acknowledged; /* failures, of those that MPI has reported */
+};
+
+/* Waits for what is under way between living ranks. The rest is freed once MPI has ended. */
+void transfers_finish(Comm *comm);
+void transfers_free(Comm *comm);
+
+/* Whether MPI was launched to outlive its ranks. If so, its calls return their errors from now on. */
+bool deaths_tolerate(void);
+
+/* Takes the outcome of a call that involves `peer`, which may be MPI_ANY_SOURCE. False if a death was in the
+ * way. Any other error ends the job. */
+bool deaths_check(Comm *comm, int outcome, int peer);
+
+/* Asks MPI who has died. */
+void deaths_poll(Comm *comm);

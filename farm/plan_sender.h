@@ -1,0 +1,39 @@
+/* On rank 0: sends plans after their assignments, to the ranks that do not read their own. Each rank's go out
+ * as they are read, and the ranks take turns. No call waits.
+ *
+ * A plan counts against a budget until its rank has sent a receipt, so memory is bounded however many ranks
+ * there are; and one rank gets only a part of the budget, so a stopped rank stops nobody else. */
+#pragma once
+
+#include "common/event.h"
+#include "common/model/source.h"
+#include "farm/mpi/window.h"
+#include "farm/protocol.h"
+
+/* Some 2000 real plans. It is half of what a container's /dev/shm holds by default. */
+enum { PLAN_WINDOW_BYTES = 32 << 20 };
+
+typedef struct PlanSender PlanSender;
+
+/* With a `window`, of PLAN_WINDOW_BYTES, plans go there if they fit. `news` is signalled when polling is due.
+ */
+PlanSender *plan_sender_open(Comm *comm, Window *window, Source *source, Event *news, Error *error);
+
+/* Queues the plan of a task that has just been assigned to the worker in `header`. Copies the ID. */
+bool plan_sender_add(PlanSender *sender, int rank, MessageHeader header, uint32_t task, const char *id,
+                     Error *error);
+
+/* Forgets those tasks' plans, unless they have been sent. */
+void plan_sender_drop(PlanSender *sender, int rank, TaskSelection tasks);
+
+/* Takes a MESSAGE_RECEIPTS. */
+void plan_sender_receipts(PlanSender *sender, const Message *message);
+
+/* The rank has died, so no receipt will come. */
+void plan_sender_forget(PlanSender *sender, int rank);
+
+/* Sends what has been read, and starts further reads. Fails if none can be started. */
+bool plan_sender_poll(PlanSender *sender, Error *error);
+
+/* NULL is fine. */
+void plan_sender_close(PlanSender *sender);

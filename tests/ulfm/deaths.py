@@ -1,0 +1,208 @@
+"""Ranks die under Open MPI 5, and the job goes on. `make test-ulfm` builds the program and runs these."""
+
+import contextlib
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import oracle
+import pytest
+from processes import ranks_of, wait_for_exit
+from program import BUILD, UNBOUND, environment, finish, heatfarm, read_group, wait_until
+from stuck import COUNT, RUN, StuckPlans, wait_for_rows
+
+KILLS = int(os.environ.get("HEATFARM_KILLS", "8"))
+SEED = int(os.environ.get("HEATFARM_SEED", "1"))
+MPIRUN = Path(os.environ["HEATFARM_ULFM"], "bin/mpirun")
+PROGRAM = BUILD / "ulfm/heatfarm"
+
+
+@pytest.fixture
+def start():
+    """Starts jobs, and ends any that a failed test leaves behind."""
+    jobs = []
+
+    def start_job(*words, ranks, tolerant=True):
+        line = [MPIRUN, *["--with-ft", "ulfm"] * tolerant, "-np", ranks, PROGRAM, *words]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        jobs.append(subprocess.Popen(map(str, line), env=environment(UNBOUND), encoding="utf-8", **streams))
+        return jobs[-1]
+
+    yield start_job
+    for job in jobs:
+        if job.poll() is None:
+            kill(*ranks_of(job, PROGRAM).values())
+            job.kill()
+
+
+def kill(*pids):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_for_exit(pids)
+
+
+def has_open(pid, path):
+    with contextlib.suppress(OSError):
+        return any(os.readlink(link) == str(path.resolve()) for link in Path(f"/proc/{pid}/fd").iterdir())
+    return False
+
+
+@contextlib.contextmanager
+def reader_of(job, pipe):
+    """Waits until a rank reads the pipe, and gives its pid. It goes on waiting for bytes meanwhile."""
+    found = []
+
+    def find():
+        assert job.poll() is None, finish(job, None).stderr
+        found.extend(pid for pid in ranks_of(job, PROGRAM).values() if has_open(pid, pipe))
+        return found
+
+    with open(pipe, "r+b", buffering=0) as end:
+        wait_until(find)
+        yield found[0], end
+
+
+def kill_readers(job, pipe, count):
+    """Makes a plan that kills each rank that loads it. The pipe stays open, so that no rank sees its end."""
+    with open(pipe, "r+b", buffering=0):
+        for _ in range(count):
+            with reader_of(job, pipe) as (pid, _):
+                kill(pid)
+
+
+def table():
+    return heatfarm("export", "r.h5").stdout
+
+
+def named_dead(said):
+    return sorted(int(rank) for rank in re.findall(r"warning: rank (\d+) (?:on \S+ )?has died", said))
+
+
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+def test_a_plan_that_kills_its_rank_fails_alone_after_three_deaths(start, schedule):
+    plans = StuckPlans(stuck=4)
+    job = start(*RUN, "--dedicated-master", "--threads", 2, "--schedule", schedule, ranks=5)
+    kill_readers(job, plans.pipe, 3)
+    said = finish(job, 3).stderr
+    assert len(named_dead(said)) == 3 and "building b4 failed: three ranks died" in said
+    assert read_group("r.h5")["status"] == ["failed" if k == 4 else "solved" for k in range(COUNT)]
+    assert list(read_group("r.h5", "runs")["ranks_lost"]) == [3]
+    plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
+def test_rank_0_is_not_given_a_plan_that_has_killed_twice(start):
+    plans = StuckPlans(stuck=COUNT - 1)
+    job = start(*RUN, "--schedule", "static", ranks=3)
+    kill_readers(job, plans.pipe, 2)
+    assert f"two ranks died while they held building b{COUNT - 1}" in finish(job, 4).stderr
+    plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
+def test_rank_0_finishes_alone_when_all_others_die_while_their_plans_are_being_read(start):
+    plans = StuckPlans(stuck=COUNT - 2)
+    job = start(*RUN, "--schedule", "static", "--plans", "messages", ranks=3)
+    with reader_of(job, plans.pipe):
+        plans.mend()
+        kill(*(pid for rank, pid in ranks_of(job, PROGRAM).items() if rank > 0))
+        assert named_dead(finish(job).stderr) == [1, 2]
+    assert table() == plans.table
+
+
+def test_a_run_without_any_worker_left_is_published_for_resuming(start):
+    plans = StuckPlans(stuck=5)
+    job = start(*RUN, "--dedicated-master", ranks=2)
+    wait_for_rows(5)
+    kill(ranks_of(job, PROGRAM)[1])
+    assert "no worker answers any more" in finish(job, 4).stderr
+    plans.check_that_resuming_finishes(kept=5)
+
+
+@pytest.mark.parametrize("victim", [0, 2])
+def test_a_death_while_starting(start, victim):
+    """Rank 0 is reading the list of buildings, and the others are in a collective."""
+    plans = StuckPlans(stuck=0)
+    plans.mend()
+    os.mkfifo("ids")
+    job = start(*RUN, "--ids", "ids", ranks=4)
+    with reader_of(job, Path("ids")) as (_, pipe):
+        time.sleep(0.5)  # for the others to leave the greeting too
+        kill(ranks_of(job, PROGRAM)[victim])
+        pipe.write(Path("my plans/building_ids.txt").read_bytes())
+    if victim == 0:
+        assert finish(job, 1).stderr.count("rank 0 has died") == 1
+    else:
+        assert named_dead(finish(job).stderr) == [victim] and table() == plans.table
+        assert list(read_group("r.h5", "workers")["rank"]) == [0, 1, 3]
+
+
+@pytest.mark.parametrize(("victim", "tolerant"), [(0, True), (1, False)])
+def test_the_masters_death_or_any_in_a_plain_launch_needs_resuming(start, victim, tolerant):
+    plans = StuckPlans(stuck=COUNT - 1)
+    job = start(*RUN, ranks=3, tolerant=tolerant)
+    wait_for_rows(COUNT - 1)
+    pids = ranks_of(job, PROGRAM)
+    kill(pids[victim])
+    done = finish(job, None)
+    assert done.returncode != 0 and done.stderr.count("rank 0 has died") == tolerant
+    wait_for_exit(pids.values())
+    plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
+def test_a_study_stops_at_a_death(start):
+    plans = StuckPlans(stuck=3)
+    job = start("scale", "my plans", "-o", "study", "--dedicated-master", ranks=3)
+    kill_readers(job, plans.pipe, 1)
+    assert "its times would mean nothing" in finish(job, 4).stderr
+
+
+def test_a_window_is_refused_where_ranks_may_die(start):
+    oracle.write_small_plans("my plans", 2)
+    assert finish(start(*RUN, "--plans", "rdma", ranks=2), 1).stderr.count("Use --plans messages") == 1
+    finish(start(*RUN, "--plans", "rdma", ranks=2, tolerant=False))
+
+
+def await_phase(job, phase):
+    """The lock shows that MPI has started; the journal, that solving has; and the result, that it is over."""
+    sign = Path({"starting": "r.h5.lock", "solving": "r.h5.journal", "ending": "r.h5"}[phase])
+    while not sign.exists() and job.poll() is None:
+        time.sleep(0.0005)
+
+
+def test_seeded_kills_of_workers_all_end_with_the_right_table(start):
+    oracle.write_small_plans("my plans", 200, rows=40, cols=40)
+    words = [*RUN, "--kernel", "reference"]
+    heatfarm(*words)
+    expected, seconds = table(), read_group("r.h5", "runs")["seconds"][0]
+    chance, kills, jobs = random.Random(SEED), Counter(), 0
+    while kills.total() < KILLS:
+        os.unlink("r.h5")
+        ranks = chance.choice([2, 3, 4, 5])
+        options = ["--schedule", chance.choice(["static", "dynamic"]), "--threads", chance.choice([1, 2])]
+        options += ["--plans", chance.choice(["shared", "messages"])]
+        phase = chance.choice(["starting", "solving", "solving", "solving", "ending"])
+        victims = chance.sample(range(1, ranks), chance.choice([1, max(1, ranks - 2)]))
+        pauses = [chance.choice([0, chance.uniform(0, seconds / 8)]) * (phase == "solving") for _ in victims]
+        job = start(*words, *options, ranks=ranks)
+        wait_until(lambda job=job, ranks=ranks: len(ranks_of(job, PROGRAM)) == ranks)
+        pids = ranks_of(job, PROGRAM)
+        await_phase(job, phase)
+        hit = []
+        for victim, pause in zip(victims, pauses, strict=True):
+            time.sleep(pause)
+            if victim in ranks_of(job, PROGRAM):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pids[victim], signal.SIGKILL)
+                    hit.append(victim)
+        named = named_dead(finish(job).stderr)
+        assert table() == expected and set(named) <= set(hit), (jobs, options, phase)
+        assert np.all(read_group("r.h5")["run"] == 0) and not Path("r.h5.journal").exists()
+        kills[phase] += len(named) if phase == "solving" else len(hit)
+        jobs += 1
+    print(f"{kills.total()} kills in {jobs} jobs: {dict(kills)}")
