@@ -1,5 +1,7 @@
 #include "plans/gaps.h"
 
+#include <assert.h>
+
 #include "common/model/runs.h"
 
 /* A plan that is a grid alone counts as having a run for each cell. */
@@ -21,6 +23,7 @@ static bool touches_border(const Plan *plan, uint32_t first, uint32_t end) {
 
 bool gaps_exist(const Plan *plan) {
     const uint32_t cols = (uint32_t)plan->cols, area = (uint32_t)plan->rows * cols;
+    assert(cols > 0);
     size_t below = 0; /* the run that holds the cell below `first` */
     for (uint32_t place = 0, first = 0; first < area; place++) {
         const CellRun run = run_at(plan, place);

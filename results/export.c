@@ -159,8 +159,8 @@ static void write_building(Exporter *exporter, const Row *row, const Schema *sch
 }
 
 static const Schema *schema_named(const char *name) {
-    const Schema *const always_there[] = {&bin_schema, &run_schema, &worker_schema};
-    for (size_t k = 0; k < COUNT_OF(always_there); k++)
+    const Schema *const always_there[] = {&bin_schema, &run_schema, &worker_schema, NULL};
+    for (size_t k = 0; always_there[k]; k++)
         if (strcmp(always_there[k]->name, name) == 0)
             return always_there[k];
     return tables_schema_named(name);

@@ -51,9 +51,10 @@ def test_a_list_in_any_form_gives_the_clean_result(form):
     Path("my list.csv").write_bytes(LISTS[form])
     checked = heatfarm("check", folder, "--ids", "my list.csv")
     assert checked.stdout == "Checked 3 plans: 3 good, 0 bad.\n"
-    assert WARNINGS[form] in checked.stderr if form in WARNINGS else checked.stderr == ""
+    warnings, _ = checked.stderr.split("heatfarm: 3 of the 3 good plans have gaps")
+    assert WARNINGS[form] in warnings if form in WARNINGS else warnings == ""
     rows, messages = run(folder, "--ids", "my list.csv")
-    assert rows["building_id"] == IDS and checked.stderr in messages
+    assert rows["building_id"] == IDS and warnings in messages
     assert list(rows["cells"]) == [small_plan(k)[1].sum() for k in range(3)]
 
 
