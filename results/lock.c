@@ -13,14 +13,16 @@
 
 #include "common/clock.h"
 #include "common/event.h"
+#include "common/text.h"
 #include "results/lock_holder.h"
 
 /* In seconds. */
 #define HEARTBEAT 1.0
-#define SILENCE 6.0    /* without a beat, after which the holder is taken for dead */
-#define LONG_DEAD 600. /* an age of the file that no difference between clocks explains */
-#define GRACE 0.5      /* for a killed holder to finish dying */
-#define SETTLE 0.2     /* for a rival's claim to show, where nothing makes a claim atomic */
+#define SILENCE 6.0     /* without a beat, after which the holder is taken for dead */
+#define LONG_DEAD 600.  /* an age of the file that no difference between clocks explains */
+#define SHORT_WATCH 2.5 /* of a file that looks silent already, to rule out a wrong clock */
+#define GRACE 0.5       /* for a killed holder to finish dying */
+#define SETTLE 0.2      /* for a rival's claim to show, where nothing makes a claim atomic */
 #define POLL 0.05
 
 struct Lock {
@@ -30,19 +32,33 @@ struct Lock {
     Event stop; /* ends the heartbeat */
 };
 
-static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
+static double file_age(const Path *path) {
     struct stat about;
-    const double age = stat(path->text, &about) == 0 ? clock_unix() - (double)about.st_mtime : INFINITY;
-    if (age > LONG_DEAD)
-        return false;
-    /* A file that looks silent already is watched just long enough to rule out a wrong clock. */
-    const double watch = age > SILENCE ? 2.5 * HEARTBEAT : SILENCE;
-    for (const double deadline = clock_now() + watch; clock_now() < deadline; clock_sleep(POLL)) {
+    return stat(path->text, &about) == 0 ? clock_unix() - (double)about.st_mtime : INFINITY;
+}
+
+/* Watches the file for up to `seconds`. True once its line changes, or it is removed. */
+static bool line_changes(const Path *path, const LockHolder *holder, double seconds) {
+    for (const double deadline = clock_now() + seconds; clock_now() < deadline; clock_sleep(POLL)) {
         const LockHolder now = lock_holder_read(path);
         if (!lock_holder_same(&now, holder) || strcmp(now.beats, holder->beats) != 0)
-            return *now.how != '\0';
+            return true;
     }
     return false;
+}
+
+static bool heartbeat_seen(const Path *path, const LockHolder *holder) {
+    const double age = file_age(path);
+    return age <= LONG_DEAD && line_changes(path, holder, age > SILENCE ? SHORT_WATCH : SILENCE) &&
+           *lock_holder_read(path).how;
+}
+
+/* For how long a holder that fcntl() shows has had no heartbeat, or 0 if that is not over `least`. An NFSv3
+ * server keeps the locks of a node that has crashed, until that node comes back. */
+static double time_silent(const Path *path, double least) {
+    const LockHolder holder = lock_holder_read(path);
+    const double age = file_age(path);
+    return age > least && isfinite(age) && !line_changes(path, &holder, SHORT_WATCH) ? age : 0;
 }
 
 /* Whether the holder that the file names is alive, although fcntl() shows none. */
@@ -67,7 +83,9 @@ bool lock_is_held(const ResultPaths *paths) {
     struct flock range = {.l_type = F_WRLCK};
     const bool fcntl_works = fcntl(descriptor, F_OFD_GETLK, &range) == 0;
     close(descriptor);
-    return (fcntl_works && range.l_type != F_UNLCK) || holder_lives(&paths->lock, fcntl_works);
+    if (fcntl_works && range.l_type != F_UNLCK)
+        return time_silent(&paths->lock, LONG_DEAD) == 0;
+    return holder_lives(&paths->lock, fcntl_works);
 }
 
 static bool refuse(const Lock *lock, Error *error) {
@@ -75,6 +93,15 @@ static bool refuse(const Lock *lock, Error *error) {
     char who[sizeof(LockHolder)] = "";
     if (*holder.how)
         snprintf(who, sizeof who, " (process %s on %s)", holder.pid, holder.host);
+    /* The lock is not broken unasked: its holder may only be suspended, and its work would be thrown away. */
+    const double silent = time_silent(&lock->paths.lock, SILENCE);
+    if (silent > 0)
+        return fail(
+            error,
+            "%s is in use by another run%s, but that run looks dead: it has had no heartbeat for %s. "
+            "Unless it is only suspended, remove %s and start again. A file server can keep the locks "
+            "of a node that has crashed.",
+            lock->paths.file.text, who, text_duration(silent).text, lock->paths.lock.text);
     return fail(error, "%s is in use by another run%s. Wait for it to end, or choose another output.",
                 lock->paths.file.text, who);
 }

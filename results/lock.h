@@ -8,8 +8,9 @@
 
 typedef struct Lock Lock;
 
-/* Fails if a live run holds the lock. It may take a few seconds to tell that a holder is dead. That
- * holder's drafts are removed, so that if it was only suspended it has nothing left to rename. */
+/* Fails if a live run holds the lock, or if fcntl() shows a holder at all. It may take a few seconds to tell
+ * that a holder is dead. That holder's drafts are removed, so that if it was only suspended it has nothing
+ * left to rename. */
 Lock *lock_acquire(const ResultPaths *paths, Error *error);
 
 /* As result_paths_check_owner(). Any thread may ask. */

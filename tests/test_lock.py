@@ -1,17 +1,28 @@
 """A writer proves that it still owns its output, and refuses at once an output that it could never own."""
 
 import contextlib
+import fcntl
 import itertools
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import oracle
 import pytest
 from hosts import Host
-from outputs import export, faults, files, held_run, run
-from program import DEADLINE, command_line, environment, finish, read_attributes, start
+from outputs import export, faults, files, held_run, killed_run, run
+from program import (
+    DEADLINE,
+    command_line,
+    environment,
+    finish,
+    heatfarm_json,
+    read_attributes,
+    read_group,
+    start,
+)
 
 WRITERS = {
     "run": ["run", "plans", "-o", "out.h5", "--device", "cpu", "--threads", 1, "--overwrite"],
@@ -79,6 +90,33 @@ def test_a_run_whose_lock_is_removed_keeps_its_rows():
         Path("out.h5.lock").unlink()
         assert "out.h5.lock is gone" in finish(first, 1).stderr
     assert len(export(code=4).splitlines()) == 1 + 3
+
+
+def test_a_lock_that_a_file_server_keeps_for_a_crashed_node_is_explained():
+    run(out="part.h5")
+    killed_run("b3", 3)
+    with open("out.h5.lock", "w") as lock:
+        print("heatfarm fcntl 4242 node17 1790000000.000000 0000000012", file=lock, flush=True)
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        os.utime(lock.fileno(), (time.time() - 3 * 86400 - 5,) * 2)
+        refused = [start(*words) for words in WRITERS.values()]
+        assert heatfarm_json("status", "out.h5")["state"] == "stopped"
+        for process in refused:
+            said = finish(process, 1).stderr
+            assert "(process 4242 on node17), but that run looks dead" in said and "for 72 h" in said
+            assert "remove out.h5.lock" in said and "Wait for it" not in said
+        Path("out.h5.lock").unlink()
+        run("--resume")
+    assert list(read_group("out.h5")["run"]) == [0, 0, 0, 1]
+
+
+def test_a_holder_with_a_heartbeat_is_not_called_dead_for_an_old_time_stamp():
+    with held_run("b3", 3):
+        second = start(*WRITERS["run"])
+        while second.poll() is None:  # as if the file server's clock were wrong
+            os.utime("out.h5.lock", (0, 0))
+            time.sleep(0.01)
+        assert "Wait for it to end" in finish(second, 1).stderr
 
 
 def test_a_lock_whose_inode_keeps_changing_is_an_error():
