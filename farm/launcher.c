@@ -1,83 +1,174 @@
+/* A launcher announces each rank in environment variables, and whatever that rank starts inherits them. Most
+ * often that is right, as for a wrapper script. It is wrong for three kinds of process, which would wait in
+ * MPI's start for ranks that never come:
+ *
+ *   - a command typed into the shell of `srun -n 4 --pty bash`, since only task 0 has that shell;
+ *   - a command in a batch script that was submitted from a task, since sbatch passes the variables on;
+ *   - a child of a process that has started MPI itself, since a rank can start it only once.
+ *
+ * The variables are the same in all of these, so they are told apart by the processes above this one. */
 #include "farm/launcher.h"
 
+#include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "common/error.h"
 #include "common/machine.h"
 #include "common/message.h"
+#include "farm/process.h"
+
+typedef struct {
+    const char *sign, *rank, *size;
+    bool from_srun; /* these may be srun's, through one of its MPI plugins */
+} Launcher;
 
 /* The innermost launcher comes first: mpirun inside a Slurm job sees Slurm's variables too. */
-static const struct {
-    const char *sign, *rank, *size;
-} launchers[] = {
+static const Launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
-    {"PMI_RANK", "PMI_RANK", "PMI_SIZE"},
     {"PMI_ID", "PMI_ID", "PMI_SIZE"},
+    {"MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE"}, /* Hydra, the launcher of MPICH and Intel MPI */
+    {"PMI_RANK", "PMI_RANK", "PMI_SIZE", .from_srun = true},
     {"PALS_RANKID", "PALS_RANKID", "PMI_SIZE"},
     {"ALPS_APP_PE", "ALPS_APP_PE", "PMI_SIZE"},
     /* A batch script has SLURM_PROCID too, but only a step that srun started has this count. */
-    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .from_srun = true},
     {"PMIX_RANK", "PMIX_RANK", "PMIX_SIZE"},
 };
 
-static int find_launcher(void) {
-    if (machine_setting("HEATFARM_MPI", 1) == 0)
-        return -1;
-    for (int k = 0; k < (int)COUNT_OF(launchers); k++)
-        if (getenv(launchers[k].sign))
-            return k;
-    return -1;
+static bool is_srun(const Launcher *launcher) {
+    return launcher->from_srun &&
+           machine_setting(launcher->size, 0) == machine_setting("SLURM_STEP_NUM_TASKS", -1);
 }
 
-bool launcher_present(void) {
-    return find_launcher() >= 0;
+/* Whether the other tasks of the step that the variables describe do not run this command. */
+static bool is_outside_step(void) {
+    const Process task = process_find(machine_setting("SLURM_TASK_PID", 0));
+    if (process_command_has(task.pid, "/slurm_script") || process_command_has(task.parent, ".batch]"))
+        return true;
+    if (!getenv("SLURM_PTY_PORT") || machine_setting("SLURM_PROCID", 0) != 0 || task.pid == getpid())
+        return false;
+    if (!task.pid)
+        return true;
+    /* A step that is started from the shell inherits SLURM_PTY_PORT, but not the terminal. */
+    if (!task.has_terminal)
+        return false;
+    /* An interactive shell gives each command a process group. A script under --pty does not, and runs in
+     * every task, unless the node's other tasks have ended already. */
+    const char *local_tasks = getenv("SLURM_GTIDS");
+    return getpgrp() != task.pid || (local_tasks && strchr(local_tasks, ',') && process_is_only_child(&task));
 }
 
-bool launcher_needs_mpi(void) {
-    const int found = find_launcher();
-    return machine_setting("HEATFARM_MPI", found >= 0 && machine_setting(launchers[found].size, 0) != 1);
+static bool starts_ranks(const Process *process) {
+    static const char *const prefixes[] = {"mpirun", "mpiexec", "mpispawn",   "hydra_", "pmi_proxy",
+                                           "orte",   "prte",    "slurmstepd", "flux"};
+    for (size_t k = 0; k < COUNT_OF(prefixes); k++)
+        if (strncmp(process->name.text, prefixes[k], strlen(prefixes[k])) == 0)
+            return true;
+    return false;
 }
 
-int launcher_rank(void) {
-    const int found = find_launcher();
-    return found < 0 ? 0 : machine_setting(launchers[found].rank, 0);
+/* The nearest process between this one and its launcher that has an MPI library loaded and, if `started`,
+ * also the shared memory that MPI sets up as it starts. Its `pid` is 0 if there is none. */
+static Process find_mpi_ancestor(bool started) {
+    for (Process above = process_find(getppid()); above.pid && !starts_ranks(&above);
+         above = process_find(above.parent))
+        if (process_maps_have(above.pid, "/libmpi") && (!started || process_maps_have(above.pid, " rw-s ")))
+            return above;
+    return (Process){0};
 }
 
-int launcher_size(void) {
-    const int found = find_launcher();
-    return found < 0 ? 1 : machine_setting(launchers[found].size, 1);
-}
-
-const char *launcher_command(void) {
-    return getenv("SLURM_STEP_NUM_TASKS") && !getenv("OMPI_COMM_WORLD_RANK") ? "srun -n" : "mpirun -np";
-}
-
-/* Rank 0 may be the one that is missing, so every rank speaks. They take turns, or a large job that is
- * merely slow would fill its log. */
-static void *warn_when_late(void *argument) {
-    enum { FIRST_SECONDS = 10, TURN_SECONDS = 5 };
-    LauncherWatch *watch = argument;
-    const double seconds = FIRST_SECONDS + (double)TURN_SECONDS * watch->rank;
-    if (event_wait(&watch->started, seconds))
+static const Launcher *find_launcher(void) {
+    const int forced = machine_setting("HEATFARM_MPI", -1);
+    if (forced == 0)
         return NULL;
-    char count[16] = "the";
-    if (watch->size > 1)
-        snprintf(count, sizeof count, "%d", watch->size);
-    message(
-        "warning: MPI has not started after %.0f s. Rank %d is waiting for all %s processes of its launch "
-        "to start MPI too, which a large job may yet do. If the others do not run heatfarm, stop this "
-        "one and set HEATFARM_MPI=0 to run it alone.",
-        seconds, watch->rank, count);
+    for (const Launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++) {
+        if (!getenv(launcher->sign))
+            continue;
+        const bool only_inherited =
+            forced < 0 && ((is_srun(launcher) && is_outside_step()) || find_mpi_ancestor(true).pid);
+        return only_inherited ? NULL : launcher;
+    }
     return NULL;
 }
 
+bool launcher_present(void) {
+    return find_launcher() != NULL;
+}
+
+bool launcher_needs_mpi(void) {
+    const Launcher *launcher = find_launcher();
+    return machine_setting("HEATFARM_MPI", launcher && machine_setting(launcher->size, 0) != 1);
+}
+
+int launcher_rank(void) {
+    const Launcher *launcher = find_launcher();
+    return launcher ? machine_setting(launcher->rank, 0) : 0;
+}
+
+int launcher_size(void) {
+    const Launcher *launcher = find_launcher();
+    return launcher ? machine_setting(launcher->size, 1) : 1;
+}
+
+const char *launcher_command(void) {
+    const Launcher *launcher = find_launcher();
+    return launcher && is_srun(launcher) ? "srun -n" : "mpirun -np";
+}
+
+/* In seconds. Rank 0 may be the one that is missing, so every rank speaks. They take turns, or a large job
+ * that is merely slow would fill its log. */
+enum { FIRST_WARNING = 10, NEXT_RANKS_WARNING = 5, FAULT_TOLERANT_START = 120 };
+
+static void *watch_start(void *argument) {
+    LauncherWatch *watch = argument;
+    const double turn = FIRST_WARNING + (double)NEXT_RANKS_WARNING * watch->rank;
+    const bool speaks = turn < watch->patience;
+    if (speaks) {
+        if (event_wait(&watch->started, turn))
+            return NULL;
+        char count[16] = "the";
+        if (watch->size > 1)
+            snprintf(count, sizeof count, "%d", watch->size);
+        message("warning: MPI has not started after %.0f s. Rank %d is waiting for all %s processes of its "
+                "launch to start MPI too, which a large job may yet do. If the others do not run heatfarm, "
+                "stop this one, and set HEATFARM_MPI=0 to run it alone.",
+                turn, watch->rank, count);
+    }
+    if (!event_wait(&watch->started, watch->patience - (speaks ? turn : 0))) {
+        if (watch->rank == 0)
+            message("giving up after %.0f s: a rank may have died while MPI started.", watch->patience);
+        kill(getpid(), SIGTERM);
+    }
+    return NULL;
+}
+
+/* With one rank on a node, MPI may have no shared memory to show that it has started. If it has, this
+ * process is about to be aborted in MPI's own words. LD_PRELOAD can put the library into any wrapper. */
+static void warn_of_mpi_ancestor(void) {
+    if (getenv("HEATFARM_MPI") || getenv("LD_PRELOAD"))
+        return;
+    const Process above = find_mpi_ancestor(false);
+    if (above.pid)
+        message("warning: this was started by %s, which has an MPI library loaded. If MPI fails to start, "
+                "set HEATFARM_MPI=0 to run alone.",
+                above.name.text);
+}
+
 void launcher_watch_start(LauncherWatch *watch) {
-    /* Read here, since MPI's start changes the environment. */
-    *watch = (LauncherWatch){.rank = launcher_rank(), .size = launcher_size()};
+    warn_of_mpi_ancestor();
+    /* Read here, since MPI's start changes the environment. A launcher that tolerates dead ranks does not end
+     * the job for one that died before it started MPI, and the others would wait for ever. */
+    const bool tolerant = machine_setting("OMPI_MCA_mpi_ft_enable", 0);
+    *watch = (LauncherWatch){.rank = launcher_rank(),
+                             .size = launcher_size(),
+                             .patience = tolerant ? FAULT_TOLERANT_START : INFINITY};
     event_init(&watch->started);
-    watch->running = pthread_create(&watch->thread, NULL, warn_when_late, watch) == 0;
+    watch->running = pthread_create(&watch->thread, NULL, watch_start, watch) == 0;
 }
 
 void launcher_watch_stop(LauncherWatch *watch) {

@@ -1,15 +1,15 @@
-/* What the environment says about how this process was started, without starting MPI. */
+/* How this process was started, found without starting MPI. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "common/event.h"
 
-/* Whether mpirun, srun or one of their kin started it. */
+/* Whether mpirun, srun or one of their kin started it as a rank, itself or through wrappers. */
 bool launcher_present(void);
 
-/* Whether there may be other ranks. HEATFARM_MPI=1 says so under a launcher that is not known here,
- * and HEATFARM_MPI=0 makes each task of a launcher a farm of its own. */
+/* Whether there may be other ranks. HEATFARM_MPI=1 says so whatever is found here, and
+ * HEATFARM_MPI=0 makes each task of a launcher a farm of its own. */
 bool launcher_needs_mpi(void);
 
 /* This process's rank and the number of ranks, as the launcher announced them; else 0 and 1. */
@@ -25,8 +25,10 @@ typedef struct {
     Event started;
     bool running;
     int rank, size;
+    double patience; /* in seconds */
 } LauncherWatch;
 
-/* Unless launcher_watch_stop() follows within ten seconds, says what MPI waits for and how to run alone. */
+/* Unless launcher_watch_stop() follows within ten seconds, says what MPI waits for and how to run alone.
+ * Under a launcher that tolerates dead ranks, sends this process SIGTERM after two minutes. */
 void launcher_watch_start(LauncherWatch *watch);
 void launcher_watch_stop(LauncherWatch *watch);
