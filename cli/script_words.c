@@ -25,6 +25,7 @@ static bool note(ScriptWords *words, const char *name, const char *value) {
         {"device", &words->device, true},   {"kernel", &words->kernel, true},
         {"method", &words->method, true},   {"shard", &words->shard, true},
         {"workers", &words->workers, true}, {"threads-per-building", &words->team, true},
+        {"plans", &words->plans, true},
     };
     for (size_t k = 0; k < COUNT_OF(noted); k++) {
         if (strcmp(name, noted[k].name) == 0) {

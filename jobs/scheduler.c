@@ -2,14 +2,39 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-void requests_add(const Requests *requests, const char *format, ...) {
-    char request[256]; /* job_resolve() keeps labels short */
+bool directive_has_option(const char *directive, const char *option) {
+    const size_t length = strcspn(option, "= ");
+    return length == strcspn(directive, "= ") && strncmp(directive, option, length) == 0;
+}
+
+bool directive_given(const ClusterJob *job, const char *option) {
+    for (int k = 0; k < job->directives.count; k++)
+        if (directive_has_option(job->directives.text[k], option))
+            return true;
+    return false;
+}
+
+void directive_add(const ClusterJob *job, Buffer *text, const char *format, ...) {
+    const Scheduler *scheduler = scheduler_of(job);
+    char directive[1024]; /* job_resolve() keeps every value short */
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(request, sizeof request, format, arguments);
+    vsnprintf(directive, sizeof directive, format, arguments);
     va_end(arguments);
-    buffer_printf(requests->text, "%s%s%s", requests->before, request, requests->after);
+    if (directive_has_option(directive, scheduler->repeatable) || !directive_given(job, directive))
+        buffer_printf(text, "%s%s\n", scheduler->directive, directive);
+}
+
+void directives_write(const ClusterJob *job, Buffer *text) {
+    const Scheduler *scheduler = scheduler_of(job);
+    buffer_printf(text, "#!/bin/bash\n");
+    scheduler->resources(job, text);
+    if (job_is_farm(job))
+        scheduler->warning(job, text);
+    for (int k = 0; k < job->directives.count; k++)
+        buffer_printf(text, "%s%s\n", scheduler->directive, job->directives.text[k]);
 }
 
 const Scheduler *scheduler_of(const ClusterJob *job) {

@@ -4,20 +4,30 @@
 #include "common/buffer.h"
 #include "jobs/job.h"
 
-/* Where a job's requests go. Each is spelled so that it reads the same as a directive and as words of
- * a shell command, and is written between `before` and `after`. */
-typedef struct {
-    Buffer *text;
-    const char *before, *after;
-} Requests;
+/* Writes one directive of the job, unless the user has given one of their own in its place. */
+void directive_add(const ClusterJob *job, Buffer *text, const char *format, ...) PRINTF_LIKE(3, 4);
 
-void requests_add(const Requests *requests, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Whether "--time=5", say, has the option "--time". What follows the option in `option` is ignored. */
+bool directive_has_option(const char *directive, const char *option);
+
+/* Whether the user has given a directive with this option. */
+bool directive_given(const ClusterJob *job, const char *option);
+
+/* Writes the start of a script: the interpreter, the job's directives, and then the user's. */
+void directives_write(const ClusterJob *job, Buffer *text);
 
 typedef struct {
-    const char *directive; /* starts each line of requests */
-    const char *submitter; /* the program that takes a script on its standard input */
-    const char *submit;    /* what a user types before the script's file name */
-    const char *reply;     /* what the submitter prints before the job's ID */
+    const char *directive;        /* starts each line of requests */
+    const char *sample_directive; /* for messages */
+    const char *repeatable;       /* the option whose values add up rather than replace each other, or "" */
+    const char *submitter;        /* the program that takes a script on its standard input */
+    const char *submit;           /* what a user types before the script's file name */
+    const char *reply;            /* what the submitter prints before the job's ID */
+
+    /* What a constraint is, for messages, and what it may hold besides letters and digits. */
+    struct {
+        const char *form, *marks;
+    } constraint;
 
     /* The option that holds a job until another has ended, well or not. Its value is that job's ID
      * between `open` and `close`. */
@@ -25,16 +35,34 @@ typedef struct {
         const char *flag, *open, *close;
     } dependency;
 
+    /* The option that makes a job an array, if its value holds `mark`. */
+    struct {
+        const char *option, *mark;
+    } array;
+
     /* In the shell of an array's element: the array's ID, this element's index, and the lowest index. */
     const char *array_id, *array_index, *array_first;
 
-    void (*resources)(const ClusterJob *job, const Requests *requests);
+    /* In the job's shell: the folder from which it was submitted. */
+    const char *submit_folder;
+
+    /* The signals that announce the time limit, and the others that end a job. */
+    const char *limit_signals, *other_signals;
+
+    void (*resources)(const ClusterJob *job, Buffer *text);
 
     /* Asks for a signal shortly before the time limit. */
-    void (*warning)(const ClusterJob *job, const Requests *requests);
+    void (*warning)(const ClusterJob *job, Buffer *text);
 
     /* Sets the shell variable `threads`, and for mpirun also `ranks` and `per_node`. */
     void (*counts)(const ClusterJob *job, Buffer *text);
+
+    /* Sets the shell variable `requeues` to how often the job has been queued again. */
+    void (*count_requeues)(const ClusterJob *job, Buffer *text);
+
+    /* The command, without a line end, with which the job queues itself again under the same ID. It must
+     * leave a cancelled job alone. */
+    void (*requeue)(const ClusterJob *job, Buffer *text);
 } Scheduler;
 
 extern const Scheduler scheduler_slurm, scheduler_lsf;

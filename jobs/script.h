@@ -8,6 +8,3 @@
 typedef enum { MERGE_BY_FIRST_ELEMENT, MERGE_BY_CALLER } MergeBy;
 
 void script_write(const ClusterJob *job, MergeBy merge_by, Buffer *text);
-
-/* The script that merges the shards of `array`. Its submitter adds the dependency. */
-void script_write_merge(const ClusterJob *array, Buffer *text);

@@ -1,33 +1,54 @@
 /* Slurm, after sbatch(1). */
+#include <string.h>
+
 #include "jobs/scheduler.h"
 
-static void resources(const ClusterJob *job, const Requests *requests) {
-    requests_add(requests, "--job-name=%s", job->name);
+static void resources(const ClusterJob *job, Buffer *text) {
+    directive_add(job, text, "--job-name=%s", job->name);
     if (job->shards)
-        requests_add(requests, "--array=1-%d", job->shards);
+        directive_add(job, text, "--array=1-%d", job->shards);
     if (job->queue)
-        requests_add(requests, "--partition=%s", job->queue);
+        directive_add(job, text, "--partition=%s", job->queue);
     if (job->account)
-        requests_add(requests, "--account=%s", job->account);
-    requests_add(requests, "--nodes=%d", job->nodes);
-    requests_add(requests, "--ntasks=%d", job->ranks);
+        directive_add(job, text, "--account=%s", job->account);
+    directive_add(job, text, "--nodes=%d", job->nodes);
+    directive_add(job, text, "--ntasks=%d", job->ranks);
     if (job->nodes > 1)
-        requests_add(requests, "--ntasks-per-node=%d", job_ranks_per_node(job));
-    requests_add(requests, "--cpus-per-task=%d", job->threads);
-    if (job->gpus)
-        requests_add(requests, "--gres=gpu:%d", job->gpus);
-    if (job->mebibytes % 1024)
-        requests_add(requests, "--mem-per-cpu=%dM", job->mebibytes);
-    else
-        requests_add(requests, "--mem-per-cpu=%dG", job->mebibytes / 1024);
-    requests_add(requests, "--time=%02d:%02d:00", job->minutes / 60, job->minutes % 60);
-    requests_add(requests, "--output=%s-%s.log", job->name, job->shards ? "%A-%a" : "%j");
+        directive_add(job, text, "--ntasks-per-node=%d", job_ranks_per_node(job));
+    directive_add(job, text, "--cpus-per-task=%d", job->threads);
+    if (job->gpu_type)
+        directive_add(job, text, "--gres=gpu:%s:%d", job->gpu_type, job->gpus);
+    else if (job->gpus)
+        directive_add(job, text, "--gres=gpu:%d", job->gpus);
+    if (job->constraint) {
+        const char *quote = strpbrk(job->constraint, "&|*[]()!?") ? "\"" : "";
+        directive_add(job, text, "--constraint=%s%s%s", quote, job->constraint, quote);
+    }
+    if (job->exclusive)
+        directive_add(job, text, "--exclusive");
+    /* sbatch refuses a job that asks for memory in two ways. */
+    if (!directive_given(job, "--mem") && !directive_given(job, "--mem-per-gpu"))
+        directive_add(job, text, "--mem-per-cpu=%d%s",
+                      job->mebibytes % 1024 ? job->mebibytes : job->mebibytes / 1024,
+                      job->mebibytes % 1024 ? "M" : "G");
+    directive_add(job, text, "--time=%02d:%02d:00", job->minutes / 60, job->minutes % 60);
+    directive_add(job, text, "--output=%s-%s.log", job->name, job->shards ? "%A-%a" : "%j");
+    if (job->mail) {
+        directive_add(job, text, "--mail-user=%s", job->mail);
+        directive_add(job, text, "--mail-type=END,FAIL");
+    }
+    if (job->requeues) {
+        directive_add(job, text, "--requeue");
+        directive_add(job, text, "--open-mode=append");
+    }
+    if (job->tolerates_failures && job->nodes > 1)
+        directive_add(job, text, "--no-kill");
 }
 
-static void warning(const ClusterJob *job, const Requests *requests) {
+static void warning(const ClusterJob *job, Buffer *text) {
     /* The signal may come up to a minute early, so a short job asks for less notice. "B:" sends it to
      * the script, which would otherwise be passed over for the steps that srun started. */
-    requests_add(requests, "--signal=B:USR1@%d", job->minutes < 6 ? 10 * job->minutes : 60);
+    directive_add(job, text, "--signal=B:USR1@%d", job->minutes < 6 ? 10 * job->minutes : 60);
 }
 
 static void counts(const ClusterJob *job, Buffer *text) {
@@ -38,16 +59,37 @@ static void counts(const ClusterJob *job, Buffer *text) {
     buffer_printf(text, "threads=${SLURM_CPUS_PER_TASK:-%d}\n", job->threads);
 }
 
+static void count_requeues(const ClusterJob *job, Buffer *text) {
+    (void)job;
+    buffer_printf(text, "requeues=${SLURM_RESTART_COUNT:-0}\n");
+}
+
+static void requeue(const ClusterJob *job, Buffer *text) {
+    /* Without "Incomplete", scontrol would revive a cancelled job. One element of an array has the array's
+     * own ID as its SLURM_JOB_ID, and that would requeue them all. */
+    buffer_printf(text, "scontrol requeue Incomplete \"%s\"",
+                  job->shards ? "${SLURM_ARRAY_JOB_ID}_$shard" : "$SLURM_JOB_ID");
+}
+
 const Scheduler scheduler_slurm = {
     .directive = "#SBATCH ",
+    .sample_directive = "--qos=high",
+    .repeatable = "",
     .submitter = "sbatch",
     .submit = "sbatch",
     .reply = "Submitted batch job ",
+    .constraint = {.form = "features of nodes, such as 'skylake|icelake'", .marks = "._-+:=,&|*[]()!?"},
     .dependency = {.flag = "--dependency", .open = "afterany:", .close = ""},
+    .array = {.option = "--array", .mark = ""},
     .array_id = "$SLURM_ARRAY_JOB_ID",
     .array_index = "${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}",
     .array_first = "${SLURM_ARRAY_TASK_MIN:-1}",
+    .submit_folder = "$SLURM_SUBMIT_DIR",
+    .limit_signals = "USR1",
+    .other_signals = "USR2 URG INT TERM",
     .resources = resources,
     .warning = warning,
     .counts = counts,
+    .count_requeues = count_requeues,
+    .requeue = requeue,
 };

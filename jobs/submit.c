@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "jobs/array.h"
 #include "jobs/scheduler.h"
 #include "jobs/script.h"
 
@@ -63,7 +64,7 @@ static bool submit_merge(const ClusterJob *array, Buffer *replies, Error *error)
         return fail(error, "%s did not print the array's ID.", scheduler->submitter);
     snprintf(after, sizeof after, "%s%s%s", scheduler->dependency.open, id, scheduler->dependency.close);
     Buffer script = {0};
-    script_write_merge(array, &script);
+    array_write_merge(array, &script);
     const char *const words[] = {scheduler->submitter, scheduler->dependency.flag, after, NULL};
     const bool ok = submit_script(words, &script, replies, error) ||
                     fail(error, "%s did not accept it.", scheduler->submitter);

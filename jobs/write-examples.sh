@@ -20,9 +20,12 @@ run='-- run plans -o results.h5'
         example $scheduler/one-gpu.sh $scheduler --gpus 1 --time 15m $run
         example $scheduler/four-gpus.sh $scheduler --gpus 4 --time 15m $run
         example $scheduler/array.sh $scheduler --array 8 --threads 4 --time 30m $run
-        example $scheduler/scaling.sh $scheduler --ranks 16 --time 1h -- scale plans -o study --first 100
+        example $scheduler/scaling.sh $scheduler --ranks 16 --exclusive --time 1h \
+            -- scale plans -o study --first 100
+        example $scheduler/long-run.sh $scheduler --nodes 2 --ranks 32 --time 4h --requeue 5 \
+            --tolerate-failures $run
     done
-    example dtu/hpc.sh lsf --queue hpc --ranks 16 --time 30m $run
+    example dtu/hpc.sh lsf --queue hpc --constraint model==XeonGold6226R --ranks 16 --time 30m $run
     for queue in gpuv100 gpua100 c02613; do
         example dtu/$queue.sh lsf --queue $queue --gpus 1 --time 15m $run
     done

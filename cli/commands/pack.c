@@ -16,12 +16,23 @@ static const Option pack_options[] = {
     {0},
 };
 
-static ExitCode pack_main(int argc, char **argv) {
-    CopyOptions options = {.scan = scan_options_default(), .to_pack = true};
-    const char *data = command_parse(&command_pack, argc, argv, &options).word[0];
-    if (!options.target)
+/* Returns DATA. */
+static const char *parse(int argc, char **argv, CopyOptions *options) {
+    *options = (CopyOptions){.scan = scan_options_default(), .to_pack = true};
+    const char *data = command_parse(&command_pack, argc, argv, options).word[0];
+    if (!options->target)
         command_misused(&command_pack, "name the pack to write, as in -o plans.h5.");
-    output_names_check_pack(options.target);
+    output_names_check_pack(options->target);
+    return data;
+}
+
+static void pack_vet(int argc, char **argv) {
+    parse(argc, argv, &(CopyOptions){0});
+}
+
+static ExitCode pack_main(int argc, char **argv) {
+    CopyOptions options;
+    const char *data = parse(argc, argv, &options);
     return plan_copy_data(data, &options);
 }
 
@@ -45,4 +56,5 @@ const Command command_pack = {
     .least_operands = 1,
     .most_operands = 1,
     .main = pack_main,
+    .vet = pack_vet,
 };

@@ -83,11 +83,21 @@ static ExitCode verify_all(VerifyRun *run, const char *picture) {
     return passed ? EXIT_DONE : EXIT_CANNOT_RUN;
 }
 
-static ExitCode verify_main(int argc, char **argv) {
+/* Returns the picture to draw, or NULL. */
+static const char *parse(int argc, char **argv) {
     const char *picture = NULL;
     command_parse(&command_verify, argc, argv, (void *)&picture);
     if (picture && !picture_format_known(picture))
         command_misused(&command_verify, "the picture's name must end in .png or .svg.");
+    return picture;
+}
+
+static void verify_vet(int argc, char **argv) {
+    parse(argc, argv);
+}
+
+static ExitCode verify_main(int argc, char **argv) {
+    const char *picture = parse(argc, argv);
     if (launcher_rank() > 0) /* every rank verifies its own node, but one picture is enough */
         picture = NULL;
     Error error;
@@ -121,4 +131,5 @@ const Command command_verify = {
     .example = "heatfarm verify\nsrun --gpus 1 heatfarm verify -o verify.png",
     .groups = {{verify_options}},
     .main = verify_main,
+    .vet = verify_vet,
 };

@@ -15,14 +15,15 @@
 
 threads=4 # as -n above
 
-# One rank needs no launcher. For more ranks, write the script again with --ranks.
+# One rank needs no launcher, and no MPI. For more ranks, write the script again with --ranks.
+export HEATFARM_MPI=0
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
-trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
+trap 'kill -USR1 $! 2>/dev/null' URG USR2 USR1 INT TERM
 heatfarm run plans -o results.h5 \
     --threads "$threads" --resume &
 
-# A signal ends a wait early. The last wait gives the script the run's exit code.
+# A signal ends a wait early. The last wait gives the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
 wait $!

@@ -22,26 +22,30 @@ fi
 
 # The first element queues the merge, which starts once every element has ended.
 if [ "$shard" -eq "1" ]; then
-    bsub -w "ended($LSB_JOBID)" \
-        -J heatfarm-merge \
-        -n 1 \
-        -R "span[hosts=1]" \
-        -R "rusage[mem=1GB]" \
-        -W 0:15 \
-        -o heatfarm-merge-%J.log <<'MERGE' || echo 'The merge was not queued: run heatfarm merge yourself.' >&2
-#!/bin/bash
-heatfarm merge --overwrite -o results.h5 results.shard-{1..8}-of-8.h5
+    cut -c 2- <<'MERGE' |
+|#!/bin/bash
+|#BSUB -J heatfarm-merge
+|#BSUB -n 1
+|#BSUB -R "span[hosts=1]"
+|#BSUB -R "rusage[mem=1GB]"
+|#BSUB -W 0:15
+|#BSUB -o heatfarm-merge-%J.log
+|
+|heatfarm merge --overwrite -o results.h5 results.shard-{1..8}-of-8.h5
 MERGE
+        bsub -w "ended($LSB_JOBID)" ||
+        echo 'The merge was not queued: run heatfarm merge yourself.' >&2
 fi
 
-# One rank needs no launcher. For more ranks, write the script again with --ranks.
+# One rank needs no launcher, and no MPI. For more ranks, write the script again with --ranks.
+export HEATFARM_MPI=0
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
-trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
+trap 'kill -USR1 $! 2>/dev/null' URG USR2 USR1 INT TERM
 heatfarm run plans -o results.shard-"$shard"-of-8.h5 \
     --shard "$shard/8" --device cpu --threads "$threads" --resume &
 
-# A signal ends a wait early. The last wait gives the script the run's exit code.
+# A signal ends a wait early. The last wait gives the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
 wait $!

@@ -23,20 +23,24 @@ fi
 
 # The first element queues the merge, which starts once every element has ended.
 if [ "$shard" -eq "${SLURM_ARRAY_TASK_MIN:-1}" ]; then
-    sbatch --dependency "afterany:$SLURM_ARRAY_JOB_ID" \
-        --job-name=heatfarm-merge \
-        --nodes=1 \
-        --ntasks=1 \
-        --cpus-per-task=1 \
-        --mem-per-cpu=1G \
-        --time=00:15:00 \
-        --output=heatfarm-merge-%j.log <<'MERGE' || echo 'The merge was not queued: run heatfarm merge yourself.' >&2
-#!/bin/bash
-heatfarm merge --overwrite -o results.h5 results.shard-{1..8}-of-8.h5
+    cut -c 2- <<'MERGE' |
+|#!/bin/bash
+|#SBATCH --job-name=heatfarm-merge
+|#SBATCH --nodes=1
+|#SBATCH --ntasks=1
+|#SBATCH --cpus-per-task=1
+|#SBATCH --mem-per-cpu=1G
+|#SBATCH --time=00:15:00
+|#SBATCH --output=heatfarm-merge-%j.log
+|
+|heatfarm merge --overwrite -o results.h5 results.shard-{1..8}-of-8.h5
 MERGE
+        sbatch --dependency "afterany:$SLURM_ARRAY_JOB_ID" ||
+        echo 'The merge was not queued: run heatfarm merge yourself.' >&2
 fi
 
-# One rank needs no launcher. For more ranks, write the script again with --ranks.
+# One rank needs no launcher, and no MPI. For more ranks, write the script again with --ranks.
+export HEATFARM_MPI=0
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
@@ -44,6 +48,6 @@ trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
 heatfarm run plans -o results.shard-"$shard"-of-8.h5 \
     --shard "$shard/8" --device cpu --threads "$threads" --resume &
 
-# A signal ends a wait early. The last wait gives the script the run's exit code.
+# A signal ends a wait early. The last wait gives the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
 wait $!

@@ -15,7 +15,10 @@
 threads=${SLURM_CPUS_PER_TASK:-4}
 
 # Not every srun inherits --cpus-per-task. If a rank dies, the others must not wait for it.
+# The step takes the job's memory, not that of a job from which this one was submitted.
+unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE
 launch=(srun --cpus-per-task="$threads" --cpu-bind=cores --kill-on-bad-exit=1)
+export HEATFARM_MPI=1
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
@@ -23,6 +26,6 @@ trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
 "${launch[@]}" heatfarm run plans -o results.h5 \
     --threads "$threads" --resume &
 
-# A signal ends a wait early. The last wait gives the script the run's exit code.
+# A signal ends a wait early. The last wait gives the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
 wait $!

@@ -3,6 +3,7 @@
 #SBATCH --nodes=1
 #SBATCH --ntasks=16
 #SBATCH --cpus-per-task=1
+#SBATCH --exclusive
 #SBATCH --mem-per-cpu=1G
 #SBATCH --time=01:00:00
 #SBATCH --output=heatfarm-%j.log
@@ -14,7 +15,10 @@
 threads=${SLURM_CPUS_PER_TASK:-1}
 
 # Not every srun inherits --cpus-per-task. If a rank dies, the others must not wait for it.
+# The step takes the job's memory, not that of a job from which this one was submitted.
+unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE
 launch=(srun --cpus-per-task="$threads" --cpu-bind=cores --kill-on-bad-exit=1)
+export HEATFARM_MPI=1
 
 # On a warning or a cancellation, have the run save its rows and stop. bash acts on a trap only
 # between commands or in a wait, so the run goes in the background.
@@ -22,6 +26,6 @@ trap 'kill -USR1 $! 2>/dev/null' USR1 USR2 URG INT TERM
 "${launch[@]}" heatfarm scale plans -o study --first 100 \
     --device cpu --threads "$threads" --resume &
 
-# A signal ends a wait early. The last wait gives the script the run's exit code.
+# A signal ends a wait early. The last wait gives the run's exit code.
 while kill -0 $! 2>/dev/null; do wait $!; done
 wait $!

@@ -1,0 +1,63 @@
+#include "jobs/shell.h"
+
+#include <string.h>
+
+void shell_word(const char *word, Buffer *text) {
+    buffer_printf(text, " ");
+    buffer_shell_word(text, word);
+}
+
+static void write_path_start(const char *path, size_t length, Buffer *text) {
+    Buffer part = {0};
+    buffer_printf(&part, "%s%.*s", *path == '-' ? "./" : "", (int)length, path);
+    shell_word(buffer_text(&part), text);
+    text->failed |= part.failed;
+    buffer_free(&part);
+}
+
+void shell_path(const char *path, Buffer *text) {
+    write_path_start(path, strlen(path), text);
+}
+
+/* The count keeps arrays of other sizes apart. */
+void shell_shard_path(const ClusterJob *array, const char *index, Buffer *text) {
+    const size_t length = strlen(array->output);
+    const bool suffixed = length > 3 && strcmp(array->output + length - 3, ".h5") == 0;
+    write_path_start(array->output, suffixed ? length - 3 : length, text);
+    buffer_printf(text, ".shard-%s-of-%d.h5", index, array->shards);
+}
+
+void shell_output(const ClusterJob *job, Buffer *text) {
+    if (job->shards)
+        shell_shard_path(job, "\"$shard\"", text);
+    else
+        shell_path(job->output, text);
+}
+
+/* Whether more can follow the line: it has no comment, and does not end in an operator. */
+static bool can_be_continued(const char *line) {
+    size_t length = strlen(line);
+    while (length > 0 && strchr(" \t", line[length - 1]))
+        length--;
+    return length > 0 && !strchr(line, '#') && !strchr(";&|\\", line[length - 1]);
+}
+
+void shell_setup(const ClusterJob *job, Buffer *text) {
+    for (int k = 0; k < job->setup.lines.count; k++) {
+        const char *line = job->setup.lines.text[k];
+        if (!job->setup.is_module[k] && can_be_continued(line)) {
+            buffer_printf(text, "%s", line);
+        } else {
+            buffer_printf(text, job->setup.is_module[k] ? "module load" : "eval");
+            shell_word(line, text);
+        }
+        buffer_printf(text, " || exit 1\n");
+    }
+}
+
+bool shell_has_own_setup(const ClusterJob *job) {
+    for (int k = 0; k < job->setup.lines.count; k++)
+        if (!job->setup.is_module[k])
+            return true;
+    return false;
+}
