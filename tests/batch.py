@@ -1,4 +1,4 @@
-"""Stand-ins for the programs of a batch system, and the variables that it gives a job."""
+"""What the tests of job scripts share, and stand-ins for LSF's programs and variables. Slurm is real."""
 
 import contextlib
 import json
@@ -17,19 +17,12 @@ from program import MPIRUN, PROGRAM, environment, finish, heatfarm, wait_until
 SLOWLY = ["--kernel", "reference", "--stop", "fixed", "--max-sweeps", "40000"]  # some 10 ms per small plan
 
 # Keeps what it is handed, and answers as the real one does.
-SUBMITTER = """#!{python}
-import contextlib
+BSUB = """#!{python} -S
 import json, pathlib, sys
 queue = pathlib.Path({queue!r})
 number = 700 + len(list(queue.iterdir()))
 (queue / str(number)).write_text(json.dumps({{"words": sys.argv[1:], "script": sys.stdin.read()}}))
-print({receipt!r}.format(number))
-"""
-
-# Like srun, it starts the allocation's tasks, passes USR1 on to them, and returns their code.
-SRUN = """#!/bin/bash
-while [[ $1 == --* ]]; do shift; done
-exec mpirun -np "$SLURM_NTASKS" --bind-to none "$@"
+print(f"Job <{{number}}> is submitted to queue <normal>.")
 """
 
 # All of a job's nodes are this one, so only the placing of ranks on several nodes is left out.
@@ -44,22 +37,19 @@ exec {mpirun} "$@"
 
 
 class Batch:
-    """Puts sbatch, bsub, srun, mpirun and heatfarm in a folder that comes first on the path."""
+    """Puts bsub, mpirun and heatfarm in a folder that comes first on the path."""
 
     def __init__(self, folder):
         self.bin, self.queue = Path(folder).resolve() / "bin", Path(folder).resolve() / "queue"
         self.bin.mkdir(parents=True)
         self.queue.mkdir()
         self.env = {"PATH": f"{self.bin}:{os.environ['PATH']}"}
-        receipts = {"sbatch": "Submitted batch job {}", "bsub": "Job <{}> is submitted to queue <normal>."}
-        for name, receipt in receipts.items():
-            self.provide(
-                name, SUBMITTER.format(python=sys.executable, queue=str(self.queue), receipt=receipt)
-            )
-        self.provide("srun", SRUN)
+        self.provide("bsub", BSUB.format(python=sys.executable, queue=str(self.queue)))
         self.provide(
             "mpirun", ONE_NODE_MPIRUN.format(mpirun=shlex.join([shutil.which(MPIRUN[0]), *MPIRUN[1:]]))
         )
+        for name in ("sbatch", "scontrol", "srun"):  # hides the real ones, which would look for a cluster
+            self.provide(name, f"#!/bin/sh\necho '{name} belongs in test_slurm.py' >&2\nexit 99\n")
         (self.bin / "heatfarm").symlink_to(PROGRAM)
 
     def provide(self, name, text):
@@ -71,7 +61,7 @@ class Batch:
         return [json.loads(path.read_text()) for path in sorted(self.queue.iterdir())]
 
     def start(self, script, index=None, env=None, **options):
-        """Starts a script's body, in a process group of its own, as its scheduler would."""
+        """Starts a script's body, in a process group of its own, as LSF would."""
         path = self.bin.parent / "job.sh"
         path.write_text(script)
         return subprocess.Popen(
@@ -101,34 +91,33 @@ def number(script, pattern, otherwise=1):
 
 
 def variables(script, index=None):
-    """What the scheduler would set for job 4242, from the script's directives.
-
-    SLURM_JOBID and SLURM_NODELIST are left out: they would send mpirun to a Slurm that is not there.
-    """
-    if "\n#BSUB " in script:
-        slots = number(script, "-n ")
-        given = {
-            "LSB_JOBID": 4242,
-            "LSB_JOBINDEX": index or 0,
-            "LSB_DJOB_NUMPROC": slots,
-            "LS_SUBCWD": Path.cwd(),
-            "STAND_IN_NODES": slots // number(script, "ptile=", slots),
-        }
-    else:
-        nodes, tasks, cpus = (number(script, key) for key in ("--nodes=", "--ntasks=", "--cpus-per-task="))
-        given = {
-            "SLURM_JOB_ID": 4242,
-            "SLURM_PROCID": 0,
-            "SLURM_NTASKS": tasks,
-            "SLURM_CPUS_PER_TASK": cpus,
-            "SLURM_CPUS_ON_NODE": tasks * cpus // nodes,
-            "SLURM_JOB_NUM_NODES": nodes,
-            "SLURM_SUBMIT_DIR": Path.cwd(),
-            "STAND_IN_NODES": nodes,
-        }
-        if index:
-            given |= {"SLURM_ARRAY_JOB_ID": 4242, "SLURM_ARRAY_TASK_ID": index, "SLURM_ARRAY_TASK_MIN": 1}
+    """What LSF would set for job 4242, from the script's directives."""
+    slots = number(script, "-n ")
+    given = {
+        "LSB_JOBID": 4242,
+        "LSB_JOBINDEX": index or 0,
+        "LSB_DJOB_NUMPROC": slots,
+        "LS_SUBCWD": Path.cwd(),
+        "STAND_IN_NODES": slots // number(script, "ptile=", slots),
+    }
     return {name: str(value) for name, value in given.items()}
+
+
+def shrunk(example):
+    """An example with 4 ranks where it has 16 or 32, edited as a user would."""
+    text = example.read_text()
+    for old, new in [("(-n |ntasks=|ranks=)(16|32)", r"\g<1>4"), ("(ptile|per.node)=16", r"\1=2")]:
+        text = re.sub(old, new, text)
+    return text if "ptile" in text else text.replace("per_node=2", "per_node=4")
+
+
+def table(path="results.h5", *options):
+    return heatfarm("export", path, *options).stdout
+
+
+def table_of_a_lone_run(*options):
+    heatfarm("run", "plans", "-o", "lone.h5", *options)
+    return table("lone.h5")
 
 
 @contextlib.contextmanager
@@ -141,6 +130,21 @@ def held_up(folder, building):
     yield
     for path, contents in zip(files, saved, strict=True):
         path.write_bytes(contents)
+
+
+@contextlib.contextmanager
+def as_pipe(building):
+    """Meanwhile that plan is a pipe which nobody writes to, so a run waits there without computing."""
+    plan = Path(f"plans/{building}_domain.npy")
+    aside = plan.rename(plan.with_suffix(".aside"))
+    os.mkfifo(plan)
+    yield
+    aside.replace(plan)
+
+
+def rows_done(path):
+    status = heatfarm("status", path, "--json", code=None)
+    return 0 if status.returncode else json.loads(status.stdout)["done"]
 
 
 def wait_for_a_row(job, path):

@@ -1,4 +1,4 @@
-"""The bodies of job scripts, run under their scheduler's variables with stand-ins for its programs."""
+"""The bodies of LSF's job scripts, run under its variables with stand-ins for its programs."""
 
 import os
 import re
@@ -6,105 +6,93 @@ import signal
 from pathlib import Path
 
 import pytest
-from batch import SLOWLY, Batch, held_up, is_open_mpi, number, wait_for_a_row
+from batch import Batch, as_pipe, number, rows_done, shrunk, table, table_of_a_lone_run
 from oracle import write_small_plans
-from program import ROOT, finish, heatfarm, read_group
+from program import ROOT, finish, heatfarm, read_group, wait_until
 
 RUN = ["run", "plans", "-o", "results.h5"]
-SCHEDULERS = ["slurm", "lsf"]
+COUNT = 24
 
 
 @pytest.fixture
 def batch():
-    write_small_plans("plans", 24)
-    return Batch("batch")
+    write_small_plans("plans", COUNT)
+    batch = Batch("batch")
+    batch.provide("brequeue", '#!/bin/sh\necho "$@" >> requeued\n')
+    return batch
 
 
-def table(path="results.h5"):
-    return heatfarm("export", path).stdout
-
-
-def table_of_a_lone_run(*options):
-    heatfarm("run", "plans", "-o", "lone.h5", *options)
-    return table("lone.h5")
+def script(resources="", command=RUN):
+    return heatfarm("script", "lsf", *resources.split(), "--", *command).stdout
 
 
 def run_merge(batch, code=0):
     return finish(batch.start(batch.submitted()[-1]["script"]), code)
 
 
-def shrunk(example):
-    """An example with 4 ranks where it has 16 or 32, edited as a user would."""
-    text = example.read_text()
-    for old, new in [("(-n |ntasks=|ranks=)(16|32)", r"\g<1>4"), ("(ptile|per.node)=16", r"\1=2")]:
-        text = re.sub(old, new, text)
-    return text if "ptile" in text else text.replace("per_node=2", "per_node=4")
+def stop(job, rows, *signals, send=os.kill, path="results.h5"):
+    """Signals the job once it has that many rows, and returns what it said."""
+    wait_until(lambda: job.poll() is not None or rows_done(path) >= rows)
+    for each in signals:
+        send(job.pid, each)
+    return finish(job, 4).stderr
+
+
+def requeued():
+    return Path("requeued").read_text().splitlines() if Path("requeued").exists() else []
 
 
 @pytest.mark.parametrize(
-    "example", sorted((ROOT / "jobs").glob("*/*.sh")), ids=lambda path: f"{path.parent.name}/{path.name}"
+    "example",
+    sorted([*ROOT.glob("jobs/lsf/*.sh"), *ROOT.glob("jobs/dtu/*.sh")]),
+    ids=lambda path: f"{path.parent.name}/{path.name}",
 )
 def test_the_example_runs_to_the_right_table(batch, example):
-    script = shrunk(example)
-    shards = number(script, r"(?:=|\[)1-", 0)
+    text = shrunk(example)
+    shards = number(text, r"\[1-", 0)
     for index in range(1, shards + 1) or [None]:
-        finish(batch.start(script, index))
+        finish(batch.start(text, index))
     if shards:
         assert len(batch.submitted()) == 1
         assert "4242" in batch.submitted()[0]["words"][1]
         run_merge(batch)
-    results = sorted(Path("study").glob("*.h5")) if " scale " in script else ["results.h5"]
+    results = sorted(Path("study").glob("*.h5")) if " scale " in text else ["results.h5"]
     assert {table(path) for path in results} == {table_of_a_lone_run()}
     assert set(read_group(results[0], "runs")["job_id"]) == {"4242"}
 
 
-@pytest.mark.parametrize("resources", ["slurm", "slurm --launcher mpirun", "lsf"])
-def test_the_job_has_the_ranks_and_threads_that_were_asked_for(batch, resources):
-    finish(
-        batch.start(heatfarm("script", *resources.split(), "--ranks", 3, "--threads", 2, "--", *RUN).stdout)
-    )
+def test_the_job_has_the_ranks_and_threads_that_were_asked_for(batch):
+    finish(batch.start(script("--ranks 3 --threads 2"), env={"HEATFARM_MPI": "0"}))
     assert list(read_group("results.h5", "workers")["rank"]) == [0, 0, 1, 1, 2, 2]
 
 
 @pytest.mark.parametrize(
-    ("resources", "send", "warning"),
+    ("ranks", "send", "warning"),
     [
-        ("slurm --ranks 2", os.kill, signal.SIGUSR1),  # B: signals the script alone
-        ("slurm --ranks 1", os.kill, signal.SIGUSR1),
-        ("slurm --ranks 2 --launcher mpirun", os.kill, signal.SIGTERM),
-        ("lsf --ranks 2", os.killpg, signal.SIGURG),  # LSF signals the job's processes
-        ("lsf --ranks 2", os.kill, signal.SIGUSR2),
-        ("lsf --ranks 1", os.killpg, signal.SIGINT),
+        (2, os.killpg, signal.SIGURG),  # LSF signals the job's processes
+        (2, os.kill, signal.SIGUSR2),
+        (2, os.kill, signal.SIGTERM),
+        (1, os.killpg, signal.SIGINT),
     ],
 )
-def test_a_warned_job_stops_and_a_second_submission_finishes_it(batch, resources, send, warning):
-    script = heatfarm("script", *resources.split(), "--", *RUN, *SLOWLY).stdout
-    if "(srun " in script and not is_open_mpi():
-        pytest.skip("the stand-in for srun needs an mpirun that keeps the exit code after a signal")
-    with held_up("plans", "b12"):
-        job = batch.start(script)
-        wait_for_a_row(job, "results.h5")
-        send(job.pid, warning)
-        finish(job, 4)
-    kept = read_group("results.h5")["status"].count("solved")
-    assert 0 < kept < 24
-
-    finish(batch.start(script))
-    assert list(read_group("results.h5")["run"]).count(0) == kept
-    assert table() == table_of_a_lone_run(*SLOWLY)
+def test_a_warned_job_stops_and_a_second_submission_finishes_it(batch, ranks, send, warning):
+    text = script(f"--ranks {ranks}")
+    with as_pipe("b23"):
+        stop(batch.start(text), COUNT - 1, warning, send=send)
+    finish(batch.start(text))
+    assert list(read_group("results.h5")["run"]) == [0] * (COUNT - 1) + [1]
+    assert table() == table_of_a_lone_run()
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
-def test_the_script_exits_with_the_code_of_the_run(batch, scheduler):
-    script = heatfarm("script", scheduler, "--ranks", 2, "--", *RUN).stdout
+def test_the_script_exits_with_the_code_of_the_run(batch):
     Path("plans/b5_domain.npy").write_text("broken")
-    finish(batch.start(script), 3)
+    finish(batch.start(script("--ranks 2 --requeue 1")), 3)
+    assert not requeued()
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
-def test_an_array_that_lost_an_element_is_finished_by_submitting_it_again(batch, scheduler):
+def test_an_array_that_lost_an_element_is_finished_by_submitting_it_again(batch):
     def submit_and_run(*indices):
-        heatfarm("script", scheduler, "--array", 5, "--submit", "--", *RUN, env=batch.env)
+        heatfarm("script", "lsf", "--array", 5, "--submit", "--", *RUN, env=batch.env)
         for index in indices:
             finish(batch.start(batch.submitted()[-2]["script"], index))
 
@@ -113,3 +101,69 @@ def test_an_array_that_lost_an_element_is_finished_by_submitting_it_again(batch,
     submit_and_run(1, 2, 3, 4, 5)
     run_merge(batch)
     assert table() == table_of_a_lone_run()
+
+
+def test_a_job_requeues_at_its_limit_as_often_as_it_may(batch):
+    text = script("--requeue 2")
+    for rows, warning, times in [(3, signal.SIGURG, 1), (6, signal.SIGUSR2, 2), (9, signal.SIGURG, 2)]:
+        with as_pipe(f"b{rows}"):
+            said = stop(batch.start(text), rows, warning)
+        assert requeued() == ["4242"] * times
+    assert "--requeue 2 is used up" in said and not any(Path().glob("*.requeues"))
+
+
+def test_a_job_that_made_no_progress_does_not_requeue(batch):
+    text = script("--requeue 5")
+    with as_pipe("b3"):
+        stop(batch.start(text), 3, signal.SIGURG)
+        job = batch.start(text)
+        wait_until(lambda: "solving on" in job.stderr.readline() or job.poll() is not None)
+        assert "made no progress" in stop(job, 3, signal.SIGURG)
+    assert requeued() == ["4242"]
+
+
+@pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM], [signal.SIGTERM, signal.SIGURG]])
+def test_a_cancelled_job_does_not_requeue(batch, signals):
+    with as_pipe("b3"):
+        stop(batch.start(script("--requeue 5")), 3, *signals)
+    assert not requeued()
+
+
+def test_a_job_that_is_cancelled_after_its_warning_does_not_requeue(batch):
+    """The job is cancelled at the last moment: while it counts what it has done."""
+    text = script("--requeue 5").replace("progress() {\n", 'progress() {\n[ -z "$stopped" ] || kill $$\n')
+    with as_pipe("b3"):
+        stop(batch.start(text), 3, signal.SIGURG)
+    assert not requeued()
+
+
+def test_an_element_requeues_itself_alone_and_queues_the_merge_once(batch):
+    text = script("--array 2 --requeue 1")
+    with as_pipe("b4"):
+        stop(batch.start(text, 1), 2, signal.SIGURG, path="results.shard-1-of-2.h5")
+    assert requeued() == ["4242[1]"]
+    finish(batch.start(text, 1))
+    assert len(batch.submitted()) == 1
+
+
+@pytest.mark.parametrize(("adds", "times"), [("cp lone.h5 study/more.h5", 1), ("cp part.h5 study", 0)])
+def test_a_study_has_made_progress_only_with_a_whole_run(batch, adds, times):
+    table_of_a_lone_run()
+    with as_pipe("b3"):
+        stop(batch.start(script(command=[*RUN[:-1], "part.h5"])), 3, signal.SIGURG, path="part.h5")
+    Path("study").mkdir()
+    Path("study/first.h5").write_bytes(Path("lone.h5").read_bytes())
+    text = script("--ranks 2 --requeue 1", ["scale", "plans", "-o", "study"])
+    warned = "trap 'exit 4' USR1; kill -URG $PPID; while :; do sleep 0.01; done"
+    batch.provide("mpirun", f'#!/bin/sh\n[ "$1" = --version ] && exit\n{adds}; {warned}\n')
+    finish(batch.start(text), 4)
+    assert len(requeued()) == times
+
+
+def test_a_tolerant_launch_that_left_no_whole_result_is_a_failure(batch):
+    """Open MPI's mpirun exits with 0 if every rank that did not succeed was killed."""
+    batch.provide("mpirun", '#!/bin/sh\necho "mpirun (Open MPI) 5.0.5"\n')
+    text = script("--ranks 2 --tolerate-failures")
+    assert "ended without its result" in finish(batch.start(text), 1).stderr
+    heatfarm(*RUN)
+    finish(batch.start(text))

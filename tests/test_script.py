@@ -1,4 +1,4 @@
-"""What `heatfarm script` writes, refuses and submits. test_job_scripts.py runs the scripts."""
+"""What `heatfarm script` writes, refuses and submits. test_slurm.py and test_job_scripts.py run them."""
 
 import os
 import shutil
@@ -13,6 +13,9 @@ RUN = ["--", "run", "plans", "-o", "results.h5"]
 SCHEDULERS = ["slurm", "lsf"]
 EVERYTHING = (
     "--nodes 2 --ranks 4 --threads 3 --gpus 2 --memory 1.5G --time 90m --queue q --account a --name n"
+)
+WISHES = (
+    "--gpus 2 --gpu-type a100 --constraint x&&y --exclusive --mail a@b.org --requeue 2 --tolerate-failures"
 )
 AWKWARD = [
     "a b",
@@ -80,6 +83,41 @@ def test_lsf_directives():
 
 
 @pytest.mark.parametrize(
+    ("scheduler", "added"),
+    [
+        (
+            "slurm",
+            '--gres=gpu:a100:2 --constraint="x&&y" --exclusive --mail-user=a@b.org --mail-type=END,FAIL '
+            "--requeue --open-mode=append --no-kill",
+        ),
+        ("lsf", '-gpu "num=2:mode=exclusive_process:gmodel=a100" -R "select[x&&y]" -x -u a@b.org -N'),
+    ],
+)
+def test_the_directives_for_a_choice_of_nodes_mail_and_requeueing(scheduler, added):
+    plain = directives(script(scheduler, "--nodes 2 --gpus 2").stdout)
+    wished = directives(script(scheduler, f"--nodes 2 {WISHES}").stdout)
+    assert " ".join(line for line in wished if line not in plain) == added
+
+
+def test_a_directive_comes_last_and_replaces_the_scripts_own_unless_they_add_up():
+    own = ["-W 5", '#BSUB -R "same[model]"', '-E "echo $(touch hit)"']
+    text = script("lsf", command=[*(word for line in own for word in ("--directive", line)), *RUN]).stdout
+    assert directives(text)[-3:] == ["-W 5", '-R "same[model]"', '-E "echo $(touch hit)"']
+    assert [line[:2] for line in directives(text)].count("-W") == 1
+    assert [line[:2] for line in directives(text)].count("-R") == 3
+
+
+def test_an_lsf_array_mails_once_and_its_merge_keeps_the_sites_options(batch):
+    own = ["--constraint", "model == A", "--directive", "-G group", "--directive", '-J "n[1-2]%1"']
+    text = script("lsf", "--array 2 --exclusive --mail me", [*own, *RUN], env=batch.env).stdout
+    assert "-N" not in directives(text)
+    words_of(batch, text.replace(str(PROGRAM.resolve()), "heatfarm"), "heatfarm", index=1)
+    merge = directives(batch.submitted()[0]["script"])
+    assert {"-J heatfarm-merge", "-u me", "-N", '-R "select[model == A]"', "-G group"} <= set(merge)
+    assert "-x" not in merge and sum(line.startswith("-J") for line in merge) == 1
+
+
+@pytest.mark.parametrize(
     ("resources", "directive"),
     [
         ("--time 1s", "-W 0:01"),
@@ -130,7 +168,25 @@ def test_the_warning_never_comes_at_the_start_of_a_short_job():
         ("pbs RUN", "slurm or lsf"),
         ("slurm run plans -o results.h5", "needs '--'"),
         ("slurm --", "something is missing"),
-        ("slurm -- export results.h5", "run or scale"),
+        ("slurm -- export results.h5", "run, whatif, scale, pack or verify"),
+        ("slurm --gpu-type a100 RUN", "needs --gpus"),
+        ("slurm --requeue -1 RUN", "--requeue takes"),
+        ("slurm --directive qos=high RUN", "such as '--qos=high'"),
+        ("slurm --directive=#BSUB RUN", "an option of sbatch"),
+        (f"slurm --directive=--comment={'x' * 500} RUN", "up to 500 bytes"),
+        ("slurm --directive --array=1-4 RUN", "Use --array"),
+        ("lsf --array 2 --directive -J RUN", "no array"),
+        ("lsf --constraint select[avx512] RUN", "what goes inside select[]"),
+        ("slurm --tolerate-failures --launcher srun RUN", "leave --launcher out"),
+        ("slurm --tolerate-failures RUN --plans rdma", "--plans messages"),
+        ("slurm --tolerate-failures -- scale plans -o study", "for run and whatif"),
+        ("slurm -- whatif plans -o w.h5 --share 200", "--share takes"),
+        ("slurm -- pack plans", "name the pack"),
+        ("slurm --ranks 2 -- pack plans -o p.h5", "one process"),
+        ("slurm --array 2 -- pack plans -o p.h5", "in one job"),
+        ("slurm --requeue 1 -- pack plans -o p.h5", "Leave out --requeue"),
+        ("slurm -- verify -o v.jpg", ".png or .svg"),
+        ("slurm -- verify plans", "one word too many"),
         ("slurm -- run plans", "needs -o"),
         ("slurm RUN --shedule static", "Did you mean --schedule?"),
         ("slurm RUN --tol fine", "--tol takes"),
@@ -158,6 +214,9 @@ def test_a_mistake_is_found_before_the_queue(batch, words, complaint):
         ("--array 2", "run plans -o plans", "will refuse to start"),
         ("", "run plans -o results.h5 --device cuda", "Add --gpus 1"),
         ("--gpus 1", "run plans -o results.h5 --method leap --device auto", "keeps to the CPU"),
+        ("--gpus 1", "whatif plans -o results.h5 --device auto", "keeps to the CPU"),
+        ("", "scale plans -o study --threads 2 --kernel reference,cuda-tiles", "Add --gpus 1"),
+        ("", "pack plans -o plans", "Add --overwrite"),
         ("--gpus 1 --ranks 4", "run plans -o results.h5", "Use --ranks 1"),
     ],
 )
@@ -167,16 +226,24 @@ def test_a_doubtful_job_is_written_with_a_warning(batch, resources, command, war
     assert warning in done.stderr and done.stdout.startswith("#!/bin/bash\n")
 
 
-@pytest.mark.parametrize("flag", ["--name", "--queue", "--account"])
+@pytest.mark.parametrize("flag", ["--name", "--queue", "--account", "--mail", "--gpu-type"])
 def test_a_label_that_a_scheduler_might_interpret_is_refused(flag):
     for label in [*AWKWARD, "x\n#SBATCH --nodes=9", "a[1-9]", "-x", "x" * 101]:
-        assert flag in heatfarm("script", "slurm", f"{flag}={label}", *RUN, code=2).stderr
+        assert flag in heatfarm("script", "slurm", "--gpus=1", f"{flag}={label}", *RUN, code=2).stderr
+
+
+@pytest.mark.parametrize("scheduler", SCHEDULERS)
+def test_a_constraint_cannot_end_its_quotes_or_its_line(scheduler):
+    for text in ['a" -n 9 "', "a\\", "$(touch hit)", "`x`", "a#b", "a\nb", "x" * 501]:
+        assert (
+            "--constraint takes" in heatfarm("script", scheduler, "--constraint", text, *RUN, code=2).stderr
+        )
 
 
 @pytest.mark.parametrize("word", ["x\n#BSUB -n 9", "x\nMERGE\ntouch hit", "x\ry"])
 def test_a_line_break_is_refused_in_every_word(word):
     for words in (
-        ["--module", word, *RUN],
+        *([flag, word, *RUN] for flag in ("--module", "--setup", "--directive")),
         [*RUN, "--ids", word],
         [*RUN, "-o", word],
         ["--", "run", word, "-o", "results.h5"],
@@ -184,12 +251,11 @@ def test_a_line_break_is_refused_in_every_word(word):
         assert "line break" in heatfarm("script", "lsf", *words, code=2).stderr
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
 @pytest.mark.parametrize("word", AWKWARD)
-def test_words_reach_the_run_and_the_merge_unchanged(batch, scheduler, word):
+def test_words_reach_the_run_and_the_merge_unchanged(batch, word):
     command = ["--module", word, "--", "run", word, "-o", f"{word}.h5", f"--ids={word}"]
-    text = script(scheduler, "--array 2", command, program="heatfarm", env=batch.env).stdout
-    assert directives(text) == directives(script(scheduler, "--array 2").stdout)
+    text = script("lsf", "--array 2", command, program="heatfarm", env=batch.env).stdout
+    assert directives(text) == directives(script("lsf", "--array 2").stdout)
     batch.provide("module", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
     shard = f"{word}.shard-1-of-2.h5"
     run = ["load", word, "run", word, "-o", shard, f"--ids={word}", "--shard", "1/2"]
@@ -227,11 +293,43 @@ def test_words_reach_the_run_and_the_merge_unchanged(batch, scheduler, word):
         ),
         ("--gpus 1", "run d -o o", "run d -o o --threads 4"),
         ("--gpus 1", "scale d -o o --json", "scale d -o o --json --device cuda --threads 4"),
+        (
+            "--gpus 1",
+            "scale d -o o --method jacobi,leap --weak",
+            "scale d -o o --method jacobi,leap --weak --device cuda --threads 4",
+        ),
+        (
+            "--gpus 1",
+            "whatif d -o o --outside -5,0",
+            "whatif d -o o --outside -5,0 --device cuda --threads 4",
+        ),
+        (
+            "--tolerate-failures",
+            "run d -o o --rooms --label a --plans messages",
+            "run d -o o --rooms --label a --plans messages --device cpu --tolerate-failures --threads 1",
+        ),
     ],
 )
 def test_the_script_takes_charge_of_threads_device_and_resuming(batch, resources, typed, run):
-    text = script("slurm", resources, ["--", *typed.split()], program="heatfarm", env=batch.env).stdout
+    text = script("lsf", resources, ["--", *typed.split()], program="heatfarm", env=batch.env).stdout
     assert words_of(batch, text, "heatfarm") == [*run.split(), "--resume"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "run"),
+    [
+        ("pack d --overwrite -o o.h5 --threads 3", "pack d -o o.h5 --overwrite --threads 3"),
+        ("verify", "verify"),
+        ("verify -o v.png", "verify -o v.png"),
+    ],
+)
+def test_a_command_that_cannot_resume_gets_no_warning_signal_and_no_farm_options(batch, typed, run):
+    text = script("lsf", command=["--", *typed.split()], program="heatfarm", env=batch.env).stdout
+    assert words_of(batch, text, "heatfarm") == run.split() and "-wa URG" not in directives(text)
+
+
+def test_verify_gets_one_rank_for_all_the_gpus_of_a_node():
+    assert "--ntasks=2" in directives(script("slurm", "--nodes 2 --gpus 4", ["--", "verify"]).stdout)
 
 
 @pytest.mark.parametrize("command", ["run", "scale"])
@@ -247,14 +345,6 @@ def test_a_program_that_is_not_on_the_path_is_named_in_full():
     assert f"\n{PROGRAM.resolve()} run " in script("lsf", program=os.path.relpath(PROGRAM)).stdout
 
 
-def test_srun_gets_the_threads_of_an_edited_directive(batch):
-    text = script("slurm", "--ranks 2 --threads 3").stdout.replace("--cpus-per-task=3", "--cpus-per-task=5")
-    words = words_of(batch, text, "srun")
-    assert words[:2] == ["--cpus-per-task=5", "--cpu-bind=cores"]
-    assert words[-3:] == ["--threads", "5", "--resume"]
-
-
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
 @pytest.mark.parametrize(
     ("version", "cpus", "placing"),
     [
@@ -263,11 +353,26 @@ def test_srun_gets_the_threads_of_an_edited_directive(batch):
         ("HYDRA build details:", 6, "-ppn 2"),
     ],
 )
-def test_mpirun_pins_ranks_only_on_cpus_of_their_own(batch, scheduler, version, cpus, placing):
+def test_mpirun_pins_ranks_only_on_cpus_of_their_own(batch, version, cpus, placing):
     batch.provide("nproc", f"#!/bin/sh\necho ${{OMP_NUM_THREADS:-{cpus}}}\n")
-    text = script(scheduler, "--nodes 2 --ranks 4 --threads 3 --launcher mpirun").stdout
+    text = script("lsf", "--nodes 2 --ranks 4 --threads 3").stdout
     words = words_of(batch, text, "mpirun", env={"VERSION": version, "OMP_NUM_THREADS": "1"})
     assert words[: words.index("run") - 1] == ["-np", "4", *placing.split()]
+
+
+@pytest.mark.parametrize(
+    ("version", "tolerant"),
+    [
+        ("mpirun (Open MPI) 5.0.5", True),
+        ("mpirun (Open MPI) 10.1", True),
+        ("mpirun (Open MPI) 4.1.4", False),
+        ("HYDRA", False),
+    ],
+)
+def test_the_launch_tolerates_failures_where_the_mpi_can(batch, version, tolerant):
+    batch.provide("mpirun", f'#!/bin/sh\n[ "$1" = --version ] && exec echo "{version}"\necho "$@"; exit 3\n')
+    done = finish(batch.start(script("lsf", "--ranks 2 --tolerate-failures").stdout), 3)
+    assert (" --with-ft ulfm " in done.stdout, "will end the job" in done.stderr) == (tolerant, not tolerant)
 
 
 def test_a_job_with_the_whole_node_has_a_cpu_for_each_rank(batch):
@@ -295,26 +400,61 @@ def test_success_after_a_warning_is_not_believed_of_mpichs_mpirun(batch, version
     finish(batch.start(script("lsf", "--ranks 2").stdout), code)
 
 
+def test_intel_mpis_ranks_get_the_warning_although_its_mpirun_would_drop_it(batch):
+    version = "Intel(R) MPI Library for Linux* OS, Version 2021.19"
+    batch.provide("mpirun", f'#!/bin/sh\n[ "$1" = --version ] && exec echo "{version}"\nexit 138\n')
+    batch.provide("mpiexec", "#!/bin/sh\ntrap 'exit 0' USR1; kill -URG $PPID; while :; do sleep 0.01; done\n")
+    finish(batch.start(script("lsf", "--ranks 2").stdout), 4)
+
+
+@pytest.mark.parametrize(
+    "line", ["export A=1", "export A=1 # why", "export A=1;", "A=1; export A; true &", "  export A='1'  "]
+)
+def test_setup_lines_are_shell_and_keep_their_place_among_the_modules(batch, line):
+    words = [
+        "--setup",
+        'module() { echo "$2 ${A-unset}"; }',
+        "--module",
+        "a",
+        "--setup",
+        line,
+        "--module",
+        "b",
+    ]
+    assert (
+        finish(batch.start(script("lsf", command=[*words, "--setup", "exit 7", *RUN]).stdout), 7).stdout
+        == "a unset\nb 1\n"
+    )
+
+
+@pytest.mark.parametrize("line", ["false", "false # why", "source absent.sh;", "true |"])
+def test_a_setup_line_that_fails_ends_the_job(batch, line):
+    text = script("lsf", command=["--setup", line, "--setup", "echo went on", *RUN]).stdout
+    assert finish(batch.start(text), 1).stdout == ""
+
+
+def test_a_setup_line_is_never_a_directive():
+    assert directives(script("lsf", command=["--setup", "#BSUB -n 9", *RUN]).stdout) == directives(
+        script("lsf").stdout
+    )
+
+
 def test_a_module_that_fails_ends_the_job(batch):
     batch.provide("module", '#!/bin/sh\necho "$2"\n[ "$2" != b ]\n')
     assert finish(batch.start(script("lsf", "--module a --module b --module c").stdout), 1).stdout == "a\nb\n"
 
 
-@pytest.mark.parametrize("scheduler", SCHEDULERS)
-def test_submit_hands_over_the_script_that_it_would_print(batch, scheduler):
-    assert "700" in script(scheduler, "--ranks 2 --submit", env=batch.env).stdout
-    assert batch.submitted() == [{"words": [], "script": script(scheduler, "--ranks 2").stdout}]
+def test_submit_hands_over_the_script_that_it_would_print(batch):
+    assert "700" in script("lsf", "--ranks 2 --submit", env=batch.env).stdout
+    assert batch.submitted() == [{"words": [], "script": script("lsf", "--ranks 2").stdout}]
 
 
-@pytest.mark.parametrize(
-    ("scheduler", "dependency"), [("slurm", ["--dependency", "afterany:700"]), ("lsf", ["-w", "ended(700)"])]
-)
-def test_submit_queues_the_merge_after_the_array(batch, scheduler, dependency):
-    script(scheduler, "--array 3 --queue q --account a --submit", env=batch.env)
+def test_submit_queues_the_merge_after_the_array(batch):
+    script("lsf", "--array 3 --queue q --account a --submit", env=batch.env)
     array, merge = batch.submitted()
     assert "merge --overwrite" not in array["script"]
-    assert merge["words"] == dependency
-    assert sum(request[-2:] in ("=q", " q", "=a", " a") for request in directives(merge["script"])) == 2
+    assert merge["words"] == ["-w", "ended(700)"]
+    assert {"-q q", "-P a"} <= set(directives(merge["script"]))
 
 
 @pytest.mark.parametrize(
@@ -345,10 +485,15 @@ def test_the_examples_are_what_the_writer_prints(batch):
 
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="needs shellcheck")
 def test_every_kind_of_script_passes_shellcheck(batch):
-    for scheduler in SCHEDULERS:
-        for resources in ("", EVERYTHING, "--ranks 2 --launcher mpirun --module a/1", "--array 2 --ranks 2"):
-            script(scheduler, f"{resources} --submit", env=batch.env)
-    scripts = [Path(f"{k}.sh") for k in range(len(batch.submitted()))]
-    for path, job in zip(scripts, batch.submitted(), strict=True):
-        path.write_text(job["script"])
-    subprocess.run(["shellcheck", *scripts, *(ROOT / "jobs").glob("*/*.sh")], check=True)
+    kinds = [
+        (f"{WISHES} --nodes 2 --array 2 --setup true --module a/1", RUN),
+        ("--requeue 1", ["--", "scale", "plans", "-o", "study"]),
+        ("", ["--", "pack", "plans", "-o", "plans.h5"]),
+        ("", ["--", "verify"]),
+        ("--nodes 2", ["--", "verify"]),
+    ]
+    texts = [script(scheduler, *kind).stdout for scheduler in SCHEDULERS for kind in kinds]
+    script("lsf", "--array 2 --module a/1 --submit", env=batch.env)
+    for k, text in enumerate([*texts, *(job["script"] for job in batch.submitted())]):
+        Path(f"{k}.sh").write_text(text)
+    subprocess.run(["shellcheck", *Path().glob("*.sh"), *(ROOT / "jobs").glob("*/*.sh")], check=True)

@@ -1,141 +1,305 @@
-"""A real Slurm controller judges the scripts. It has no compute nodes, so its jobs only ever wait."""
+"""Jobs under a real Slurm, with a controller and two nodes."""
 
-import contextlib
-import os
+import pty
 import re
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
-from hosts import PATH, Host, require_programs
-from program import DEADLINE, PROGRAM, ROOT, heatfarm, wait_until
+from batch import as_pipe, is_open_mpi, rows_done, shrunk, table, table_of_a_lone_run
+from oracle import write_small_plans
+from program import ROOT, finish, heatfarm, read_group
+from slurm import shared_cluster
 
-CONFIGURATION = """
-ClusterName=test
-SlurmctldHost=localhost(127.0.0.1)
-SlurmUser={user}
-AuthInfo=socket={folder}/munge.socket
-StateSaveLocation={folder}
-SlurmctldPidFile={folder}/slurmctld.pid
-MailProg=/bin/true
-SelectType=select/cons_tres
-SelectTypeParameters=CR_Core_Memory
-GresTypes=gpu
-EnforcePartLimits=ALL
-NodeName=node[1-4] NodeAddr=127.0.0.1 Port=7001-7004 CPUs=32 RealMemory=128000 Gres=gpu:4 State=CLOUD
-PartitionName=main Nodes=ALL Default=YES MaxTime=2-0
-PartitionName=gpu Nodes=ALL MaxTime=2-0
-"""
 RUN = ["--", "run", "plans", "-o", "results.h5"]
+HELD = ["--directive", "--hold"]
+COUNT = 12
 
 
-@pytest.fixture(scope="module")
-def controller():
-    """Runs a command where it finds the controller: on a host that has no network but loopback."""
-    require_programs("munged", "mungekey", "slurmctld", "sbatch", "scontrol")
-    with contextlib.ExitStack() as stack:
-        # Not under pytest's folder, whose long name might not fit a socket's address.
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, user=os.geteuid()))
-        host = Host(stack, "localhost")
-        host.set_up("ip address add 127.0.0.2/8 dev lo")  # with only 127.0.0.1, getaddrinfo() denies IPv4
-        prefix = ["env", "-i", f"PATH={PATH}", f"SLURM_CONF={folder}/slurm.conf"]
-        if os.geteuid():  # as the host's make-believe root, slurmctld would try to drop groups and fail
-            prefix = ["unshare", f"--map-user={os.geteuid()}", f"--map-group={os.getegid()}", *prefix]
-
-        def call(*words, check=True, **options):
-            line = host.inside(*prefix, *words)
-            done = subprocess.run(line, capture_output=True, text=True, timeout=DEADLINE, **options)
-            assert not check or done.returncode == 0, done.stderr
-            return done
-
-        def serve(*words, ready):
-            log = folder / f"{words[0]}.log"
-            with log.open("w") as stream:
-                daemon = subprocess.Popen(host.inside(*prefix, *words), stdout=stream, stderr=stream)
-            stack.enter_context(daemon)
-            stack.callback(daemon.kill)
-            wait_until(lambda: daemon.poll() is not None or ready())
-            assert daemon.poll() is None, log.read_text()
-
-        call("mungekey", f"--keyfile={folder}/munge.key-file")
-        files = [
-            f"--{kind}={folder}/munge.{kind}" for kind in ("socket", "key-file", "pid-file", "seed-file")
-        ]
-        serve("munged", "--foreground", "--force", *files, ready=(folder / "munge.socket").exists)
-        serve("slurmctld", "-D", ready=lambda: "UP" in call("scontrol", "ping", check=False).stdout)
-        yield call
+@pytest.fixture(scope="session")
+def cluster(request, tmp_path_factory):
+    if not is_open_mpi():
+        pytest.skip("needs Open MPI: the cluster's network is set up for it")
+    own = tmp_path_factory.getbasetemp()
+    with shared_cluster(own.parent if hasattr(request.config, "workerinput") else own) as running:
+        yield running
 
 
-def queued(controller, job):
-    """What the controller understood of a job."""
-    return dict(re.findall(r"(\S+?)=(\S*)", controller("scontrol", "show", "job", job).stdout))
+@pytest.fixture(autouse=True)
+def plans(in_scratch_folder):
+    write_small_plans("plans", COUNT)
 
 
-@pytest.mark.parametrize("example", sorted((ROOT / "jobs/slurm").glob("*.sh")), ids=lambda path: path.name)
-def test_sbatch_accepts_the_example(controller, example):
+def hosts(path="results.h5"):
+    return read_group(path, "workers")["host"]
+
+
+def wait_for_rows(job, count, path="results.h5"):
+    job.wait_for("RUNNING", condition=lambda: rows_done(path) >= count)
+
+
+# What Slurm makes of the directives
+
+
+@pytest.mark.parametrize(
+    "resources",
+    [
+        "--time 1s --memory 1M",
+        "--time 1d12h --memory 1.5G --queue main,gpu --account a-b_c@cpu --name 7.x --module mpi/4.1",
+        "--nodes 2 --ranks 8 --threads 16 --launcher mpirun",
+        "--nodes 2 --gpus 4 --array 1000",
+        "--nodes 2 --constraint [old*1&new*1] --exclusive --tolerate-failures --requeue 2",
+    ],
+)
+def test_sbatch_accepts_every_resource(cluster, resources):
+    Path("job.sh").write_text(heatfarm("script", "slurm", *resources.split(), *RUN).stdout)
     assert re.fullmatch(
-        r"sbatch: Job \d+ to start at .*\n", controller("sbatch", "--test-only", example).stderr
+        r"sbatch: Job \d+ to start .*\n", cluster.call("sbatch", "--test-only", "job.sh").stderr
     )
 
 
 @pytest.mark.parametrize(
     "resources",
     [
-        "",
-        "--time 1s --memory 1M",
-        "--time 1d12h --memory 1.5G --queue main,gpu --account a-b_c@cpu --name 7.x --module mpi/4.1",
-        "--nodes 4 --ranks 8 --threads 16 --launcher mpirun",
-        "--nodes 2 --gpus 4 --array 1000",
+        "--nodes 3",
+        "--gpus 5",
+        "--memory 300G",
+        "--time 3d",
+        "--constraint absent",
+        "--gpus 1 --gpu-type h100",
     ],
 )
-def test_sbatch_accepts_every_resource(controller, resources):
-    controller("sbatch", "--test-only", input=heatfarm("script", "slurm", *resources.split(), *RUN).stdout)
+def test_a_job_that_the_cluster_cannot_hold_is_refused(cluster, resources):
+    said = cluster.call("heatfarm", "script", "slurm", "--submit", *resources.split(), *RUN, code=1).stderr
+    assert "sbatch: error" in said and "sbatch did not accept the job" in said
 
 
-@pytest.mark.parametrize("resources", ["--nodes 5", "--threads 33", "--gpus 5", "--memory 200G", "--time 3d"])
-def test_a_job_that_the_cluster_cannot_hold_is_refused(controller, resources):
-    done = controller(PROGRAM, "script", "slurm", "--submit", *resources.split(), *RUN, check=False)
-    assert done.returncode == 1
-    assert "sbatch: error" in done.stderr and "sbatch did not accept the job" in done.stderr
-
-
-def test_slurm_reads_the_resources_as_they_were_meant(controller):
+def test_slurm_reads_the_resources_as_they_were_meant(cluster):
     resources = "--nodes 2 --ranks 4 --threads 3 --gpus 2 --memory 1.5G --time 90m --queue gpu --name hot"
-    receipt = controller(PROGRAM, "script", "slurm", "--submit", *resources.split(), *RUN).stdout
-    job = queued(controller, receipt.split()[-1])
+    wishes = "--constraint old|new --exclusive --mail a.b+c@example.org --requeue 1 --tolerate-failures"
+    own = ["--directive", '#SBATCH --comment="$(touch_hit);`x`"', *HELD]
+    [job] = cluster.submit(*resources.split(), *wishes.split(), *own, *RUN)
     meant = {"JobName": "hot", "Partition": "gpu", "TimeLimit": "01:30:00", "MinMemoryCPU": "1.50G"}
-    meant |= {
-        "NumTasks": "4",
-        "CPUs/Task": "3",
-        "NumCPUs": "12",
-        "StdOut": f"{Path.cwd()}/hot-{job['JobId']}.log",
-    }
-    assert {key: job[key] for key in meant} == meant
-    assert job["NumNodes"] in ("2", "2-2")
-    assert job["TresPerNode"].endswith("gpu:2")
+    meant |= {"NumTasks": "4", "CPUs/Task": "3", "NumCPUs": "12", "StdOut": f"{Path.cwd()}/hot-{job.id}.log"}
+    meant |= {"Features": "old|new", "OverSubscribe": "NO", "Requeue": "1", "Comment": "$(touch_hit);`x`"}
+    meant |= {"MailUser": "a.b+c@example.org", "MailType": "END,FAIL", "Reason": "JobHeldUser"}
+    shown = job.show()
+    shown["Reason"] = shown["Reason"].replace("Admin", "User")  # as root is
+    assert {key: shown[key] for key in meant} == meant
+    assert shown["NumNodes"] in ("2", "2-2") and shown["TresPerNode"].endswith("gpu:2")
 
 
-def check_merge_waits(controller, merge, array):
-    job = queued(controller, merge)
-    assert job["Dependency"] == f"afterany:{array}_*(unfulfilled)"
-    assert (job["JobName"], job["NumCPUs"], job["Partition"]) == ("heatfarm-merge", "1", "main")
-    assert "TresPerNode" not in job and "ArrayTaskId" not in job
-    assert " merge " in controller("scontrol", "write", "batch_script", merge, "-").stdout
+def test_a_directive_takes_the_place_of_the_scripts_own(cluster):
+    [job] = cluster.submit("--directive", "--mem=3G", "--directive", "-t 7", *HELD, *RUN)
+    assert (job.show()["MinMemoryNode"], job.show()["TimeLimit"]) == ("3G", "00:07:00")
 
 
-def test_submit_queues_an_array_and_a_merge_that_waits_for_it(controller):
-    resources = ["--array", "3", "--gpus", "1", "--queue", "gpu"]
-    receipts = controller(PROGRAM, "script", "slurm", "--submit", *resources, *RUN).stdout
-    array, merge = re.findall(r"Submitted batch job (\d+)", receipts)
-    check_merge_waits(controller, merge, array)
-    assert "merge --overwrite" not in controller("scontrol", "write", "batch_script", array, "-").stdout
+def test_the_merge_of_a_gpu_array_waits_for_it_and_asks_for_no_gpu(cluster):
+    array, merge = cluster.submit("--array", 3, "--gpus", 1, "--queue", "gpu", "--mail", "me", *HELD, *RUN)
+    shown = merge.show()
+    assert shown["Dependency"] == f"afterany:{array.id}_*(unfulfilled)"
+    assert [shown[key] for key in ("JobName", "NumCPUs", "Partition", "MailUser")] == [
+        "heatfarm-merge", "1", "main", "me"
+    ]  # fmt: skip
+    assert "TresPerNode" not in shown and "ArrayTaskId" not in shown
 
 
-def test_the_first_element_of_a_printed_array_queues_the_merge(controller):
-    heatfarm("generate", "plans", "--count", 3, "--size", 16)
-    Path("job.sh").write_text(heatfarm("script", "slurm", "--array", 3, *RUN).stdout)
-    array = controller("sbatch", "--parsable", "job.sh").stdout.strip()
-    log = controller(f"SLURM_ARRAY_JOB_ID={array}", "SLURM_ARRAY_TASK_ID=1", "bash", "job.sh").stdout
-    check_merge_waits(controller, re.search(r"Submitted batch job (\d+)", log)[1], array)
+# Jobs that run to their end
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "jobs/slurm").glob("*.sh")), ids=lambda path: path.name)
+def test_the_example_runs_to_the_right_table(cluster, example):
+    cluster.call("sbatch", "--test-only", example)
+    Path("job.sh").write_text(shrunk(example).replace("--exclusive", "--comment=shares"))
+    job = cluster.sbatch("job.sh")
+    if "--array" in example.read_text():
+        job.element(1).finish()
+        [job] = cluster.jobs_in(job.element(1).log())
+    job.finish()
+    results = sorted(Path("study").glob("*.h5")) or ["results.h5"]
+    assert {table(path) for path in results} == {table_of_a_lone_run()}
+    if "--array" not in example.read_text():
+        assert set(read_group(results[0], "runs")["job_id"]) == {job.id}
+
+
+@pytest.mark.parametrize("launcher", ["srun", "mpirun"])
+def test_the_ranks_and_threads_are_spread_over_the_nodes(cluster, launcher):
+    Path("plans/b5_domain.npy").write_text("broken")
+    [job] = cluster.submit("--nodes", 2, "--ranks", 4, "--threads", 2, "--launcher", launcher, *RUN)
+    job.finish(3)
+    assert hosts() == ["node1"] * 4 + ["node2"] * 4
+    assert list(read_group("results.h5", "workers")["rank"]) == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert read_group("results.h5")["status"].count("solved") == COUNT - 1
+
+
+def test_srun_gets_the_threads_of_an_edited_directive(cluster):
+    text = heatfarm("script", "slurm", "--ranks", 2, "--threads", 3, *RUN).stdout
+    Path("job.sh").write_text(text.replace("--cpus-per-task=3", "--cpus-per-task=2"))
+    cluster.sbatch("job.sh").finish()
+    assert len(hosts()) == 4
+
+
+@pytest.mark.parametrize("choice", ["--constraint new", "--gpus 1 --gpu-type a100"])
+def test_the_job_goes_to_the_node_that_was_chosen(cluster, choice):
+    [job] = cluster.submit(*choice.split(), *RUN, "--device", "cpu")
+    job.finish()
+    assert set(hosts()) == {"node2"}
+
+
+def test_a_pack_then_a_whatif_array_from_it_in_a_folder_that_the_setup_enters(cluster):
+    folder = "it's $(touch hit) %j"
+    Path(folder).mkdir()
+    setup = ["--setup", "set -euo pipefail", "--setup", "cd ./it* # by a pattern"]
+    cluster.submit(*setup, "--threads", 2, "--", "pack", "../plans", "-o", f"{folder}.h5")[0].finish()
+    whatif = ["whatif", f"{folder}.h5", "--warm-wall", "20:30:5", "--outside", "-10,0", "--rooms"]
+    text = heatfarm("script", "slurm", *setup, "--array", 2, "--", *whatif, "-o", "all.h5").stdout
+    Path("job.sh").write_text(text)
+    first = cluster.sbatch("job.sh").element(1)
+    first.finish()
+    cluster.jobs_in(first.log())[0].finish()
+    heatfarm(*whatif, "-o", "lone.h5", cwd=folder)
+    for name, rows in [("scenarios", 6 * COUNT), ("needed", 2 * COUNT), ("rooms", COUNT)]:
+        merged = table(f"{folder}/all.h5", "--table", name)
+        assert merged == table(f"{folder}/lone.h5", "--table", name) and merged.count("\n") > rows
+    assert not any(Path().rglob("hit"))
+
+
+def test_verify_runs_on_each_node(cluster):
+    [job] = cluster.submit("--nodes", 2, "--", "verify")
+    job.finish()
+    assert sorted(re.findall(r"passed on (\w+)", job.log())) == ["node1", "node2"]
+
+
+# Jobs that are stopped
+
+
+def test_a_cancelled_job_keeps_its_rows_and_does_not_queue_itself_again(cluster):
+    words = ["--nodes", 2, "--requeue", 3, *RUN]
+    with as_pipe("b11"):
+        [job] = cluster.submit(*words)
+        wait_for_rows(job, COUNT - 1)
+        cluster.call("scancel", job.id)
+        shown = job.finish(None)
+    assert (shown["JobState"], shown["Restarts"]) == ("CANCELLED", "0")
+    assert "queues itself again" not in job.log()
+    cluster.submit(*words)[0].finish()
+    assert list(read_group("results.h5")["run"]) == [0] * (COUNT - 1) + [1]
+    assert table() == table_of_a_lone_run()
+
+
+def test_an_array_that_lost_an_element_is_finished_by_submitting_it_again(cluster):
+    array, merge = cluster.submit("--array", 3, "--setup", '[ "$SLURM_ARRAY_TASK_ID" != 2 ]', *RUN)
+    merge.finish(4)
+    array.element(2).finish(1)
+    assert re.search(r"shard 2\b", merge.log())
+    cluster.submit("--array", 3, *RUN)[1].finish()
+    assert table() == table_of_a_lone_run()
+
+
+def test_at_the_time_limit_one_job_stops_for_a_second_submission_and_another_requeues(cluster):
+    """One test has both, since the controller looks at time limits only every 30 seconds."""
+    plain_words = ["--nodes", 2, *RUN]
+    with as_pipe("b11"):
+        [plain] = cluster.submit(*plain_words)
+        [again] = cluster.submit("--nodes", 2, "--requeue", 1, "--", "run", "plans", "-o", "again.h5")
+        for job, path in [(plain, "results.h5"), (again, "again.h5")]:
+            wait_for_rows(job, COUNT - 1, path)
+        for job in (plain, again):  # the limit is then as near as the warning's notice, 60 s
+            job.update("EndTime=now+85")
+        plain.finish(4)
+        again.wait_for("PENDING")
+    assert read_group("results.h5")["status"] == ["solved"] * (COUNT - 1) + ["pending"]
+    again.start_again()
+    cluster.submit(*plain_words)[0].finish()
+    assert again.finish()["Restarts"] == "1"
+    assert again.log().count("solving on") == 2
+    assert table() == table("again.h5") == table_of_a_lone_run()
+
+
+def test_an_element_requeues_alone_and_its_merge_waits_for_it(cluster):
+    """The last element is the one that has the array's own ID."""
+    text = heatfarm("script", "slurm", "--array", 2, "--requeue", 1, *RUN).stdout
+    Path("job.sh").write_text(text)
+    with as_pipe("b10"), as_pipe("b11"):
+        array = cluster.sbatch("job.sh")
+        first, last = array.element(1), array.element(2)
+        wait_for_rows(first, COUNT // 2 - 1, "results.shard-1-of-2.h5")
+        wait_for_rows(last, COUNT // 2 - 1, "results.shard-2-of-2.h5")
+        last.warn()
+        last.wait_for("PENDING")
+        assert (first.show()["JobState"], first.show()["Restarts"]) == ("RUNNING", "0")
+        first.warn()
+        first.wait_for("PENDING")
+    for element in (first, last):
+        element.start_again()
+    assert first.finish()["Restarts"] == last.finish()["Restarts"] == "1"
+    [merge] = cluster.jobs_in(first.log())
+    merge.finish()
+    assert table() == table_of_a_lone_run()
+
+
+def test_a_job_requeues_no_more_often_than_it_was_allowed(cluster):
+    with as_pipe("b8"):
+        with as_pipe("b4"):
+            [job] = cluster.submit("--requeue", 1, "--setup", "set -eu", *RUN)
+            wait_for_rows(job, 4)
+            job.warn()
+            job.wait_for("PENDING")
+        job.start_again()
+        wait_for_rows(job, 8)
+        job.warn()
+        assert job.finish(4)["Restarts"] == "1"
+    assert "--requeue 1 is used up" in job.log()
+
+
+# Interactive shells
+
+
+def srun_on_terminal(cluster, *words, typed=""):
+    """srun ignores --pty unless it has a terminal itself."""
+    terminal, its_end = pty.openpty()
+    with open(terminal, "w") as keyboard, open(its_end) as device:
+        srun = cluster.start("srun", "--pty", *words, stdin=device, stdout=device)
+        print(typed, file=keyboard, flush=True)
+        return finish(srun, None)
+
+
+def type_into_shell(cluster, srun_options, lines):
+    """Types the lines into an interactive bash, which ends at the first that fails."""
+    typed = f"unset HISTFILE; {{ {' && '.join(lines)}; }} > shell.log 2>&1; exit"
+    done = srun_on_terminal(cluster, *srun_options, "bash", "--norc", typed=typed)
+    assert done.returncode == 0, done.stderr + Path("shell.log").read_text()
+
+
+def ranks_of(path):
+    return list(read_group(path, "runs")["ranks"])
+
+
+@pytest.mark.parametrize("plugin", ["pmix", "pmi2", "none"])
+def test_in_an_interactive_shell_a_run_is_alone_and_so_is_a_job_submitted_from_there(cluster, plugin):
+    Path("job.sh").write_text("#!/bin/sh\nheatfarm run plans -o batch.h5 && heatfarm check plans\n")
+    lines = ["heatfarm run plans -o results.h5", "sbatch job.sh > receipt"]
+    type_into_shell(cluster, ["--ntasks=3", f"--mpi={plugin}"], lines)
+    cluster.jobs_in(Path("receipt").read_text())[0].finish()
+    assert ranks_of("results.h5") == ranks_of("batch.h5") == [1]
+    assert table() == table("batch.h5") == table_of_a_lone_run()
+
+
+def test_launchers_and_job_scripts_still_start_ranks_from_an_interactive_shell(cluster):
+    Path("wrapper").write_text('#!/bin/sh\nheatfarm run plans -o "$1" || exit\n')
+    Path("wrapper").chmod(0o755)
+    lines = [
+        "srun --overlap ./wrapper step.h5",
+        "mpirun -np 2 ./wrapper mpirun.h5",
+        "export HEATFARM_MPI=0 SLURM_MEM_PER_NODE=100",  # the second as under salloc --mem
+        "heatfarm script slurm --nodes 2 --submit -- run plans -o results.h5 > receipt",
+    ]
+    type_into_shell(cluster, ["--ntasks=3"], lines)
+    cluster.jobs_in(Path("receipt").read_text())[0].finish()
+    assert [ranks_of(f"{name}.h5") for name in ("step", "mpirun", "results")] == [[3], [2], [2]]
+
+
+@pytest.mark.parametrize("command", ["heatfarm run plans -o results.h5", "sh job.sh"])
+def test_a_command_that_every_task_runs_is_one_farm_under_pty_too(cluster, command):
+    Path("job.sh").write_text("heatfarm run plans -o results.h5 || exit\n")
+    assert srun_on_terminal(cluster, "--ntasks=2", *command.split()).returncode == 0
+    assert ranks_of("results.h5") == [2]
