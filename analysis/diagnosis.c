@@ -245,14 +245,15 @@ static void explain_overhead(Finding *finding) {
     if (!(share > OVERHEAD_SHARE) || trial_counts_ceilings(trial))
         return;
     finding->kind = "startup";
-    finding->cause = "starting and finishing";
+    finding->cause = "the time to start and finish";
     finding->loss = share;
     finding->figure = sentence("%s of the process's time", quantity_percent(share).text);
     finding->evidence =
-        sentence("They take %s: start-up took %s, solving %s and finishing %s.", finding->figure.text,
-                 quantity_seconds(trial->run->startup_seconds).text,
+        sentence("Starting and finishing take %s: start-up took %s, solving %s and finishing %s.",
+                 finding->figure.text, quantity_seconds(trial->run->startup_seconds).text,
                  quantity_seconds(trial->run->seconds).text, quantity_seconds(finishing).text);
-    *finding->advice = sentence("Give each job more buildings: more workers will not shorten start-up.");
+    *finding->advice =
+        sentence("If there are more buildings, put them in one job: workers do not shorten start-up.");
 }
 
 size_t diagnose(const Study *study, const Machine *machine, const ScalingPoint *point,

@@ -9,18 +9,14 @@
 
 /* Times closer than this are a tie, even if their repeats happen not to overlap. */
 #define TIE_RATIO 1.03
-/* A finding names this many more runs with its cause, and counts the rest. */
-enum { NAMED_LIMIT = 3 };
+/* A list of names ends before it outgrows its Sentence. */
+enum { EVIDENCE_BYTES = sizeof(Sentence) - 40 };
 
 typedef struct {
     const Study *study;
     const Machine *best;
     Findings *findings;
-    struct {
-        const Machine *last;
-        Sentence names;
-        int count;
-    } others[FINDING_LIMIT]; /* that share each finding's cause */
+    const Machine *last_named[FINDING_LIMIT]; /* among the others that share each finding's cause */
 } FindingContext;
 
 static void add(Findings *findings, const Finding *finding) {
@@ -40,19 +36,23 @@ static void add_cause(FindingContext *context, const Finding *found) {
         return;
     }
     /* A machine is named once, and its second schedule only where the schedule can be to blame. */
-    const bool same = findings->items[place].machine == found->machine;
-    if (context->others[place].last == found->machine || (same && strcmp(found->kind, "imbalance") != 0))
+    Finding *first = &findings->items[place];
+    const Machine *machine = found->machine, *last = context->last_named[place];
+    if (machine == last || (machine == first->machine && strcmp(found->kind, "imbalance") != 0))
         return;
-    context->others[place].last = found->machine;
-    const int count = context->others[place].count++;
+    context->last_named[place] = machine;
     const char *schedule = schedule_names[found->point->trial->schedule];
-    const Sentence name = context->study->machine_count == 1 ? sentence("the %s schedule", schedule)
-                          : found->point == &found->machine->focus
-                              ? found->machine->name
-                              : sentence("%s (%s)", found->machine->name.text, schedule);
-    if (count < NAMED_LIMIT)
-        context->others[place].names =
-            sentence("%s%s%s", context->others[place].names.text, count ? "; " : "", name.text);
+    Sentence name =
+        found->point == &machine->focus ? machine->name : sentence("%s (%s)", machine->name.text, schedule);
+    if (context->study->machine_count == 1)
+        name = sentence("the %s schedule", schedule);
+    const int length = (int)strlen(first->evidence.text) - 1; /* without its full stop */
+    if (strstr(first->evidence.text, " others."))
+        return;
+    if ((size_t)length + strlen(name.text) > EVIDENCE_BYTES)
+        name = sentence("others");
+    first->evidence =
+        sentence("%.*s%s %s.", length, first->evidence.text, last ? ";" : ". Also affected:", name.text);
 }
 
 static void find_causes(FindingContext *context, const Machine *machine, const ScalingPoint *point) {
@@ -68,30 +68,16 @@ static void find_causes(FindingContext *context, const Machine *machine, const S
             add_cause(context, finding);
 }
 
-static void name_others(const FindingContext *context) {
-    for (size_t k = 0; k < context->findings->count; k++) {
-        const int unnamed = context->others[k].count - NAMED_LIMIT;
-        Sentence *evidence = &context->findings->items[k].evidence;
-        if (context->others[k].count > 0)
-            *evidence = sentence("%s Also affected: %s%s.", evidence->text, context->others[k].names.text,
-                                 unnamed > 0 ? sentence("; and %d more", unnamed).text : "");
-    }
-}
-
 /* "14.8 times as fast as reference", with a warning if the two do not give the same answers. */
 static Sentence gain_over(const Machine *best, const Machine *other) {
     const double ratio = other->best.seconds_per_building / best->best.seconds_per_building;
-    const bool alike =
-        (best->settings->method == METHOD_STEADY) == (other->settings->method == METHOD_STEADY) &&
-        scenarios_count(&best->settings->scenarios) == scenarios_count(&other->settings->scenarios);
-    return sentence("%s as fast as %s%s",
-                    ratio < TIE_RATIO ? "about"
-                                      : sentence("%s times", quantity_fixed(ratio, ratio < 9.995   ? 2
-                                                                                   : ratio < 99.95 ? 1
-                                                                                                   : 0)
-                                                                 .text)
-                                            .text,
-                    other->name.text, alike ? "" : ", whose answers differ");
+    const char *caveat = "";
+    if (scenarios_count(&best->settings->scenarios) != scenarios_count(&other->settings->scenarios))
+        caveat = ", which answers another question";
+    else if ((best->settings->method == METHOD_STEADY) != (other->settings->method == METHOD_STEADY))
+        caveat = ", whose answers differ";
+    const Sentence times = sentence("%s times", quantity_fixed(ratio, ratio < 10 ? 2 : 1).text);
+    return sentence("%s as fast as %s%s", ratio < TIE_RATIO ? "about" : times.text, other->name.text, caveat);
 }
 
 static void find_fastest_machine(const FindingContext *context, const Scorecard *scorecards) {
@@ -171,8 +157,12 @@ static Sentence describe_scaling(int good, int fair, int fewest, int most) {
 }
 
 static bool find_scaling_limit(const FindingContext *context, const Machine *machine) {
-    const ScalingPoint *top = &machine->focus;
-    const Series *series = &machine->series[top->trial->schedule];
+    /* What more workers than cores lose is a finding already. */
+    Series fitting = machine->series[machine->focus.trial->schedule];
+    while (fitting.count > 0 && point_shares_cpus(series_top(&fitting)))
+        fitting.count--;
+    const Series *series = &fitting;
+    const ScalingPoint *top = series_top(series);
     const int good = series_most_workers(series, SCORE_GOOD), fair = series_most_workers(series, SCORE_FAIR);
     if (good == 0)
         return false;
@@ -189,7 +179,7 @@ static bool find_scaling_limit(const FindingContext *context, const Machine *mac
             "%d workers solve %s times as many buildings per second as %d: an efficiency of %s.",
             top->workers, quantity_fixed(base->seconds_per_building / top->seconds_per_building, 2).text,
             base->workers, quantity_percent(point_efficiency(top, base)).text)};
-    if (good < top->workers && !series->weak && !point_shares_cpus(top))
+    if (good < top->workers && !series->weak)
         *finding.advice =
             sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
                      text_plural((size_t)good));
@@ -222,7 +212,9 @@ static void summarise(const FindingContext *context, const Finding *limit) {
     const int workers = limit->point->workers;
     add_line(findings, "Limit",
              sentence("%c%s%s: %s.", toupper(*limit->cause), limit->cause + 1,
-                      workers == best->workers ? "" : sentence(", on %d workers", workers).text,
+                      workers == best->workers || point_shares_cpus(limit->point)
+                          ? ""
+                          : sentence(", on %d workers", workers).text,
                       limit->figure.text));
     for (const Finding *finding = limit; finding < findings->items + findings->count; finding++)
         for (size_t k = 0; finding->cause && finding->point == limit->point && k < COUNT_OF(finding->advice);
@@ -248,7 +240,6 @@ void findings_make(Findings *findings, const Study *study, const Scorecard *scor
         if (other && other->workers > 1)
             find_causes(&context, machine, other);
     }
-    name_others(&context);
     limit->advice[1] = faster_method(study, context.best);
     bool compared = false, scaled = false;
     for (size_t k = 0; k < study->machine_count; k++) {

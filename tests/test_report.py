@@ -285,3 +285,25 @@ def test_nothing_to_assess_is_an_error(tmp_path):
     assert "absent.h5" in heatfarm("report", "absent.h5", code=1).stderr
     write_result("a.h5", in_blocks([1], 1), buildings={"status": "pending", "run": -1, "worker": -1})
     assert "a.h5 has no finished building" in heatfarm("report", "a.h5", code=1).stderr
+
+
+def test_a_cause_is_one_finding_however_many_machines_share_it():
+    for k in range(30):
+        traces = [one_after_another([1 + k] * count) for count in (3, 1)]
+        write_result(f"study/{k}.h5", traces, run={"label": f"the set-up with the number {k}"})
+    assessment = report("study")
+    assert causes(assessment) == ["machines", "imbalance"]
+    assert [each["machine"] for each in assessment["findings"]] == ["the set-up with the number 0"] * 2
+    assert "Also affected: the set-up with the number 1; the" in finding(assessment, "imbalance")
+    assert assessment["findings"][1]["evidence"].endswith("; others.")
+
+
+def test_methods_stand_side_by_side_and_other_answers_are_flagged():
+    write_result("jacobi.h5", in_blocks(EVEN, 4))
+    write_result("leap.h5", in_blocks([0.125] * 48, 4), attributes={"method": "leap"})
+    write_result("steady.h5", in_blocks([0.0625] * 48, 4), attributes={"method": "steady", "tol": 1e-6})
+    assessment = report("jacobi.h5", "leap.h5")
+    assert [row["method"] for row in assessment["variants"]] == ["leap", "jacobi"]
+    assert assessment["summary"][1] == "Gain: It is 8.00 times as fast as jacobi."
+    gain = report("jacobi.h5", "leap.h5", "steady.h5")["summary"][1]
+    assert gain == "Gain: It is 2.00 times as fast as leap, whose answers differ."

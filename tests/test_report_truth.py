@@ -139,7 +139,8 @@ def test_more_workers_than_cores_is_named_as_the_one_cause():
     write_result("four.h5", traces, run={"threads": 4, "cpus": 2, "cores": 2})
     for files in [["four.h5"], ["one.h5", "four.h5"]]:
         assessment = report(*files)
-        assert (assessment["limiting_factor"], causes(assessment)) == ("cores", ["cores"])
+        assert assessment["limiting_factor"] == "cores"
+        assert [each["kind"] for each in assessment["findings"]] == ["cores"]
         assert "more workers than cores" in finding(assessment, "cores")
         assert "4 threads on 2 cores" in summary(*files)
         assert "usual causes" not in finding(assessment, "cores")

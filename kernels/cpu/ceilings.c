@@ -2,8 +2,8 @@
 #include "kernels/cpu/ceilings.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/clock.h"
 
@@ -27,8 +27,9 @@ static double measure_flops(const CpuKernel *kernel) {
 }
 
 static double measure_bandwidth(const CpuKernel *kernel, size_t bytes) {
-    double *data = aligned_alloc(64, bytes);
-    if (!data)
+    /* Not from malloc, which might keep the pages, so that they would count in the memory of a later run. */
+    double *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
         return NAN;
     memset(data, 1, bytes); /* untouched pages would all be one page of zeros */
     const size_t readings = (TRIAL_BYTES + bytes - 1) / bytes;
@@ -40,7 +41,7 @@ static double measure_bandwidth(const CpuKernel *kernel, size_t bytes) {
         best = fmax(best, (double)(readings * bytes) / (now - start));
         start = now;
     }
-    free(data);
+    munmap(data, bytes);
     return best;
 }
 

@@ -8,6 +8,9 @@
 #include "common/formats/sentence.h"
 #include "common/formats/text_list.h"
 
+/* A longer cell may break inside a word, such as a path, rather than widen its table. */
+enum { LONG_TEXT = 32 };
+
 void html_text(Buffer *page, const char *text) {
     while (*text) {
         const size_t plain = strcspn(text, "&<>\"'");
@@ -35,7 +38,7 @@ static void add_cell(Buffer *page, char column, const char *cell, bool heading) 
     char *end;
     const double value = strtod(cell, &end);
     const char *grade = column == 'g' && !heading && end != cell ? score_grade(value) : NULL;
-    const char *kind = column == 'l'                       ? "text"
+    const char *kind = column == 'l'                       ? (strlen(cell) > LONG_TEXT ? "prose" : "text")
                        : strcmp(cell, "not measured") == 0 ? "absent"
                        : grade                             ? grade
                                                            : "number";
