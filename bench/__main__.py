@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from bench import tables, versus
+from bench import tables, transports, versus
 from bench.catalogue import SECTIONS
 from bench.programs import ROOT, Failed, Skipped, execute
 from bench.sections import Sizes
@@ -111,8 +111,11 @@ def time_sections(
 
     trials = [trial for section in sections.values() for trial in section]
     modes = sections.pop("pipeline", [])
+    rates = [trial for trial in trials if transports.is_rate(trial)]
+    speeds = [trial for section in sections.values() for trial in section if not transports.is_rate(trial)]
     parts = [
-        tables.speeds([trial for section in sections.values() for trial in section]) if sections else "",
+        tables.speeds(speeds) if speeds else "",
+        tables.table(transports.HEADER, list(transports.rate_rows(rates)), text_columns=1) if rates else "",
         tables.pipelines(modes) if modes else "",
         bins,
         tables.targets(trials, workload.cpu_kernels[-1]),

@@ -1,6 +1,6 @@
 """Every section and target of the benchmark."""
 
-from bench import package, sections, targets
+from bench import package, sections, targets, transports
 
 SECTIONS = {
     section.__name__: section
@@ -16,6 +16,7 @@ SECTIONS = {
         sections.pipeline,
         sections.large,
         sections.tiny,
+        transports.shipping,
         package.python,
     )
 }
@@ -29,5 +30,6 @@ def all_targets(best_kernel: str) -> list[targets.Target]:
         *targets.core_targets(best_kernel),
         *targets.thread_targets(),
         *targets.farm_targets(),
+        *transports.shipping_targets(),
         *package.python_targets(),
     ]

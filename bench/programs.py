@@ -78,12 +78,17 @@ def result_path(sample: Sample) -> Path:
 
 
 def run_heatfarm(
-    program: Path, options: Sequence[object], sample: Sample, cpus: Sequence[int] = (), command: str = "run"
+    program: Path,
+    options: Sequence[object],
+    sample: Sample,
+    cpus: Sequence[int] = (),
+    command: str = "run",
+    launcher: Sequence[object] = (),
 ) -> Run:
     output = result_path(sample)
     output.unlink(missing_ok=True)
     words = [program, command, sample.folder, "--ids", sample.listing, "-o", output, "--overwrite", *options]
-    _, seconds = execute(words, cpus)
+    _, seconds = execute([*launcher, *words], cpus)
     with h5py.File(output) as file:
         buildings, workers = ({k: v[:] for k, v in file[group].items()} for group in ("buildings", "workers"))
         solving = float(file["runs/seconds"][0])

@@ -46,6 +46,11 @@ def test_every_kernel_is_timed_and_a_missing_peer_is_named():
     assert row(output, "1 core", "Numba (skipped: numba is not installed)")
     assert row(output, "1 core", "PyAMG (skipped: pyamg is not installed)")
     assert float(row(output, r"All \d+ cores", "heatfarm `pack`")[2]) > 0
+    rates = re.findall(r"^\| `(\w+)` from a pack, on \d+ ranks +\|(.*)\|$", output, re.M)
+    assert [transport for transport, _ in rates] == ["shared", "messages", "rdma"]
+    for _, cells in rates:
+        *_, rate, least, mean, most = (float(cell.replace(",", "")) for cell in cells.split("|"))
+        assert rate > 0 and 0 < least <= mean <= most
     shares = re.findall(
         r"^\| 2 threads on .*\| +[\d.]+% \| +at least 80% \| +(?:met|MISSED) \|", output, re.M
     )
