@@ -1,5 +1,6 @@
 """What the tests of the Python package share: scripts in processes of their own, and the program's tables."""
 
+import csv
 import io
 import sys
 import textwrap
@@ -19,10 +20,19 @@ def run_script(text, *arguments, **options):
     return program.finish(start_script(text, *arguments, **options))
 
 
+def read_cell(column, text):
+    try:
+        return text.removeprefix("'") if column == "building_id" else float(text)
+    except ValueError:
+        return text
+
+
 def exported(path, *options):
-    text = io.StringIO(program.heatfarm("export", path, *options).stdout)
-    unguard = {"building_id": lambda cell: cell.removeprefix("'")}
-    return pandas.read_csv(text, converters=unguard, float_precision="round_trip")
+    """pandas' own parser would round the last bit of some numbers."""
+    header, *rows = csv.reader(io.StringIO(program.heatfarm("export", path, *options).stdout))
+    return pandas.DataFrame(
+        [[read_cell(*pair) for pair in zip(header, row, strict=True)] for row in rows], columns=header
+    )
 
 
 def assert_same_table(ours, theirs):

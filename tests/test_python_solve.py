@@ -190,6 +190,26 @@ def test_a_wall_option_that_replaces_nothing_is_warned_of():
     assert len(caught) == 2
 
 
+@pytest.mark.parametrize("status", ["NO_MEMORY", "UNAVAILABLE"])
+def test_auto_takes_the_cpu_if_another_process_has_the_gpu(status, monkeypatch):
+    library = heatfarm._library
+    really_open = library.open_solver
+
+    def open_unless_on_gpu(options, handle, error):
+        if library.DEVICES[options.device] == "cpu":
+            return really_open(options, handle, error)
+        error.message = b"GPU 0 is taken."
+        return getattr(library, status)
+
+    heatfarm.release()
+    monkeypatch.setattr(library, "open_solver", open_unless_on_gpu)
+    with pytest.warns(UserWarning, match="on the CPU, since GPU 0 is taken"):
+        assert heatfarm.solve(*PLAN).sweeps > 1
+    with pytest.raises((MemoryError, heatfarm.DeviceError), match="is taken"):
+        heatfarm.solve(*PLAN, device="cuda")
+    heatfarm.release()
+
+
 def test_threads_solve_at_once_and_each_gets_its_own_answer():
     def solve(number):
         plan, options = oracle.small_plan(number), {"max_sweeps": 5 + number % 11}

@@ -37,7 +37,7 @@ MOST_NAMED = 5  # colours in an error
 
 def _read_pixels(drawing: StrPath | Image, name: str) -> NDArray[np.uint8]:
     """RGBA, upright as a viewer shows it."""
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     def convert(image: Image.Image) -> NDArray[np.uint8]:
         upright = ImageOps.exif_transpose(image) or image
@@ -50,7 +50,7 @@ def _read_pixels(drawing: StrPath | Image, name: str) -> NDArray[np.uint8]:
     with open_file(name) as file:
         try:
             return convert(Image.open(file))
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"{name} is not a picture that Pillow can read. Save it as a PNG.") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as fault:
             raise ValueError(f"{name} cannot be read: {fault}. Save it again, as a PNG.") from None

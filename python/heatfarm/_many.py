@@ -86,7 +86,8 @@ def _run(
 def _index(stream: Stream) -> pd.Index[Any]:
     import pandas as pd
 
-    return pd.Index(stream.ids, name="building_id", tupleize_cols=False)
+    index: pd.Index[Any] = pd.Index(stream.ids, name="building_id", tupleize_cols=False)
+    return index
 
 
 def _buildings(stream: Stream) -> pd.DataFrame:

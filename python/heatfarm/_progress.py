@@ -35,8 +35,12 @@ class Bar:
             warnings.simplefilter("ignore")  # that a notebook has no widgets, so the bar will be text
             from tqdm.auto import tqdm
 
-        look = {"unit": "plan"} if self.total else {"bar_format": "{desc}: {elapsed}", "leave": False}
-        return tqdm(desc="Solving", total=self.total, initial=self.done, mininterval=0, miniters=0, **look)
+        look: dict[str, Any] = (
+            {"unit": "plan"} if self.total else {"bar_format": "{desc}: {elapsed}", "leave": False}
+        )
+        bar = tqdm(desc="Solving", total=self.total, delay=1e-9, mininterval=0, miniters=0, **look)
+        bar.start_t = bar.last_print_t = bar.start_t - (time.monotonic() - self.began)  # count from the start
+        return bar
 
     def show(self, done: int) -> None:
         self.done = done
@@ -45,10 +49,7 @@ class Bar:
             return
         if self.bar is None:
             self.bar = self._open()
-            self.bar.start_t -= now - self.began
-            self.bar.initial = 0
-        else:
-            self.bar.update(done - self.bar.n)
+        self.bar.update(done - self.bar.n)
         watched = self.mode == "bar" or (self.mode == "auto" and _is_watched())
         self.due = now + (REFRESH_SECONDS if watched else LOG_SECONDS)
 

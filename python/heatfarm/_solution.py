@@ -71,10 +71,10 @@ class Solution:
         if ax is None:
             from matplotlib import pyplot
 
-            ax = pyplot.subplots(layout="constrained")[1]
+            ax = pyplot.subplots(layout="compressed")[1]
         rows, cols = self.field.shape
         shown = self.field[:: -(-rows // MOST_PIXELS), :: -(-cols // MOST_PIXELS)]
-        usual = {
+        usual: dict[str, Any] = {
             "cmap": LinearSegmentedColormap.from_list("heatfarm", COLOURS),
             "extent": (-0.5, cols - 0.5, rows - 0.5, -0.5),
         }
@@ -88,7 +88,7 @@ class Solution:
             return ""
         from matplotlib.figure import Figure
 
-        figure, png = Figure(figsize=(5, 4), layout="constrained"), io.BytesIO()
+        figure, png = Figure(figsize=(5, 4), layout="compressed"), io.BytesIO()
         self.plot(figure.subplots())
         figure.savefig(png, format="png", dpi=100, bbox_inches="tight")
         source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

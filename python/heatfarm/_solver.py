@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from . import _library as library
 from ._options import Settings, to_structure
+from ._warnings import warn
 
 # Python runs signal handlers only between calls into the library, so no call waits for longer than this.
 WAIT_SECONDS = 0.1
@@ -23,12 +24,14 @@ _ROW_DTYPES = {which: np.dtype(row) for which, row in library.ROW_TYPES.items()}
 
 
 class Solver:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, on_cpu: bool = False) -> None:
         self.handle = ctypes.c_void_p()
         self.settings = settings
         self.held: dict[int, object] = {}  # by tag: the memory that the library may be reading or writing
         self.answer, self.error = library.CAnswer(), library.CError()  # of the plan that was collected last
-        library.call(library.open_solver, to_structure(settings), self.handle)
+        options = to_structure(settings)
+        options.device = library.DEVICES.index("cpu") if on_cpu else options.device
+        library.call(library.open_solver, options, self.handle)
         info = library.CInfo()
         library.call(library.describe, self.handle, info)
         self.kernel: str = info.kernel.decode()
@@ -92,11 +95,20 @@ def _take_idle(settings: Settings) -> Solver | None:
 
 
 def _open(settings: Settings) -> Solver:
+    """Another process may have filled the GPU, or hold it in exclusive mode. Then "auto" takes the CPU."""
     try:
-        return Solver(settings)
-    except MemoryError:
-        release()
-        return Solver(settings)
+        try:
+            return Solver(settings)
+        except MemoryError:
+            release()
+            return Solver(settings)
+    except (MemoryError, library.DeviceError) as fault:
+        given = dict(settings)
+        if library.DEVICES[given.get("device", 0)] != "auto" or "kernel" in given or "gpu" in given:
+            raise
+        solver = Solver(settings, on_cpu=True)
+        warn(f"solving on the CPU, since {fault}")
+        return solver
 
 
 @contextlib.contextmanager
@@ -121,7 +133,7 @@ def opening_meanwhile(settings: Settings) -> Iterator[None]:
 
     def prepare() -> None:
         # Whoever borrows the solver afterwards meets the same error.
-        with contextlib.suppress(ValueError, MemoryError, library.DeviceError), borrow(settings):
+        with contextlib.suppress(Exception), borrow(settings):
             pass
 
     thread = threading.Thread(target=prepare, name="heatfarm-open")
