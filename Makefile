@@ -35,7 +35,7 @@ SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -f
 HAS_MPI  := $(if $(MPICC),$(shell command -v $(firstword $(MPICC))))
 COMPILE   = $(if $(HAS_MPI),$(MPICC),$(CC)) $(CPPFLAGS) $(CFLAGS) $(REQUIRED) $(WARNINGS) $(SANITIZER) $(DEFINES) $(HDF5_CFLAGS)
 LINK      = $(MPICC) $(CFLAGS) $(SANITIZER) $(LDFLAGS) -Wl,--as-needed -pthread
-LIBS      = $(HDF5_LIBS) $(LIBZIP_LIBS) $(CUDA_LIBS) -lz -lm $(LDLIBS)
+LIBS      = $(HDF5_LIBS) $(LIBZIP_LIBS) $(CUDA_LIBS) -lz -lm -ldl $(LDLIBS)
 
 include mk/libzip.mk
 
