@@ -160,12 +160,13 @@ static bool any_worker_idle(const WorkerSet *set) {
 }
 
 void worker_loop_sleep(WorkerLoop *loop, bool eager) {
-    if (comm_urgent(loop->comm))
+    if (comm_has_own_message(loop->comm))
         return;
     /* A busy worker already holds its next building, so haste would only take time from it. */
     eager =
         eager || comm_busy(loop->comm) || any_worker_idle(loop->set) || plan_receiver_is_eager(&loop->plans);
-    const double pause = eager ? comm_pause(clock_now() - loop->last_activity) : COMM_LONGEST_PAUSE;
+    const double waited = comm_moves_much(loop->comm) ? 0 : clock_now() - loop->last_activity;
+    const double pause = eager ? comm_pause(waited) : COMM_LONGEST_PAUSE;
     event_wait(&loop->set->news, comm_ranks(loop->comm) == 1 ? LONE_PAUSE : pause);
 }
 

@@ -46,6 +46,14 @@ def test_time_outs_and_their_cancellations_are_clean(sanitised):
     assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
 
 
+@pytest.mark.parametrize("transport", ["messages", "rdma"])
+def test_shipping_plans_and_cancelling_one_are_clean(sanitised, transport):
+    StuckPlans(stuck=1)
+    words = ["--plans", transport, "--dedicated-master", "--threads", 2, "--task-timeout", 1.5]
+    heatfarm(*RUN, *words, ranks=2, code=3, **sanitised)
+    assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
+
+
 def test_a_signal_and_the_resumed_run_are_clean(sanitised):
     plans = StuckPlans(stuck=COUNT - 1)
     process = start(*RUN, ranks=3, **sanitised)

@@ -58,9 +58,11 @@ bool comm_all_sent(Comm *comm);
 /* Whether a message is under way that needs comm_receive() to be called in order to get on. */
 bool comm_busy(const Comm *comm);
 
-/* Whether that should be done at once: a message from this rank to itself is waiting, or a large one is
- * moving, which MPI may do by only a few kilobytes per call. */
-bool comm_urgent(const Comm *comm);
+/* Whether a large message is moving, which MPI may do by only some kilobytes per call. */
+bool comm_moves_much(const Comm *comm);
+
+/* Whether a message from this rank to itself is waiting. */
+bool comm_has_own_message(const Comm *comm);
 
 /* Whether memory ran out, so that a message was lost. The job cannot go on. */
 bool comm_broken(const Comm *comm);

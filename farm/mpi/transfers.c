@@ -6,7 +6,8 @@
 #include "common/clock.h"
 #include "farm/mpi/state.h"
 
-/* A large transfer is polled without a pause, unless it is so slow that the other rank must have stopped. */
+/* A large transfer is polled at the shortest pause, unless it is so slow that the other rank must have
+ * stopped. */
 enum { LARGE_BYTES = 1 << 20 };
 static const double SLOWEST_BYTES_PER_SECOND = 20e6;
 
@@ -217,10 +218,13 @@ static bool any_urgent(const List *queue, double now) {
     return false;
 }
 
-bool comm_urgent(const Comm *comm) {
+bool comm_moves_much(const Comm *comm) {
     const double now = clock_now();
-    return first_from(&comm->incoming, comm->rank) || any_urgent(&comm->incoming, now) ||
-           any_urgent(&comm->outgoing, now);
+    return any_urgent(&comm->incoming, now) || any_urgent(&comm->outgoing, now);
+}
+
+bool comm_has_own_message(const Comm *comm) {
+    return first_from(&comm->incoming, comm->rank) != NULL;
 }
 
 double comm_pause(double waited) {

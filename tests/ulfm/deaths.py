@@ -13,6 +13,8 @@ from pathlib import Path
 import numpy as np
 import oracle
 import pytest
+import test_nodes
+from batch import SLOWLY
 from processes import ranks_of, wait_for_exit
 from program import BUILD, UNBOUND, environment, finish, heatfarm, read_group, wait_until
 from stuck import COUNT, RUN, StuckPlans, wait_for_rows
@@ -115,6 +117,25 @@ def test_rank_0_finishes_alone_when_all_others_die_while_their_plans_are_being_r
     assert table() == plans.table
 
 
+def test_ranks_die_while_large_plans_are_on_their_way_to_them(start):
+    """Four plans of 36 MB take all that rank 0 may hold, so the deaths must free that."""
+    large = np.random.default_rng(1).uniform(5, 25, (2000, 2000)), np.eye(2000, dtype=bool)
+    oracle.write_plans("my plans", {"b0": large})
+    for k, part in ((k, part) for k in range(1, 10) for part in ("domain", "interior")):
+        os.link(f"my plans/b0_{part}.npy", f"my plans/b{k}_{part}.npy")
+    os.unlink("my plans/building_ids.txt")
+    words = [*RUN, "--kernel", "reference", "--max-sweeps", 0]
+    job = start(*words, "--dedicated-master", "--plans", "messages", ranks=6)
+    await_phase(job, "solving")
+    victims = [pid for rank, pid in ranks_of(job, PROGRAM).items() if 1 <= rank <= 4]
+    for pid in victims:
+        os.kill(pid, signal.SIGSTOP)
+    time.sleep(1)  # for rank 0 to read their plans and begin to send them
+    kill(*victims)
+    assert named_dead(finish(job).stderr) == [1, 2, 3, 4]
+    assert len(set(read_group("r.h5")["mean_temp"])) == 1
+
+
 def test_a_run_without_any_worker_left_is_published_for_resuming(start):
     plans = StuckPlans(stuck=5)
     job = start(*RUN, "--dedicated-master", ranks=2)
@@ -153,6 +174,20 @@ def test_the_masters_death_or_any_in_a_plain_launch_needs_resuming(start, victim
     assert done.returncode != 0 and done.stderr.count("rank 0 has died") == tolerant
     wait_for_exit(pids.values())
     plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
+def test_ranks_die_on_a_node_that_is_sent_its_plans_over_tcp():
+    oracle.write_small_plans("shared/plans", test_nodes.BUILDINGS)
+    with contextlib.ExitStack() as stack:
+        cluster = test_nodes.Cluster(stack)
+        cluster.unmount_data("node3")
+        line = [MPIRUN, "--with-ft", "ulfm", "--map-by", "ppr:2:node", PROGRAM, *test_nodes.RUN, *SLOWLY]
+        job = cluster.start(*line, "--schedule", "static", env=UNBOUND)
+        wait_until(Path("results.h5.journal").exists)
+        pids = ranks_of(job, PROGRAM)
+        kill(pids[4], pids[5])
+        assert named_dead(finish(job).stderr) == [4, 5]
+    test_nodes.check_table()
 
 
 def test_a_study_stops_at_a_death(start):

@@ -293,6 +293,47 @@ static void a_run_is_deserted_once_no_worker_has_answered_for_5_s_or_a_longer_ti
     }
 }
 
+static void report_death(MasterFixture *job, int worker) {
+    master_died(job->master, worker, job->now);
+    direct(job);
+}
+
+static void a_building_fails_once_two_more_ranks_have_died_with_it_alone(void) {
+    MasterFixture job = {.workers = 4, .buildings = 2, .policy.schedule = SCHEDULE_STATIC};
+    begin(&job);
+    CHECK_ORDERS(&job, "0: b0, 1: b1");
+    report_solved(&job, 0, 0);
+    report_death(&job, 1);
+    CHECK_ORDERS(&job, "2: b1");
+    report_death(&job, 2);
+    CHECK_ORDERS(&job, "3: b1");
+    advance(&job, 1);
+    CHECK(job.state == MASTER_WORKING);
+    report_death(&job, 3);
+    const Row *row = &recorded_rows(&job)[1];
+    CHECK(job.state == MASTER_FINISHED && row->status == STATUS_FAILED &&
+          strstr(row->error, "three ranks died"));
+    CHECK(row->worker == 3 && row->solve_seconds == 1);
+    release(&job);
+}
+
+static void a_dead_or_retired_worker_is_neither_silent_nor_overdue(void) {
+    MasterFixture job = {.workers = 3, .buildings = 3, .policy.task_timeout = 20};
+    begin(&job);
+    CHECK_ORDERS(&job, "0: b0, 1: b1, 2: b2");
+    report_death(&job, 1);
+    CHECK(master_retired(job.master, 2));
+    const uint32_t tasks[] = {0, 2, 1};
+    for (size_t k = 0; k < COUNT_OF(tasks); k++) {
+        advance(&job, 10);
+        report(&job, 0, tasks[k], STATUS_SOLVED, 10);
+    }
+    CHECK_ORDERS(&job, "0: b2, 0: b1");
+    CHECK(job.state == MASTER_FINISHED && times_said("rank 1") + times_said("rank 2") == 0);
+    CHECK(!master_retired(job.master, 0));
+    end(&job);
+}
+
 static void one_worker_that_comes_back_finishes_the_run(void) {
     MasterFixture job = {.workers = 2, .buildings = 2, .policy.task_timeout = 2};
     begin(&job);
@@ -383,6 +424,8 @@ int main(void) {
     RUN(a_worker_is_silent_only_after_three_times_the_longest_building);
     RUN(time_that_the_master_was_suspended_counts_against_nobody);
     RUN(a_run_is_deserted_once_no_worker_has_answered_for_5_s_or_a_longer_time_out);
+    RUN(a_building_fails_once_two_more_ranks_have_died_with_it_alone);
+    RUN(a_dead_or_retired_worker_is_neither_silent_nor_overdue);
     RUN(one_worker_that_comes_back_finishes_the_run);
     RUN(a_queued_building_is_recalled_for_an_idle_worker);
     RUN(a_building_that_is_solved_again_for_its_field_keeps_its_row_if_that_fails);
