@@ -314,10 +314,10 @@ def test_a_sheet_has_its_buildings_in_order_on_one_scale():
 @needs_gnuplot
 @pytest.mark.parametrize("kind", ["plan", "field", "rooms"])
 def test_a_sheet_shortens_a_long_id_between_characters(kind):
-    name = "ü" * 30 + "_end"
+    name = "ü" * 20 + "w" * 20 + "_end"
     write_plan(name, (4, 60))
     save_plan("one", np.zeros((1, 1)), np.ones((1, 1), bool))
     words = words_in(kind, "plans", "one", *[name] * 16)
     assert any(word.startswith("17 buildings: ") for word in words)
-    (caption,) = {word.split(":")[0] for word in words if "…" in word}
-    assert set(caption.removesuffix("_end")) == {"ü", "…"}
+    (caption,) = {word for word in words if "…" in word}
+    assert set(caption.removesuffix("_end")) == {"ü", "…", "w"}

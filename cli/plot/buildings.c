@@ -6,20 +6,17 @@
 #include "cli/plot/convergence.h"
 #include "cli/plot/kinds.h"
 #include "kernels/kernel.h"
+#include "kernels/math/fixed_kind.h"
 #include "kernels/tables/room_table.h"
 #include "plans/source.h"
 
-/* By what the plan's file holds there. */
+/* By what the plan's file holds there. A cell that no room reads may hold no number, and is then left blank.
+ */
 static uint8_t kind_of(const Plan *plan, size_t cell) {
-    const int replaced = plan->replaced.size ? plan->replaced.data[cell] : 0;
-    const double filed = replaced == WALLS_WARM   ? WARM_WALL
-                         : replaced == WALLS_COLD ? COLD_WALL
-                                                  : plan->field[cell];
-    return plan->interior[cell]                   ? CELL_ROOM
-           : filed == WARM_WALL                   ? FIXED_WARM
-           : filed == COLD_WALL                   ? FIXED_COLD
-           : filed == OUTSIDE || !isfinite(filed) ? FIXED_OUTSIDE
-                                                  : FIXED_OTHER;
+    const uint8_t replaced = plan->replaced.size ? (uint8_t)plan->replaced.data[cell] : 0;
+    if (plan->interior[cell])
+        return CELL_ROOM;
+    return (uint8_t)(isfinite(plan->field[cell]) ? fixed_kind(plan->field[cell], replaced) : FIXED_OUTSIDE);
 }
 
 static bool load(PlotBuilding *building, const Source *source, const Settings *settings, Error *error) {

@@ -52,16 +52,11 @@ static double overlap(ValueRange span, int cell) {
     return (span.high < cell + 1 ? span.high : cell + 1) - (span.low > cell ? span.low : cell);
 }
 
-static int kind_at(const PlotBuilding *building, int row, int col) {
-    const Plan *plan = &building->plan;
-    return cell_in_grid(plan, row, col) ? building->kinds[cell_index(plan, row, col)] : FIXED_OUTSIDE;
-}
-
 static void measure_cover(PixelCover covers[CELL_KINDS], const PlotBuilding *building, ValueRange rows,
                           ValueRange cols) {
     for (int row = (int)floor(rows.low); row < rows.high; row++) {
         for (int col = (int)floor(cols.low); col < cols.high; col++) {
-            PixelCover *cover = &covers[kind_at(building, row, col)];
+            PixelCover *cover = &covers[building_kind_at(building, row, col)];
             const double area = overlap(rows, row) * overlap(cols, col);
             cover->area += area;
             if (area > cover->largest)
@@ -77,7 +72,7 @@ typedef struct {
 } CellPainter;
 
 static Rgb cell_colour(const CellPainter *painter, int row, int col) {
-    return kind_at(painter->building, row, col) == FIXED_OUTSIDE
+    return building_kind_at(painter->building, row, col) == FIXED_OUTSIDE
                ? RGB_WHITE
                : painter->paint(painter->context, painter->building, row, col);
 }

@@ -5,6 +5,12 @@
 #include "report/plot/drawing.h"
 #include "report/plot/plot.h"
 
+/* Of any place, beyond the grid too. */
+static inline int building_kind_at(const PlotBuilding *building, int row, int col) {
+    const Plan *plan = &building->plan;
+    return cell_in_grid(plan, row, col) ? building->kinds[cell_index(plan, row, col)] : FIXED_OUTSIDE;
+}
+
 typedef struct {
     const PlotBuilding *building;
     CellBox cells; /* those in view: the building and a margin, which may reach beyond the grid */

@@ -1,5 +1,5 @@
 /* Rooms, each in the colour of its mean temperature and with its number. Those with no warm wall are hatched.
- * Labels and hatching are placed by pixels, so their cost does not grow with the number of rooms' cells. */
+ * Labels and hatching are placed by pixels, so they cost the same for a plan of any size. */
 #include <stdlib.h>
 
 #include "common/model/table_rows.h"
@@ -11,10 +11,10 @@ enum { HATCH_SPACING = 8, LABEL_LINE = 14, LEAST_HATCHED = 5 };
 enum { NO_ROOM = -1 };
 
 static const PathStyle hatching = {.casing = "lines linecolor rgb '#a0000000' linewidth 2.2",
-                                   .core = "lines linecolor rgb 'white' linewidth 1"},
-                       cross = {
-                           .casing = "points pointtype 2 pointsize 1.3 linewidth 3.6 linecolor rgb 'white'",
-                           .core = "points pointtype 2 pointsize 1.2 linewidth 1.5 linecolor rgb 'black'"};
+                                   .core = "lines linecolor rgb 'white' linewidth 1"};
+static const PathStyle cross = {
+    .casing = "points pointtype 2 pointsize 1.3 linewidth 3.6 linecolor rgb 'white'",
+    .core = "points pointtype 2 pointsize 1.2 linewidth 1.5 linecolor rgb 'black'"};
 
 /* The largest square of pixels inside a room, and the label in it. */
 typedef struct {
@@ -195,7 +195,6 @@ static bool draw_panel(Sheet *sheet, const Panel *panel, ValueRange scale, Value
             draw_label(&rooms, &sheet->drawing, room);
             *means = range_with(*means, room_row(rooms.table, room).mean_temp);
         }
-
         sheet_end_panel(sheet, panel, caption_of(sheet->request, panel->building, count, unheated));
         mark_unheated(&rooms, sheet);
     }

@@ -11,17 +11,16 @@ enum {
     SHEET_WIDTH = 1500, /* that several share, unless each would get less than the least */
     LEAST_PANEL = 250,
     MOST_PANEL = 560,
-    TITLE_BUT_ID = 660,
-    LEAST_ID = 60,
+    TITLE_BUT_ID = 660,         /* for the rest of a lone building's title */
     LEAST_NORMAL_CAPTION = 420, /* in less room, a caption has small letters */
-    LEAST_BAR = 300,
+    LEAST_BAR = 300,            /* the colour bar's height */
     MOST_BAR = 720,
     MARGIN = 20,
     TITLE_Y = 26,
     LINE_HEIGHT = 22,
     AXIS_LABEL = 34,
     COLUMN_NUMBERS = 30,
-    CAPTION_HEIGHT = 28,
+    CAPTION_LINE = 14,
 };
 
 static const PathStyle gap_style = {.casing = "points pointtype 7 pointsize 1.0 linecolor rgb 'black'",
@@ -53,7 +52,7 @@ void sheet_begin(Sheet *sheet, const SheetRequest *request, const char *note) {
     *sheet = (Sheet){.request = request, .drawing.picture.path = request->path, .note = note};
     const int count = request->count, columns = count <= 3 ? count : (int)ceil(sqrt(count)),
               side = (int)fmin(fmax((double)SHEET_WIDTH / columns, LEAST_PANEL), MOST_PANEL),
-              numbers = row_numbers_width(request), caption = is_lone(sheet) ? 0 : CAPTION_HEIGHT,
+              numbers = row_numbers_width(request), caption = is_lone(sheet) ? 0 : 2 * CAPTION_LINE,
               notes = (note != NULL) + settings_change_walls(request->settings);
     for (int k = 0; k < count; k++)
         sheet->panels[k] = is_lone(sheet) ? panel_fit(request->buildings, LONE_WIDTH, LONE_HEIGHT)
@@ -75,11 +74,6 @@ void sheet_begin(Sheet *sheet, const SheetRequest *request, const char *note) {
 }
 
 /* A gap is where a room touches the outside. Most are one cell wide, and would be lost without a marker. */
-static bool is_gap(const PlotBuilding *building, int row, int col) {
-    const Plan *plan = &building->plan;
-    return !cell_in_grid(plan, row, col) || building->kinds[cell_index(plan, row, col)] == FIXED_OUTSIDE;
-}
-
 static void mark_gaps(Sheet *sheet, const Panel *panel) {
     const Plan *plan = &panel->building->plan;
     MarkerGrid markers = {.box = panel->box};
@@ -89,7 +83,7 @@ static void mark_gaps(Sheet *sheet, const Panel *panel) {
         for (int col = 0; col < plan->cols; col++) {
             for (int side = 0; side < CELL_SIDES && cell_in_room(plan, row, col); side++) {
                 const int down = side_row_step(side), right = side_col_step(side);
-                if (!is_gap(panel->building, row + down, col + right))
+                if (building_kind_at(panel->building, row + down, col + right) != FIXED_OUTSIDE)
                     continue;
                 panel_add_marker(&markers, &sheet->drawing, panel_x(panel, col + 0.5 + right / 2.0),
                                  panel_y(panel, row + 0.5 + down / 2.0));
@@ -113,19 +107,29 @@ static void write_title(Sheet *sheet, Sentence title) {
         drawing_text(&sheet->drawing, x, y + LINE_HEIGHT, style, sentence("%s", sheet->note));
 }
 
+/* On one line if it fits, and otherwise with the ID above the rest. */
+static void write_caption(Sheet *sheet, const Panel *panel, Sentence caption) {
+    const double x = panel->box.x + panel->box.width / 2.0, y = panel->box.y - CAPTION_LINE + 2;
+    const Sentence line = sentence("%s: %s", panel->building->id, caption.text);
+    TextStyle style = {.anchor = ANCHOR_CENTRE,
+                       .size = sheet->text_room < LEAST_NORMAL_CAPTION ? LETTERS_SMALL : LETTERS_NORMAL};
+    if (drawing_text_width(line.text, style.size) <= sheet->text_room) {
+        drawing_text(&sheet->drawing, x, y, style, line);
+        return;
+    }
+    style.size = LETTERS_SMALL;
+    drawing_text(&sheet->drawing, x, y - CAPTION_LINE, style,
+                 drawing_text_fitted(panel->building->id, style.size, sheet->text_room));
+    drawing_text(&sheet->drawing, x, y, style, caption);
+}
+
 void sheet_end_panel(Sheet *sheet, const Panel *panel, Sentence caption) {
     mark_gaps(sheet, panel);
     panel_draw_axes(panel, &sheet->drawing);
-    if (is_lone(sheet)) {
+    if (is_lone(sheet))
         write_title(sheet, sentence("Building %s: %s", panel->building->id, caption.text));
-        return;
-    }
-    const LetterSize size = sheet->text_room < LEAST_NORMAL_CAPTION ? LETTERS_SMALL : LETTERS_NORMAL;
-    const int id_room = sheet->text_room - drawing_text_width(caption.text, size);
-    const Sentence id = drawing_text_fitted(panel->building->id, size, (int)fmax(id_room, LEAST_ID));
-    drawing_text(&sheet->drawing, panel->box.x + panel->box.width / 2.0, panel->box.y - CAPTION_HEIGHT / 2.0,
-                 (TextStyle){.anchor = ANCHOR_CENTRE, .size = size},
-                 sentence("%s: %s", id.text, caption.text));
+    else
+        write_caption(sheet, panel, caption);
 }
 
 bool sheet_finish(Sheet *sheet, bool ok, Sentence subject, Error *error) {

@@ -64,8 +64,8 @@ Sentence solved_caption(const SheetRequest *request, const PlotBuilding *buildin
 
 Sentence solved_subject(const SheetRequest *request, const char *things) {
     const Settings *settings = request->settings;
-    return is_steady(request) ? sentence("%s in the steady state", things)
-           : settings->stop == STOP_FIXED
-               ? sentence("%s%s", things, after_sweeps(settings->max_sweeps).text)
-               : sentence("%s once the %s is below %g", things, stop_names[settings->stop], settings->tol);
+    return is_steady(request)             ? sentence("%s in the steady state", things)
+           : settings->stop == STOP_FIXED ? sentence("%s%s", things, after_sweeps(settings->max_sweeps).text)
+                                          : sentence("%s, with a tolerance of %g for the %s", things,
+                                                     settings->tol, stop_names[settings->stop]);
 }
