@@ -26,7 +26,7 @@ const Row *solved_rows_get(const SolvedRows *solved, const char *id) {
 const Row *solved_rows_next(const SolvedRows *solved, const Row *row) {
     const Results *results = solved->results;
     for (size_t k = row ? (size_t)(row - results->rows) + 1 : 0; k < results->row_count; k++)
-        if (solved_rows_get(solved, results->rows[k].id) == &results->rows[k])
+        if (id_index_find(&solved->index, results->rows[k].id) == (int64_t)k)
             return &results->rows[k];
     return NULL;
 }

@@ -72,15 +72,20 @@ static ScalingPoint largest_part(const Study *study, const Machine *machine, con
     return point;
 }
 
+/* Where the repeats of the two overlap, neither is clearly faster. */
+static const ScalingPoint *better_of(const ScalingPoint *best, const ScalingPoint *point) {
+    if (!best || !point)
+        return best ? best : point;
+    const bool gains = point->seconds_per_building < (1 - WORTHWHILE_GAIN) * best->seconds_per_building &&
+                       point->slowest / point->copies < best->fastest / best->copies;
+    return gains ? point : best;
+}
+
 static ScalingPoint find_best(const Machine *machine) {
     const ScalingPoint *best = NULL;
-    const Series *dynamic = &machine->series[SCHEDULE_DYNAMIC], *fixed = &machine->series[SCHEDULE_STATIC];
     for (int workers = 1; workers <= machine->focus.workers; workers++) {
-        const ScalingPoint *points[] = {series_at(dynamic, workers), series_at(fixed, workers)};
-        for (size_t k = 0; k < COUNT_OF(points); k++)
-            if (points[k] && (!best || points[k]->seconds_per_building <
-                                           (1 - WORTHWHILE_GAIN) * best->seconds_per_building))
-                best = points[k];
+        best = better_of(best, series_at(&machine->series[SCHEDULE_DYNAMIC], workers));
+        best = better_of(best, series_at(&machine->series[SCHEDULE_STATIC], workers));
     }
     return best ? *best : machine->focus;
 }
@@ -102,8 +107,8 @@ static bool add_machine(Study *study, const Trial *first, Error *error) {
         if (series->count == 0)
             continue;
         /* One worker has no schedule to speak of, so its run can serve both. */
-        const ScalingPoint *other = machine->series[1 - k].points;
-        series_fit(series, series->points->workers > 1 && other->workers == 1 ? other : series->points);
+        const ScalingPoint *other = series_at(&machine->series[1 - k], 1);
+        series_fit(series, series->points->workers > 1 && other ? other : series->points);
         if (series_top(series)->workers > machine->focus.workers)
             machine->focus = *series_top(series);
     }

@@ -36,10 +36,12 @@ static bool same_row(const Settings *settings, const Row *this, const Row *that,
 
 bool study_same_work(const Results *these, const Results *those, Error *error) {
     bool same = settings_agree(&these->settings, &those->settings, error) && same_list(these, those, error);
+    const size_t these_rows = these->row_count, those_rows = those->row_count;
+    if (these_rows == 0 || those_rows == 0)
+        return same;
     /* In a weak study, every copy of the list is checked. */
-    for (size_t k = 0; same && list_length(these) > 0 && (k < these->row_count || k < those->row_count); k++)
-        same = same_row(&these->settings, &these->rows[k % these->row_count],
-                        &those->rows[k % those->row_count], error);
+    for (size_t k = 0; same && (k < these_rows || k < those_rows); k++)
+        same = same_row(&these->settings, &these->rows[k % these_rows], &those->rows[k % those_rows], error);
     return same;
 }
 
