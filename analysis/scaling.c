@@ -83,7 +83,7 @@ int series_most_workers(const Series *series, double least) {
     return most;
 }
 
-double amdahl_speedup(double parallel_fraction, double workers) {
+static double amdahl_speedup(double parallel_fraction, double workers) {
     const double time = 1 - parallel_fraction + parallel_fraction / workers;
     return time > 0 ? 1 / time : INFINITY;
 }

@@ -62,5 +62,3 @@ const char *series_law(const Series *series);
 
 /* By that law, or NaN if nothing was fitted. */
 double series_fitted_speedup(const Series *series, double workers);
-
-double amdahl_speedup(double parallel_fraction, double workers);

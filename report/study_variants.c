@@ -87,9 +87,7 @@ typedef Sentence RowRemark(const ComparisonEntry *entry);
 static Sentence remark_on_cover(const ComparisonEntry *entry) {
     const char *covers = entry->machine->best.energy.covers;
     if (covers)
-        return sentence("the energy is that of the whole %s during the run, whatever else used them, and of "
-                        "nothing more.",
-                        covers);
+        return sentence("the energy covers only the %s, with whatever else ran on them.", covers);
     return sentence("no energy was recorded. It needs %s.",
                     entry->machine->info->device == DEVICE_CUDA
                         ? "NVML, a whole GPU and a run of 0.2 s or more"
@@ -122,10 +120,13 @@ static Sentence remark_on_part(const ComparisonEntry *entry) {
 }
 
 static Sentence remark_on_memory(const ComparisonEntry *entry) {
-    return sentence("%s", trial_counts_ceilings(entry->machine->best.trial)
-                              ? "the memory includes what measuring the ceilings took, as in all files of "
-                                "heatfarm 0.2.0 and before."
-                              : "");
+    const Trial *trial = entry->machine->best.trial;
+    if (trial_counts_ceilings(trial))
+        return sentence("the memory includes what measuring the ceilings took, as in all files of heatfarm "
+                        "0.2.0 and before.");
+    /* Idle workers keep their buffers, and malloc() some of what earlier runs have freed. */
+    const bool of_scale = strstr(trial->run->command, " scale ") != NULL;
+    return sentence("%s", of_scale ? "the memory includes some that earlier runs of the study left." : "");
 }
 
 /* One remark for all the rows of which the same is true. */

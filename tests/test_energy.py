@@ -109,7 +109,7 @@ def held_gpu_run(emulated, pipe, env):
 def test_a_gpus_energy_comes_from_nvml(emulated, pipe, nvml):
     assert any(is_plausible(held_gpu_run(emulated, pipe, nvml)) for _ in range(ATTEMPTS))
     text = " ".join(heatfarm("compare", "out.h5", "out.h5").stdout.split())
-    assert "whole GPU boards" in text and "may be out by" in text
+    assert "covers only the GPU boards" in text and "may be out by" in text
 
 
 @pytest.mark.parametrize(

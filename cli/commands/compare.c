@@ -80,13 +80,15 @@ static ComparisonEntry entry_of_file(const Compared *one) {
 
 static bool add_folder(Comparison *comparison, const Compared *one, bool alone, Error *error) {
     const size_t first = comparison->count;
+    const char *slash = one->path[strlen(one->path) - 1] == '/' ? "" : "/";
     if (!comparison_add_study(comparison, &one->study, false, error))
         return false;
     for (ComparisonEntry *entry = comparison->entries + first;
          entry < comparison->entries + comparison->count; entry++)
         if (!alone && !*entry->machine->label)
-            entry->name = one->study.machine_count > 1 ? sentence("%s: %s", one->path, entry->name.text)
-                                                       : sentence("%s", one->path);
+            entry->name = one->study.machine_count > 1
+                              ? sentence("%s%s%s", one->path, slash, entry->name.text)
+                              : sentence("%s", one->path);
     return comparison->count > first ||
            fail(error, "%s has no finished building. Finish the study with 'heatfarm scale --resume'.",
                 one->path);
