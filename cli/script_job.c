@@ -6,6 +6,7 @@
 
 #include "cli/command_table.h"
 #include "common/text.h"
+#include "jobs/resolve.h"
 #include "kernels/gpus.h"
 
 static bool is(const char *word, const char *value) {

@@ -10,7 +10,6 @@
 #include "farm/launcher.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,11 +166,13 @@ void launcher_watch_start(LauncherWatch *watch) {
     *watch = (LauncherWatch){.rank = launcher_rank(),
                              .size = launcher_size(),
                              .patience = tolerant ? FAULT_TOLERANT_START : INFINITY};
+    sigaction(SIGUSR1, NULL, &watch->on_usr1);
     event_init(&watch->started);
     watch->running = pthread_create(&watch->thread, NULL, watch_start, watch) == 0;
 }
 
 void launcher_watch_stop(LauncherWatch *watch) {
+    sigaction(SIGUSR1, &watch->on_usr1, NULL);
     event_signal(&watch->started);
     if (watch->running)
         pthread_join(watch->thread, NULL);

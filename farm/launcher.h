@@ -1,6 +1,7 @@
 /* How this process was started, found without starting MPI. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 
 #include "common/event.h"
@@ -26,9 +27,13 @@ typedef struct {
     bool running;
     int rank, size;
     double patience; /* in seconds */
+    struct sigaction on_usr1;
 } LauncherWatch;
 
 /* Unless launcher_watch_stop() follows within ten seconds, says what MPI waits for and how to run alone.
  * Under a launcher that tolerates dead ranks, sends this process SIGTERM after two minutes. */
 void launcher_watch_start(LauncherWatch *watch);
+
+/* Also gives SIGUSR1 back to its handler from before. Intel MPI takes that signal for its own launcher's use,
+ * and aborts if it comes through srun, as the warning of a time limit does. */
 void launcher_watch_stop(LauncherWatch *watch);

@@ -1,7 +1,7 @@
 /* A batch job: what it asks of the scheduler, and what it runs. */
 #pragma once
 
-#include "common/error.h"
+#include <stdbool.h>
 
 typedef enum { SCHEDULER_SLURM, SCHEDULER_LSF } SchedulerKind;
 typedef enum { LAUNCHER_SRUN, LAUNCHER_MPIRUN, LAUNCHER_UNSET } JobLauncher;
@@ -60,10 +60,6 @@ typedef struct {
 } ClusterJob;
 
 ClusterJob job_default(void);
-
-/* Chooses what was left open. Fails if the resources do not go together, or if a word could not be
- * written into a script safely. Only a job that has passed may be written or submitted. */
-bool job_resolve(ClusterJob *job, Error *error);
 
 int job_ranks_per_node(const ClusterJob *job);
 

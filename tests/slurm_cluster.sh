@@ -19,6 +19,8 @@ if ! refusal=$(
         ip link set eth1 up &&
         ip address add 192.0.2.1/24 dev eth0 &&
         mount -t tmpfs -o mode=755 none /run &&
+        printf '%s\n' '127.0.0.1 localhost' '192.0.2.1 node1 node2' >/run/hosts &&
+        mount --bind /run/hosts /etc/hosts &&
         mount -t tmpfs none /sys/fs/cgroup # so that Slurm can touch none of the machine's control groups
 ); then
     echo "cannot set up a host in namespaces: $refusal"

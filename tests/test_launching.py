@@ -3,13 +3,14 @@
 test_slurm.py has the cases that need srun."""
 
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from batch import table, table_of_a_lone_run
+from batch import as_pipe, rows_done, table, table_of_a_lone_run
 from oracle import write_small_plans
-from program import MPIRUN, PROGRAM, ROOT, finish, heatfarm, read_group, start
+from program import MPIRUN, PROGRAM, ROOT, finish, heatfarm, read_group, start, wait_until
 
 RUN = f"{PROGRAM} run plans --device cpu --threads 1"
 
@@ -23,14 +24,17 @@ def plans(in_scratch_folder):
     write_small_plans("plans", 4)
 
 
-@pytest.fixture(scope="module")
-def mpi_task(tmp_path_factory):
-    """Built with the compiler that belongs to the tests' mpirun."""
+def compiled(name, *flags):
+    """Builds tests/NAME.c with the compiler that belongs to the tests' mpirun."""
     launcher = Path(shutil.which(MPIRUN[0]))
     compiler = launcher.with_name(launcher.name.replace("mpirun", "mpicc").replace("mpiexec", "mpicc"))
-    program = tmp_path_factory.mktemp("mpi_task") / "task"
-    subprocess.run([compiler, "-o", program, ROOT / "tests/mpi_task.c"], check=True)
-    return program
+    subprocess.run([compiler, *flags, "-o", name, ROOT / f"tests/{name}.c"], check=True)
+    return Path(name).resolve()
+
+
+@pytest.fixture
+def mpi_task():
+    return compiled("mpi_task")
 
 
 def ranks_of(path):
@@ -70,7 +74,7 @@ def test_the_child_of_an_mpi_program_without_a_launcher_runs_alone(mpi_task):
 def test_a_wrapper_that_has_only_loaded_mpi_starts_a_rank_and_the_remedy_is_named(mpi_task):
     said = finish(start(f"{RUN} -o results.h5", "unstarted", program=mpi_task, ranks=2)).stderr
     assert ranks_of("results.h5") == [2]
-    assert "started by task, which has an MPI library loaded" in said and "HEATFARM_MPI=0" in said
+    assert "started by mpi_task, which has an MPI library loaded" in said and "HEATFARM_MPI=0" in said
 
 
 def test_a_start_that_is_late_says_what_it_waits_for_and_goes_on():
@@ -81,3 +85,13 @@ def test_a_start_that_is_late_says_what_it_waits_for_and_goes_on():
     said = Path("said").read_text()
     assert "MPI has not started after 10 s. Rank 0 is waiting for all 2 processes" in said
     assert ranks_of("results.h5") == [2]
+
+
+def test_a_warning_stops_the_run_although_mpi_took_its_signal():
+    preload = f"LD_PRELOAD={compiled('mpi_takes_usr1', '-shared', '-fPIC')}"
+    with as_pipe("b3"):
+        job = start(preload, *RUN.split(), "-o", "results.h5", program="env", ranks=2)
+        wait_until(lambda: rows_done("results.h5") == 3)
+        job.send_signal(signal.SIGUSR1)
+        finish(job, None)  # MPICH's mpirun may lose the code
+    assert read_group("results.h5")["status"] == ["solved"] * 3 + ["pending"]
