@@ -258,6 +258,7 @@ def test_compute_sanitizer_finds_nothing(tool, name, method, settings, env):
         name,
         "--save-fields",
         "out",
+        *["--rooms"] * (method != "jacobi"),
         *oracle.options(settings | {"method": method}),
     ]
     line = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "9", PROGRAM, *words]

@@ -4,10 +4,14 @@ import os
 import signal
 from pathlib import Path
 
+import hard_plans
+import oracle
 import pytest
 from processes import ranks_of
 from program import BUILD, ROOT, finish, heatfarm, read_group, start, without_address_randomisation
 from stuck import COUNT, RUN, StuckPlans, wait_for_rows
+from test_room_numbers import mixed
+from test_scenario_numbers import random_plans
 
 OPEN_MPI_LEAKS = ROOT / "tests/open_mpi_leaks.supp"
 
@@ -38,6 +42,31 @@ def test_a_whole_run_is_clean(sanitised, ranks, schedule):
     words = ["--threads", 2 if ranks else 4, "--schedule", schedule, "--save-fields", "fields"]
     heatfarm(*RUN, *words, ranks=ranks, **sanitised)
     assert heatfarm("export", "r.h5").stdout == plans.table
+
+
+def test_rooms_and_scenarios_are_clean(sanitised):
+    plans = oracle.write_plans("plans", random_plans())
+    words = [
+        "--rooms",
+        "--warm-wall",
+        "18,40",
+        "--outside",
+        "-5,18",
+        "--threads",
+        4,
+        "--save-fields",
+        "fields",
+    ]
+    heatfarm("whatif", plans, "-o", "r.h5", *words, **sanitised)
+    assert len(read_group("r.h5", "scenarios")["mean_temp"]) == 4 * len(random_plans())
+
+
+def test_scenarios_that_are_cancelled_are_clean(sanitised):
+    """These rooms are solved at once, but their scenarios take a minute."""
+    oracle.write_plans("plans", {"specks": mixed(hard_plans.checkerboard(700), 0)})
+    words = ["--cold-wall", "0:9.99:0.01", "--task-timeout", 2, "--threads", 1]
+    heatfarm("whatif", "plans", "-o", "r.h5", *words, code=3, **sanitised)
+    assert read_group("r.h5")["status"] == ["failed"]
 
 
 def test_time_outs_and_their_cancellations_are_clean(sanitised):
