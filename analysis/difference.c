@@ -24,10 +24,10 @@ const Row *solved_rows_get(const SolvedRows *solved, const char *id) {
 }
 
 const Row *solved_rows_next(const SolvedRows *solved, const Row *row) {
-    const Results *results = solved->results;
-    for (size_t k = row ? (size_t)(row - results->rows) + 1 : 0; k < results->row_count; k++)
-        if (id_index_find(&solved->index, results->rows[k].id) == (int64_t)k)
-            return &results->rows[k];
+    const Row *rows = solved->results->rows;
+    for (size_t k = row ? (size_t)(row - rows) + 1 : 0; rows && k < solved->results->row_count; k++)
+        if (id_index_find(&solved->index, rows[k].id) == (int64_t)k)
+            return &rows[k];
     return NULL;
 }
 
