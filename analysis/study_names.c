@@ -58,7 +58,7 @@ static bool part_tells(const Study *study, const Machine *machine, NamePart part
 }
 
 static Sentence compose_name(const Study *study, const Machine *machine) {
-    Sentence name = sentence("%s", machine->label);
+    Sentence name = sentence_line(machine->label);
     for (NamePart part = 0; part < NAME_PARTS; part++)
         if (part_tells(study, machine, part))
             name = sentence("%s%s%s", name.text, *name.text ? ", " : "", name_part(machine, part).text);

@@ -129,8 +129,10 @@ static bool print_buildings(const Comparison *comparison, FILE *out, Error *erro
             text_list_add(&lines, "%s has another plan than %s for %zu building%s.", name, first,
                           difference->other_plans, text_plural(difference->other_plans));
         const Counts counts = results_count(entry->results);
-        if (counts.failed + counts.pending > 0)
-            text_list_add(&lines, "%s leaves %zu unsolved.", name, counts.failed + counts.pending);
+        const size_t copies = (size_t)results_copies(entry->results),
+                     unsolved = (counts.failed + counts.pending) / copies;
+        if (unsolved > 0)
+            text_list_add(&lines, "%s leaves %zu unsolved.", name, unsolved);
     }
     if (lines.size == 0)
         text_list_add(&lines, "None is missing on either side.");

@@ -126,7 +126,7 @@ static Sentence remark_on_memory(const ComparisonEntry *entry) {
                         "0.2.0 and before.");
     /* Idle workers keep their buffers, and malloc() some of what earlier runs have freed. */
     const bool of_scale = strstr(trial->run->command, " scale ") != NULL;
-    return sentence("%s", of_scale ? "the memory includes some that earlier runs of the study left." : "");
+    return sentence("%s", of_scale ? "the memory may include some that earlier runs of the study left." : "");
 }
 
 /* One remark for all the rows of which the same is true. */

@@ -90,7 +90,7 @@ def test_a_check_of_nothing_does_not_pass():
 def test_the_table_of_times():
     made("slow.h5", seconds=4, attributes={"source_length": 300})
     fast = {
-        "run": {"label": "my GPU"},
+        "run": {"label": "my\nGPU"},
         "workers": {"model": "Big(R) GPU", "device": "cuda", "kernel": "cuda-tiles"},
     }
     made("fast.h5", ROWS[:2], 0.5, 2, attributes={"source_length": 300}, **fast)

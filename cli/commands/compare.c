@@ -72,7 +72,7 @@ static ComparisonEntry entry_of_file(const Compared *one) {
          machine++)
         if (!largest || machine->best.trial->row_count > largest->best.trial->row_count)
             largest = machine;
-    return (ComparisonEntry){.name = sentence("%s", largest && *largest->label ? largest->label : one->path),
+    return (ComparisonEntry){.name = sentence_line(largest && *largest->label ? largest->label : one->path),
                              .path = one->path,
                              .results = &study->files->results,
                              .machine = largest};

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "common/text.h"
 
@@ -13,4 +14,11 @@ Sentence sentence(const char *format, ...) {
     va_end(arguments);
     text_make_printable(out.text);
     return out;
+}
+
+Sentence sentence_line(const char *text) {
+    Sentence line = sentence("%s", text);
+    for (char *at = line.text; (at = strchr(at, '\n'));)
+        *at = ' ';
+    return line;
 }
