@@ -41,7 +41,7 @@ heatfarm_tables *tables_copy_for_caller(AnswerTables tables) {
 
 size_t heatfarm_read_table(const heatfarm_tables *tables, int32_t which, void *rows, size_t row_size,
                            size_t most) {
-    if (!tables || which < 0 || which >= (int32_t)COUNT_OF(schemas))
+    if (!tables || which < 0 || which > HEATFARM_NEEDED)
         return 0;
     const AnswerTable table =
         tables_find((AnswerTables){.bytes = tables->bytes, .size = tables->size}, schemas[which]);

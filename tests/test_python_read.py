@@ -84,9 +84,12 @@ def test_what_is_no_sound_result_is_refused_by_name():
     with h5py.File("flipped.h5") as file, h5py.File("newer.h5", "w") as newer, h5py.File("other.h5", "w"):
         whole[file["buildings/mean_temp"].id.get_chunk_info(0).byte_offset] ^= 1
         newer.attrs["format_version"] = 99
+        header = h5py.h5o.get_info(file["buildings/sweeps"].id).addr
+    sound = Path("flipped.h5").read_bytes()
+    Path("header.h5").write_bytes(sound[: header + 9] + b"?" + sound[header + 10 :])
     Path("flipped.h5").write_bytes(whole)
     causes = {"flipped.h5": "damaged", "cut.h5": "truncated", "pack.h5": "a pack", "newer.h5": "format 99"}
     causes |= {"other.h5": "not a result", "plans": "a folder", "plans/building_ids.txt": "not a result"}
-    for path, cause in (causes | {"nowhere.h5": "does not exist"}).items():
+    for path, cause in (causes | {"header.h5": "damaged", "nowhere.h5": "does not exist"}).items():
         with pytest.raises(ValueError, match=f"{path} .*{cause}"):
             heatfarm.read(path)

@@ -74,7 +74,8 @@ def _table(file: Any, name: str) -> pd.DataFrame:
         frame = pd.DataFrame(empty_table(ANSWER_TABLES[name]))
         frame.insert(0, "building_id", np.empty(0, object))
         return frame
-    columns = {column: _column(dataset) for column, dataset in file[name].items()}
+    group = file[name]
+    columns = {column: _column(group[column]) for column in group}  # items() would hide damage
     if len({len(values) for values in columns.values()}) > 1:
         raise ValueError(
             f"{file.filename} is damaged: the columns of {name} differ in length. Copy it again."
@@ -87,7 +88,9 @@ def _settings(file: Any) -> dict[str, Any]:
         name: value.decode() if isinstance(value, bytes) else np.asarray(value).tolist()
         for name, value in file.attrs.items()
     }
-    return settings | {name: values[:].tolist() for name, values in file.get("whatif", {}).items()}
+    if "whatif" in file:
+        settings |= {name: file["whatif"][name][:].tolist() for name in file["whatif"]}
+    return settings
 
 
 def _check_version(file: Any, path: str) -> None:
