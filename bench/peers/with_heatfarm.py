@@ -38,6 +38,7 @@ def bare_call(domain: driver.Field, interior: driver.Mask) -> Callable[[], Any]:
     plan, field, answer = _arrays.describe((domain, interior)), np.empty_like(domain), _library.CAnswer()
     plan.field = field.ctypes.data
     solve = ctypes.CDLL(f"{build}/python/heatfarm/libheatfarm.so.0").heatfarm_solve
+    solver.held[0] = domain, interior
 
     def call() -> driver.Field:
         solve(solver.handle, ctypes.byref(plan), ctypes.byref(answer), None)
@@ -52,11 +53,14 @@ def single_calls() -> float:
     ids = Path(listing).read_text(encoding="utf-8").splitlines()
     domain, interior = (np.load(f"{data}/{ids[0]}_{part}.npy") for part in ("domain", "interior"))
     u = np.pad(domain, 1)
+    in_c = bare_call(u, np.pad(interior, 1)) if how == "c" else bare_call(domain, interior)  # as Python's
     calls: dict[str, Callable[[], Any]] = {
         "jacobi": lambda: heatfarm.jacobi(u, interior, 1, device=device)[1:-1, 1:-1],
         "solve": lambda: heatfarm.solve(domain, interior, max_sweeps=1, device=device).field,
+        "c": lambda: in_c()[1:-1, 1:-1],
+        "c-rooms": in_c,
     }
-    call, seconds = calls.get(how) or bare_call(domain, interior), []
+    call, seconds = calls[how], []
     for _ in ids:
         start = time.perf_counter()
         field = call()

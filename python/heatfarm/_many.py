@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import importlib
 import os
 import re
@@ -55,6 +56,12 @@ def _shard_slice(shard: Shard) -> slice:
     return slice(int(found[1]) - 1, None, int(found[2]))
 
 
+@functools.cache
+def _import_pandas() -> None:
+    """It is needed only for the result, so the time goes where we would wait: for CUDA, or for the solver."""
+    importlib.import_module("pandas")
+
+
 def _run(
     plans: Data,
     settings: Settings,
@@ -64,13 +71,14 @@ def _run(
     shard: Shard,
     progress: Progress,
 ) -> Stream:
-    with opening_meanwhile(settings):
+    with opening_meanwhile(settings) as opening:
         source = as_source(plans)
         listed = _listed(source, ids)[: None if first is None else _options.whole("first", first)]
         stream = Stream(source, listed[_shard_slice(shard)], tables)
-        importlib.import_module("pandas")
+        if opening.is_alive():
+            _import_pandas()
     with Bar(progress, len(stream.ids)) as bar, borrow(settings) as solver:
-        stream.run(solver, bar)
+        stream.run(solver, bar, meanwhile=_import_pandas)
     if stream.errors:
         place = min(stream.errors)
         warn(

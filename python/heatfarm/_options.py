@@ -50,7 +50,7 @@ Settings = tuple[tuple[str, Any], ...]
 
 
 def whole(name: str, value: Any, least: int = 1, most: int = library.INT32_MAX) -> int:
-    if not hasattr(value, "__index__"):
+    if not hasattr(value, "__index__") or getattr(value, "shape", ()) != ():
         raise TypeError(f"{name} is {value!r}, but must be a whole number.")
     if not least <= operator.index(value) <= most:
         raise ValueError(f"{name} is {value}, but must be from {least} to {most}.")

@@ -6,8 +6,9 @@ A call borrows a solver for itself alone, so it can close that one on Ctrl-C whi
 import contextlib
 import ctypes
 import os
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,10 @@ class Solver:
             handle, self.handle = self.handle, ctypes.c_void_p()
             library.close_solver(handle)
 
-    __del__ = close
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        """An idle solver is left to the end of the process, which frees its threads and memory anyway."""
+        if self.held or not is_finalizing():
+            self.close()
 
     def submit(self, plan: library.CPlan, tag: int, memory: object) -> None:
         self.held[tag] = memory
@@ -128,8 +132,8 @@ def borrow(settings: Settings) -> Iterator[Solver]:
 
 
 @contextlib.contextmanager
-def opening_meanwhile(settings: Settings) -> Iterator[None]:
-    """Gets a solver ready on another thread, since CUDA takes as long to start as pandas to import."""
+def opening_meanwhile(settings: Settings) -> Iterator[threading.Thread]:
+    """Gets a solver ready on another thread, since CUDA takes some tenths of a second to start."""
 
     def prepare() -> None:
         # Whoever borrows the solver afterwards meets the same error.
@@ -139,7 +143,7 @@ def opening_meanwhile(settings: Settings) -> Iterator[None]:
     thread = threading.Thread(target=prepare, name="heatfarm-open")
     thread.start()
     try:
-        yield
+        yield thread
     finally:
         thread.join()
 

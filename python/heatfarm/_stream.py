@@ -1,7 +1,7 @@
 """Streams packed plans through a solver, with a bounded number in flight."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,7 +54,8 @@ class Stream:
             count >= depth or (count > 1 and self._bytes >= DEPTH_BYTES)
         )
 
-    def run(self, solver: Solver, bar: Bar) -> None:
+    def run(self, solver: Solver, bar: Bar, meanwhile: Callable[[], object]) -> None:
+        """Calls `meanwhile` whenever the solver has all that it can take, before waiting for it."""
         plan = library.CPlan()
         with contextlib.closing(self.source.stream(self.ids)) as stream:
             for place, packed in enumerate(stream):
@@ -68,6 +69,8 @@ class Stream:
                     solver.submit(plan, place, packed)
                 self._collect(solver, bar, wait=False)
                 while self._is_full(solver.depth):
+                    meanwhile()
                     self._collect(solver, bar, wait=True)
         while self._sizes:
+            meanwhile()
             self._collect(solver, bar, wait=True)
