@@ -68,9 +68,9 @@ static bool visit_folder(const char *folder, bool is_subfolder, Visitor *visit, 
     return ok;
 }
 
-/* In the folder, and in each subfolder that a variant could have. */
-static bool visit_runs(const char *folder, Visitor *visit, void *context, Error *error) {
-    bool ok = visit_folder(folder, false, visit, context, error);
+/* In each subfolder that a variant could have. */
+static bool visit_variants(const char *folder, Visitor *visit, void *context, Error *error) {
+    bool ok = true;
     for (Method method = 0; method_names[method]; method++) {
         for (int k = -1; ok && (k < 0 || kernel_at(k)); k++) {
             Path subfolder;
@@ -80,6 +80,28 @@ static bool visit_runs(const char *folder, Visitor *visit, void *context, Error 
         }
     }
     return ok;
+}
+
+/* To a study without lists, subfolders are none of its business: they may be studies of their own. */
+static bool visit_runs(const ScaleOptions *options, Visitor *visit, void *context, Error *error) {
+    const char *folder = options->farm.output;
+    return visit_folder(folder, false, visit, context, error) &&
+           (!scale_has_lists(options) || visit_variants(folder, visit, context, error));
+}
+
+static bool note_presence(const char *path, bool in_subfolder, void *present, Error *error) {
+    (void)path, (void)in_subfolder, (void)error;
+    *(bool *)present = true;
+    return true;
+}
+
+static void warn_of_variants(const char *folder) {
+    bool present = false;
+    Error unreadable;
+    if (visit_variants(folder, note_presence, &present, &unreadable) && present)
+        message("warning: the runs in the subfolders of %s stay, but compare and report pass over them once "
+                "the folder has runs of its own.",
+                folder);
 }
 
 static bool refuse(const char *path, bool in_subfolder, void *context, Error *error) {
@@ -125,11 +147,12 @@ static bool same_work(const StudyWork *work, const Results *earlier, bool in_sub
 
 static bool compare(const char *path, bool in_subfolder, void *context, Error *error) {
     const StudyWork *work = context;
-    if (in_subfolder != scale_has_lists(work->options))
-        return fail(error,
-                    "%s is of a study %s a list for --method or --kernel. Give the same options as before, "
-                    "or use --overwrite or another folder.",
-                    path, in_subfolder ? "with" : "without");
+    if (!in_subfolder && scale_has_lists(work->options))
+        return fail(
+            error,
+            "%s is of a study without a list for --method or --kernel. Give the same options as before, "
+            "or use --overwrite or another folder.",
+            path);
     /* A run that left only its journal is made again anyway. */
     if (is_journal(path))
         return true;
@@ -149,8 +172,10 @@ bool scale_folder_check(const ScaleOptions *options, const Results *wanted, cons
                         Error *error) {
     const FarmOptions *farm = &options->farm;
     StudyWork work = {.options = options, .wanted = wanted, .source = source};
-    return farm->overwrite || (farm->resume ? visit_runs(farm->output, compare, &work, error)
-                                            : visit_runs(farm->output, refuse, (void *)farm->output, error));
+    if (!scale_has_lists(options))
+        warn_of_variants(farm->output);
+    return farm->overwrite || (farm->resume ? visit_runs(options, compare, &work, error)
+                                            : visit_runs(options, refuse, (void *)farm->output, error));
 }
 
 static bool add_to_study(const char *path, bool in_subfolder, void *study, Error *error) {
@@ -160,13 +185,13 @@ static bool add_to_study(const char *path, bool in_subfolder, void *study, Error
            (results_load(&results, path, message, error) && study_add(study, path, &results, error));
 }
 
-bool scale_folder_load(const char *folder, Study *study, Error *error) {
-    if (!visit_runs(folder, add_to_study, study, error))
+bool scale_folder_load(const ScaleOptions *options, Study *study, Error *error) {
+    if (!visit_runs(options, add_to_study, study, error))
         return false;
     study_sort_files(study, 0);
     return study_measure(study, error) &&
            (study->machine_count > 0 ||
-            fail(error, "%s has no finished building, so there is nothing to time.", folder));
+            fail(error, "%s has no finished building, so there is nothing to time.", options->farm.output));
 }
 
 static bool remove_file(const char *path, bool in_subfolder, void *context, Error *error) {
@@ -178,6 +203,6 @@ static bool remove_file(const char *path, bool in_subfolder, void *context, Erro
     return true;
 }
 
-bool scale_folder_clear(const char *folder, Error *error) {
-    return visit_runs(folder, remove_file, NULL, error);
+bool scale_folder_clear(const ScaleOptions *options, Error *error) {
+    return visit_runs(options, remove_file, NULL, error);
 }

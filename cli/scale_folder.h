@@ -20,8 +20,8 @@ bool scale_folder_check(const ScaleOptions *options, const Results *wanted, cons
                         Error *error);
 
 /* Loads the study's result files, and no other file. Call study_free() either way. */
-bool scale_folder_load(const char *folder, Study *study, Error *error);
+bool scale_folder_load(const ScaleOptions *options, Study *study, Error *error);
 
 /* Removes the study's result files and journals, the subfolders which that leaves empty, and no other file.
  */
-bool scale_folder_clear(const char *folder, Error *error);
+bool scale_folder_clear(const ScaleOptions *options, Error *error);

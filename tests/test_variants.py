@@ -99,8 +99,12 @@ def test_a_study_of_variants_is_kept_extended_or_replaced_only_as_asked():
     assert stamps() == before
     heatfarm(*words, "jacobi,leap,steady", "--resume")
     assert stamps().items() > before.items() and labels(STUDY) == ["jacobi", "leap", "steady"]
-    heatfarm(*words, "steady", "--overwrite")
-    assert sorted(os.listdir(STUDY)) == ["dynamic-w1-r1.h5", "leap"] and "leap/notes.txt" in stamps()
+    before = stamps()
+    assert "subfolders of study stay" in heatfarm(*words, "steady", "--overwrite").stderr
+    assert stamps().items() > before.items() and len(labels(STUDY)) == 1
+    heatfarm(*words, "jacobi", "--kernel", "reference,portable", "--overwrite")
+    assert sorted(os.listdir(STUDY)) == ["jacobi-portable", "jacobi-reference", "leap"]
+    assert os.listdir(STUDY / "leap") == ["notes.txt"]
 
 
 def test_the_tables_are_checked_within_each_method():

@@ -154,7 +154,7 @@ static size_t count_failed(const Study *study) {
 static ExitCode conclude(const Scaling *scaling) {
     Study study = {0};
     Error error;
-    bool ok = scale_folder_load(scaling->driver.options.output, &study, &error);
+    bool ok = scale_folder_load(&scaling->options, &study, &error);
     const size_t failed = ok ? count_failed(&study) : 0;
     if (ok) {
         message("all runs%s gave the same table.", study.works > 1 ? " of each method" : "");
@@ -204,7 +204,7 @@ static RoundEnd study_variant(Scaling *scaling, int number) {
     }
     Error error;
     if (!settle_counts(scaling, variant, &error) ||
-        (number == 0 && driver->options.overwrite && !scale_folder_clear(driver->options.output, &error)) ||
+        (number == 0 && driver->options.overwrite && !scale_folder_clear(options, &error)) ||
         !scale_folder_of(options, variant, &scaling->folder, &error) ||
         !files_make_folder(scaling->folder.text, &error))
         return driver_failed(&error);
