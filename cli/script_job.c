@@ -68,8 +68,18 @@ static void adopt_words(ClusterJob *job, const ScriptWords *words) {
         job->device = "cuda";
 }
 
+static bool lists_cpu_kernel(const char *kernels) {
+    for (const char *at = kernels; at; at = strchr(at, ',')) {
+        at += *at == ',';
+        if (strncmp(at, "cuda", strlen("cuda")) != 0)
+            return true;
+    }
+    return false;
+}
+
+/* In a study of both devices, --workers counts those on the CPU. */
 static int count_workers(const ClusterJob *job, const ScriptWords *words) {
-    if (job->gpus && gpu_use(job, words) != GPU_UNUSED)
+    if (job->gpus && gpu_use(job, words) != GPU_UNUSED && !lists_cpu_kernel(words->kernel))
         return job->gpus * job->nodes;
     return (job->ranks - words->dedicated_master) * (job->threads / team_asked(words));
 }
@@ -106,6 +116,14 @@ static void warn_of_files(const ClusterJob *job, const ScriptWords *words) {
                 job->output);
 }
 
+/* `conda activate` needs a shell function, which the job does not inherit. */
+static void warn_of_setup(const JobSetup *setup) {
+    const char *first = setup->lines.text[0];
+    if (setup->lines.count > 0 && strncmp(first, "conda activate", strlen("conda activate")) == 0)
+        message("warning: 'conda activate' fails in a job until conda is loaded. Before it, add --setup "
+                "'eval \"$(conda shell.bash hook)\"'.");
+}
+
 static void warn_of_resources(const ClusterJob *job, const ScriptWords *words) {
     const GpuUse use = gpu_use(job, words);
     if (job->work == WORK_STUDY && count_workers(job, words) == 1)
@@ -131,5 +149,6 @@ void script_job_complete(ClusterJob *job, const ScriptWords *words) {
         command_misused(&command_script, "%s", error.message);
     refuse_too_few_workers(job, words);
     warn_of_files(job, words);
+    warn_of_setup(&job->setup);
     warn_of_resources(job, words);
 }

@@ -92,7 +92,7 @@ static void write_status(const ClusterJob *job, Buffer *text) {
     buffer_printf(text, " --json 2>/dev/null");
 }
 
-/* A study starts an unfinished run afresh, so only its whole runs count. */
+/* A study starts an unfinished run afresh, so only its whole runs count. Variants have subfolders. */
 static void write_progress(const ClusterJob *job, Buffer *text) {
     buffer_printf(
         text, "\n# The %s so far. The job queues itself again only if it has added some.\nprogress() {\n    ",
@@ -100,9 +100,9 @@ static void write_progress(const ClusterJob *job, Buffer *text) {
     if (job->work == WORK_STUDY) {
         buffer_printf(text, "for file in");
         shell_output(job, text);
-        buffer_printf(text, "/*.h5; do");
+        buffer_printf(text, "/{,*/}*.h5; do\n       ");
         shell_word(job->program, text);
-        buffer_printf(text, " status \"$file\" --json; done 2>/dev/null | grep -c '\"complete\"'\n");
+        buffer_printf(text, " status \"$file\" --json\n    done 2>/dev/null | grep -c '\"complete\"'\n");
     } else {
         write_status(job, text);
         buffer_printf(text, " | awk '/\"done\"/ { done = $2 } END { print done + 0 }'\n");

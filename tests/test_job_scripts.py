@@ -146,7 +146,14 @@ def test_an_element_requeues_itself_alone_and_queues_the_merge_once(batch):
     assert len(batch.submitted()) == 1
 
 
-@pytest.mark.parametrize(("adds", "times"), [("cp lone.h5 study/more.h5", 1), ("cp part.h5 study", 0)])
+@pytest.mark.parametrize(
+    ("adds", "times"),
+    [
+        ("cp lone.h5 study/more.h5", 1),
+        ("mkdir study/leap; cp lone.h5 study/leap", 1),
+        ("cp part.h5 study", 0),
+    ],
+)
 def test_a_study_has_made_progress_only_with_a_whole_run(batch, adds, times):
     table_of_a_lone_run()
     with as_pipe("b3"):

@@ -328,6 +328,12 @@ def test_a_command_that_cannot_resume_gets_no_warning_signal_and_no_farm_options
     assert words_of(batch, text, "heatfarm") == run.split() and "-wa URG" not in directives(text)
 
 
+def test_the_workers_of_a_study_of_both_devices_are_the_cpus():
+    study = ["--", "scale", "plans", "-o", "study", "--workers", "1,4", "--kernel"]
+    script("slurm", "--gpus 1", [*study, "cuda-tiles,reference"])
+    assert "Raise --gpus" in script("slurm", "--gpus 1", [*study, "cuda-tiles,cuda-simple"], code=2).stderr
+
+
 def test_verify_gets_one_rank_for_all_the_gpus_of_a_node():
     assert "--ntasks=2" in directives(script("slurm", "--nodes 2 --gpus 4", ["--", "verify"]).stdout)
 
@@ -431,6 +437,12 @@ def test_setup_lines_are_shell_and_keep_their_place_among_the_modules(batch, lin
 def test_a_setup_line_that_fails_ends_the_job(batch, line):
     text = script("lsf", command=["--setup", line, "--setup", "echo went on", *RUN]).stdout
     assert finish(batch.start(text), 1).stdout == ""
+
+
+def test_conda_activate_gets_a_warning_unless_something_may_have_loaded_conda(batch):
+    activate = ["--setup", "conda activate heat", *RUN]
+    assert "conda shell.bash hook" in script("lsf", command=activate).stderr
+    assert script("lsf", "--module conda", activate).stderr == ""
 
 
 def test_a_setup_line_is_never_a_directive():

@@ -124,8 +124,9 @@ static const Option script_options[] = {
      .offset = IN_JOB(setup)},
     {.name = "setup",
      .value = "LINE",
-     .help = "Run this shell line first, as in 'conda activate heat'; give it once for each. It keeps its "
-             "place among the modules",
+     .help =
+         "Run this shell line first, as in 'source env/bin/activate'; give it once for each. It keeps its "
+         "place among the modules",
      .parse = option_line,
      .offset = IN_JOB(setup.lines)},
     {.name = "array",
@@ -239,7 +240,7 @@ const Command command_script = {
     .example = "heatfarm script slurm --nodes 2 --ranks 64 --time 30m -- run plans -o results.h5 > job.sh\n"
                "heatfarm script lsf --gpus 1 --queue gpua100 --submit -- run plans -o results.h5\n"
                "heatfarm script slurm --array 8 --threads 4 --submit -- run plans -o results.h5\n"
-               "heatfarm script slurm --constraint skylake --setup 'conda activate heat' --requeue 3 -- "
+               "heatfarm script slurm --constraint skylake --setup 'source env.sh' --requeue 3 -- "
                "whatif plans -o whatif.h5",
     .groups = {{.options = script_options}},
     .least_operands = 2,
