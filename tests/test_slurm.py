@@ -303,3 +303,13 @@ def test_a_command_that_every_task_runs_is_one_farm_under_pty_too(cluster, comma
     Path("job.sh").write_text("heatfarm run plans -o results.h5 || exit\n")
     assert srun_on_terminal(cluster, "--ntasks=2", *command.split()).returncode == 0
     assert ranks_of("results.h5") == [2]
+
+
+def test_a_script_under_pty_runs_alone_once_the_other_tasks_have_left(cluster):
+    Path("job.sh").write_text(
+        '[ "$SLURM_PROCID" = 0 ] || exit 0\n'
+        'until [ "$(cat /proc/$PPID/task/$PPID/children)" = "$$ " ]; do sleep 0.1; done\n'
+        "heatfarm run plans -o results.h5 || exit\n"
+    )
+    assert srun_on_terminal(cluster, "--ntasks=2", "sh", "job.sh").returncode == 0
+    assert ranks_of("results.h5") == [1]
