@@ -15,6 +15,7 @@ SLOW = [
     "test_install.py::*",
     "test_kernels.py::*under_100_mb*",
     "test_kernels.py::*large_shapes*",
+    "test_launching.py::*start_that_is_late*",
     "test_library.py::*installed_copy*",
     "test_library.py::*from_cpp*",
     "test_library.py::*only_the_c_library*",

@@ -38,7 +38,7 @@ def has_real_plans():
 
 def can_make_namespaces():
     own_user = ["--map-root-user"] if os.geteuid() else []
-    unshare = ["unshare", *own_user, "--net", "--uts", "--mount", "--time", "--fork"]
+    unshare = ["unshare", *own_user, "--net", "--uts", "--mount", "--time", "--pid", "--mount-proc", "--fork"]
     set_up = "ip link add type bridge; ip link add type veth; mount -t tmpfs none /dev/shm"
     line = ["env", f"PATH={PATH}", *unshare, "sh", "-ec", set_up]
     return subprocess.run(line, capture_output=True, timeout=DEADLINE).returncode == 0
@@ -53,7 +53,6 @@ PROBES = {
     "needs two CPUs": has_two_cpus,
     "needs Open MPI, and all the CPUs": lambda: is_open_mpi() and has_two_cpus() and has_every_cpu(),
     "needs Open MPI:": is_open_mpi,
-    "the stand-in for srun needs an mpirun": is_open_mpi,
     "cannot make namespaces": can_make_namespaces,
     "cannot set up a host in namespaces": can_make_namespaces,
     "set HEATFARM_DATA": has_real_plans,

@@ -1,6 +1,7 @@
 /* The question of a what-if run: wall temperatures to try, and what counts as comfortable. */
 #pragma once
 
+#include <float.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -50,6 +51,11 @@ static inline int32_t scenarios_count(const Scenarios *scenarios) {
  * those of the first so many scenarios. */
 static inline int32_t scenarios_needed_count(const Scenarios *scenarios) {
     return scenarios->lengths[FIXED_COLD] * scenarios->lengths[FIXED_OUTSIDE];
+}
+
+/* The least percentage that reaches the share. Both are rounded, and 57 cells of 100 must reach 57%. */
+static inline double scenarios_least_percent(const Scenarios *scenarios) {
+    return scenarios->share * (1 - 4 * DBL_EPSILON);
 }
 
 /* The temperature of each kind in one scenario. */

@@ -175,18 +175,14 @@ static double select_need(NeedSearch *search, int64_t rank) {
     return select_within(search, bracket, rank);
 }
 
-/* A share such as 33.3 is rounded, which must not ask for one cell more. */
-static int64_t cells_wanted(double share, int64_t cells) {
-    return (int64_t)ceil(share * (double)cells / 100 * (1 - 4 * DBL_EPSILON));
-}
-
 bool needed_table_make(Buffer *tables, const SortedRooms *rooms, const Scenarios *scenarios, Error *error) {
     NeedSearch search = {.rooms = rooms};
+    const int64_t wanted = (int64_t)ceil(scenarios_least_percent(scenarios) * (double)rooms->cells / 100);
     bool ok = true;
     for (int32_t index = 0; ok && index < scenarios_needed_count(scenarios); index++) {
         scenarios_get(scenarios, index, search.scenario);
         search.scenario[FIXED_WARM] = scenarios->above;
-        const double need = select_need(&search, cells_wanted(scenarios->share, rooms->cells));
+        const double need = select_need(&search, wanted);
         const NeededRow row = {.cold_wall = search.scenario[FIXED_COLD],
                                .outside = search.scenario[FIXED_OUTSIDE],
                                .needed_warm_wall = need > NEEDED_LIMIT         ? INFINITY

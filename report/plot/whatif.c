@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analysis/stats.h"
-
 #include "common/model/table_rows.h"
 #include "report/colours.h"
 #include "report/plot/curves.h"
@@ -153,7 +152,9 @@ static void add_curve(Curves *chart, const ChartRequest *request, const ComfortC
     for (size_t k = 0; k < warm.length; k++)
         write_point(&chart->commands, curve, warm.values[k], comfortable_at(curve, warm.values[k]));
     buffer_printf(&chart->commands, "END\n");
-    const char *dashes = curves_dashes(marked ? place / COLOUR_COUNT : place);
+    /* The outside mostly matters so little that its curves coincide, and only dashes let them all show. */
+    const int outside = curve->combination % scenarios_of(request, curve->file)->lengths[FIXED_OUTSIDE];
+    const char *dashes = curves_dashes(marked ? place / COLOUR_COUNT + outside : place);
     curves_add(chart, (Sentence){""}, "$curve%d with steps linetype %d %s", place, colour, dashes);
     if (marked)
         curves_add(chart, (Sentence){""}, "$scenarios%d with points linetype %d pointtype %d", place, colour,

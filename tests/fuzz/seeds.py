@@ -91,6 +91,17 @@ def packed_seeds():
                 yield pack["plans"][offset : offset + size].tobytes()
 
 
+def table_seeds():
+    header = "building_id,mean_temp,std_temp,pct_above_18,pct_below_15\n"
+    yield (
+        header + "1,14.5,6.25,30.0,55.5\n2.0,-1e-3,nan,,0\n1,14.5,6.25,30.0,55.5\nTotal,1,1,1,1\n"
+    ).encode()
+    yield 'A title\n\n;Mean Temp (°C);Building ID;pct-above-18\n0;14,5 °C;"a;b";30%\n1;1,4D+01;7;0\n'.encode(
+        "utf-16"
+    )
+    yield b"# id\tstd_temp\n1.0e+04\t1.234\n3\t#N/A\n"
+
+
 def write(folder, files):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -105,4 +116,5 @@ if __name__ == "__main__":
     write(root / "ids-seeds", enumerate(ids_seeds()))
     write(root / "journal-seeds", enumerate(journal_seeds()))
     write(root / "packed-seeds", enumerate(packed_seeds()))
+    write(root / "table-seeds", enumerate(table_seeds()))
     write(root / "plans", [(f"{name}_{part}.npy", b"") for name in PLANS for part in ("domain", "interior")])

@@ -1,7 +1,6 @@
 /* Made-up results for the tests of results/. */
 #pragma once
 
-#include <ftw.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -10,21 +9,15 @@
 #include "plans/folder.h"
 #include "results/columns.h"
 #include "results/output.h"
-#include "tests/unit/check.h"
+#include "tests/unit/scratch_folder.h"
 
 enum { SAMPLE_WORKERS = 2 };
 
-static inline int sample_remove(const char *path, const struct stat *about, int kind, struct FTW *walk) {
-    (void)about, (void)kind, (void)walk;
-    return remove(path);
-}
-
 /* Runs `test` in an empty folder, which it then removes. */
 static inline void sample_in_scratch(void (*test)(void)) {
-    char folder[] = "scratch-XXXXXX";
-    CHECK(mkdtemp(folder) && chdir(folder) == 0);
+    const Path folder = scratch_enter();
     test();
-    CHECK(chdir("..") == 0 && nftw(folder, sample_remove, 4, FTW_DEPTH | FTW_PHYS) == 0);
+    scratch_leave(&folder);
 }
 
 #define RUN_IN_SCRATCH(test) (sample_in_scratch(test), printf("ok %s\n", #test), fflush(stdout))

@@ -1,0 +1,49 @@
+/* Any bytes as another program's table. Beyond not crashing: a refusal names the file, the IDs are distinct,
+ * and a solved row has finite numbers in just the columns that every other solved row has. */
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "results/import.h"
+#include "tests/unit/check.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+PRINTF_LIKE(1, 2) static void keep_quiet(const char *format, ...) {
+    (void)format;
+}
+
+static void check_rows(const Results *results) {
+    IdIndex index = {0};
+    Error error;
+    CHECK(results_index(results, &index, &error) && index.count == results->row_count);
+    id_index_free(&index);
+    const Row *first = NULL;
+    for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
+        if (row->status != STATUS_SOLVED)
+            continue;
+        first = first ? first : row;
+        for (int statistic = 0; statistic < STATISTICS; statistic++) {
+            const Column *column = statistic_column(statistic);
+            CHECK(isnan(column_real(column, first)) ? isnan(column_real(column, row))
+                                                    : isfinite(column_real(column, row)));
+        }
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    const int file = memfd_create("table", MFD_CLOEXEC);
+    Path path;
+    Error error;
+    CHECK(file >= 0 && files_write_all(file, bytes, size) &&
+          path_format(&path, &error, "/proc/self/fd/%d", file));
+    Results results = {0};
+    if (results_import(&results, path.text, &(IdIndex){0}, keep_quiet, &error))
+        check_rows(&results);
+    else
+        CHECK(strstr(error.message, path.text));
+    results_free(&results);
+    close(file);
+    return 0;
+}
