@@ -1,7 +1,6 @@
 /* Each explain_*() is given a finding that has its machine, its point and, for a factor, its loss. */
 #include "analysis/diagnosis.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "analysis/faster.h"
@@ -30,7 +29,7 @@ static void explain_imbalance(Finding *finding) {
     const ScalingPoint *point = finding->point;
     const Trial *trial = point->trial;
     const size_t workers = (size_t)point->workers;
-    finding->cause = "load imbalance";
+    finding->cause = "Load imbalance";
     finding->figure = sentence("a load balance of %s", quantity_fixed(point->load_balance, 2).text);
     finding->evidence = sentence("The busiest worker had %s of work and the average one %s: %s.",
                                  quantity_seconds(point->busiest).text,
@@ -85,7 +84,7 @@ static void explain_master(Finding *finding) {
                           quantity_seconds(pause.to).text)
                : sentence("The average building took %s",
                           quantity_seconds(point->busy / (double)point->trial->row_count).text);
-    finding->cause = "waiting for the master";
+    finding->cause = "Waiting for the master";
     finding->figure =
         sentence("a communication efficiency of %s", quantity_fixed(point->communication_efficiency, 2).text);
     finding->evidence = sentence("Even the busiest worker waited for work for %s of the run's %s: %s. %s.",
@@ -102,7 +101,7 @@ static void explain_master(Finding *finding) {
 static void explain_disk(Finding *finding) {
     const ScalingPoint *point = finding->point, *base = series_of(finding)->reference;
     const Short share = quantity_percent(point->loading / point->busy);
-    finding->cause = "loading plans";
+    finding->cause = "Loading plans";
     *finding->advice = faster_input(point->trial);
     if (point->loading / point->busy < finding->loss / 2) {
         finding->figure = sentence("the loaders hardly rest");
@@ -149,7 +148,7 @@ static void explain_cores(Finding *finding) {
     const Usage *usage = &finding->point->trial->run->usage;
     if (usage_oversubscribed(usage)) {
         const bool shared = point_shares_cpus(finding->point);
-        finding->cause = "having more workers than cores";
+        finding->cause = "Having more workers than cores";
         finding->figure =
             sentence("%d threads on %d %score%s", usage->threads, usage->cores,
                      usage->cpus > usage->cores ? "physical " : "", text_plural((size_t)usage->cores));
@@ -162,7 +161,7 @@ static void explain_cores(Finding *finding) {
                                : sentence("Ask for more physical cores: a hyper-thread adds less than one.");
         return;
     }
-    finding->cause = on_gpu(finding) ? "contention between the GPUs" : "contention between the cores";
+    finding->cause = on_gpu(finding) ? "Contention between the GPUs" : "Contention between the cores";
     finding->figure =
         sentence("a computation scaling of %s", quantity_fixed(finding->point->computation_scaling, 2).text);
     if (on_gpu(finding)) {
@@ -181,7 +180,7 @@ static void explain_cores(Finding *finding) {
 static void explain_none(Finding *finding) {
     const ScalingPoint *point = finding->point;
     const Short share = quantity_percent((point->busy - point->loading) / (point->workers * point->seconds));
-    finding->cause = "the solving itself";
+    finding->cause = "The solving itself";
     finding->figure = sentence("%s of the run", share.text);
     if (point->workers == 1)
         finding->evidence = sentence("The worker solved for %s of the run.", share.text);
@@ -202,7 +201,7 @@ static void explain_kernel(const Study *study, Finding *finding) {
     if (!*finding->advice->text)
         return;
     finding->kind = "kernel";
-    finding->cause = "the choice of kernel";
+    finding->cause = "The choice of kernel";
     finding->loss = kernel_is_slow(info) ? SLOW_KERNEL_LOSS : NARROW_KERNEL_LOSS;
     finding->figure = sentence("%s is not the fastest", info->kernel);
     finding->evidence =
@@ -229,7 +228,7 @@ static void explain_slow_worker(Finding *finding) {
     if (!(share < SLOW_SHARE))
         return;
     finding->kind = "slow_worker";
-    finding->cause = "one slow worker";
+    finding->cause = "One slow worker";
     finding->loss = (1 - share) / trial->workers;
     finding->figure = sentence("%s of the others' rate", quantity_percent(share).text);
     finding->evidence =
@@ -245,7 +244,7 @@ static void explain_overhead(Finding *finding) {
     if (!(share > OVERHEAD_SHARE) || trial_counts_ceilings(trial))
         return;
     finding->kind = "startup";
-    finding->cause = "the time to start and finish";
+    finding->cause = "The time to start and finish";
     finding->loss = share;
     finding->figure = sentence("%s of the process's time", quantity_percent(share).text);
     finding->evidence =
@@ -293,7 +292,7 @@ size_t diagnose(const Study *study, const Machine *machine, const ScalingPoint *
     for (Finding *finding = findings; finding < findings + count; finding++)
         finding->headline = finding->kind == factor_names[FACTOR_NONE]
                                 ? sentence("The farm loses little time in %s.", run.text)
-                                : sentence("%c%s %s %s.", toupper(*finding->cause), finding->cause + 1,
+                                : sentence("%s %s %s.", finding->cause,
                                            finding == findings ? "limits" : "also holds back", run.text);
     return count;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *kind;  /* for scripts: a factor's name, or another of those in docs/report.md */
-    const char *cause; /* as in "load imbalance"; NULL for a finding that only compares */
+    const char *cause; /* as in "Load imbalance"; NULL for a finding that only compares */
     double loss;       /* about the share of the run's time that the cause costs; it orders the findings */
     const Machine *machine;
     const ScalingPoint *point; /* the run that it is about */

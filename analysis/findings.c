@@ -1,6 +1,5 @@
 #include "analysis/findings.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -84,8 +83,10 @@ static void find_fastest_machine(const FindingContext *context, const Scorecard 
     const Machine *best = context->best;
     size_t whole = 0;
     bool methods = false, kernels = false;
+    const Machine *sweeping = NULL;
     for (; whole < context->study->machine_count && scorecards[whole].machine->best.trial->whole; whole++) {
         const Machine *other = scorecards[whole].machine;
+        sweeping = !sweeping && other->settings->method != METHOD_STEADY ? other : sweeping;
         methods |= other->settings->method != best->settings->method;
         kernels |= strcmp(other->info->kernel, best->info->kernel) != 0;
     }
@@ -103,6 +104,8 @@ static void find_fastest_machine(const FindingContext *context, const Scorecard 
         *finding.advice = sentence("Use%s%s%s%s.", methods ? " --method " : "",
                                    methods ? method_names[best->settings->method] : "",
                                    kernels ? " --kernel " : "", kernels ? best->info->kernel : "");
+    if (sweeping && sweeping != best && *finding.advice->text)
+        finding.advice[1] = sentence("To match a table from sweeps, the fastest is %s.", sweeping->name.text);
     add(context->findings, &finding);
 }
 
@@ -211,7 +214,7 @@ static void summarise(const FindingContext *context, const Finding *limit) {
                  sentence("It is %s times as fast as 1 worker.", quantity_fixed(best->speedup, 2).text));
     const int workers = limit->point->workers;
     add_line(findings, "Limit",
-             sentence("%c%s%s: %s.", toupper(*limit->cause), limit->cause + 1,
+             sentence("%s%s: %s.", limit->cause,
                       workers == best->workers || point_shares_cpus(limit->point)
                           ? ""
                           : sentence(", on %d workers", workers).text,

@@ -305,5 +305,6 @@ def test_methods_stand_side_by_side_and_other_answers_are_flagged():
     assessment = report("jacobi.h5", "leap.h5")
     assert [row["method"] for row in assessment["variants"]] == ["leap", "jacobi"]
     assert assessment["summary"][1] == "Gain: It is 8.00 times as fast as jacobi."
-    gain = report("jacobi.h5", "leap.h5", "steady.h5")["summary"][1]
-    assert gain == "Gain: It is 2.00 times as fast as leap, whose answers differ."
+    assessment = report("jacobi.h5", "leap.h5", "steady.h5")
+    assert assessment["summary"][1] == "Gain: It is 2.00 times as fast as leap, whose answers differ."
+    assert "To match a table from sweeps, the fastest is leap." in finding(assessment, "machines")

@@ -32,9 +32,10 @@ static const char *const rules[] = {
     "linear-gradient(to left,#8888,#8880) right/1rem no-repeat}",
     "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}",
     "th,td{padding:.25rem .55rem;text-align:right;border-bottom:1px solid var(--rule);vertical-align:top}",
-    "th{vertical-align:bottom;font-weight:600}td.number,.good,.fair,.poor{white-space:nowrap}"
+    "th{vertical-align:bottom;font-weight:600}td{white-space:nowrap}"
     ".text,.prose{text-align:left}",
-    ".prose{min-width:13rem;overflow-wrap:anywhere}",
+    "td.prose,td.absent{white-space:normal}#machines td,#machines "
+    "th{font-size:.92em}.prose{min-width:9rem;overflow-wrap:anywhere}",
     ".facts td:first-child{color:var(--soft);width:7.5rem;padding-left:0}.facts{width:100%}",
     ".good{background:var(--good)}.fair{background:var(--fair)}.poor{background:var(--poor);font-weight:600}",
     ".pair{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(24rem,100%),1fr));gap:0 2rem}",
@@ -65,7 +66,7 @@ static const char *const rules[] = {
     "@page{margin:15mm}@media print{html{font-size:12.5px}body{font-size:1rem;max-width:none;padding:0}"
     "details:not([open]){display:none}h2{margin:1.3rem 0 .5rem}.pair{grid-template-columns:1fr 1fr}"
     ".scroll{overflow:visible;background:none}table{font-size:.82rem}th,td{padding:.15rem .4rem}"
-    ".prose{min-width:8rem}tr,aside{break-inside:avoid}}",
+    "svg text{font-size:12px}table,aside{break-inside:avoid}}",
 };
 
 void page_add_style(Buffer *page) {

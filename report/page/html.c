@@ -8,8 +8,8 @@
 #include "common/formats/sentence.h"
 #include "common/formats/text_list.h"
 
-/* A longer cell may break inside a word, such as a path, rather than widen its table. */
-enum { LONG_TEXT = 32 };
+/* A longer text may wrap, if need be inside a word such as a path, rather than widen its table. */
+enum { LONG_TEXT = 21 };
 
 void html_text(Buffer *page, const char *text) {
     while (*text) {
