@@ -76,7 +76,12 @@ static Sentence gain_over(const Machine *best, const Machine *other) {
     else if ((best->settings->method == METHOD_STEADY) != (other->settings->method == METHOD_STEADY))
         caveat = ", whose answers differ";
     const Sentence times = sentence("%s times", quantity_fixed(ratio, ratio < 10 ? 2 : 1).text);
-    return sentence("%s as fast as %s%s", ratio < TIE_RATIO ? "about" : times.text, other->name.text, caveat);
+    const int workers = other->best.workers;
+    const Sentence where = workers == best->best.workers
+                               ? (Sentence){""}
+                               : sentence(" on %d worker%s", workers, text_plural((size_t)workers));
+    return sentence("%s as fast as %s%s%s", ratio < TIE_RATIO ? "about" : times.text, other->name.text,
+                    where.text, caveat);
 }
 
 static void find_fastest_machine(const FindingContext *context, const Scorecard *scorecards) {
@@ -181,7 +186,7 @@ static bool find_scaling_limit(const FindingContext *context, const Machine *mac
         .evidence = sentence(
             "%d workers solve %s times as many buildings per second as %d: an efficiency of %s.",
             top->workers, quantity_fixed(base->seconds_per_building / top->seconds_per_building, 2).text,
-            base->workers, quantity_percent(point_efficiency(top, base)).text)};
+            base->workers, quantity_percent(floor(100 * point_efficiency(top, base) + 1e-9) / 100).text)};
     if (good < top->workers && !series->weak)
         *finding.advice =
             sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
@@ -201,10 +206,12 @@ static void summarise(const FindingContext *context, const Finding *limit) {
     Findings *findings = context->findings;
     const ScalingPoint *best = &context->best->best;
     add_line(findings, "Best",
-             sentence("%s on %d %s%s%s: %s, or %s per building.", context->best->name.text, best->workers,
+             sentence("%s on %d %s%s%s: %zu building%s in %s, or %s each.", context->best->name.text,
+                      best->workers,
                       context->best->info->device == DEVICE_CUDA && !best->trial->mixed ? "GPU" : "worker",
                       text_plural((size_t)best->workers),
                       best->workers > 1 ? sentence(", %s", schedule_names[best->trial->schedule]).text : "",
+                      best->trial->row_count, text_plural(best->trial->row_count),
                       quantity_seconds(best->seconds).text,
                       quantity_seconds(best->seconds_per_building).text));
     if (limit > findings->items)
@@ -243,7 +250,11 @@ void findings_make(Findings *findings, const Study *study, const Scorecard *scor
         if (other && other->workers > 1)
             find_causes(&context, machine, other);
     }
-    limit->advice[1] = faster_method(study, context.best);
+    /* A faster method comes after the remedy for a loss, but before more hardware. */
+    const Sentence method = faster_method(study, context.best);
+    const bool leads = *method.text && strcmp(limit->kind, "none") == 0;
+    limit->advice[1] = leads ? limit->advice[0] : method;
+    limit->advice[0] = leads ? method : limit->advice[0];
     bool compared = false, scaled = false;
     for (size_t k = 0; k < study->machine_count; k++) {
         compared = compared || find_better_schedule(&context, scorecards[k].machine);

@@ -45,7 +45,7 @@ def test_a_study_fills_every_section_and_needs_nothing_else():
     write_times("study", {1: 48, 2: 30, 4: 24}, workers=ceilings, schedule="static")
     page = page_of("study", "--forecast", "16,10000")
     expected = {
-        "summary": "Best: jacobi, avx2 on 4 workers, dynamic: 15.0 s",
+        "summary": "Best: jacobi, avx2 on 4 workers, dynamic: 48 buildings in 15.0 s",
         "machines": "A processor",
         "findings": "The cores slow each other",
         "speedup": "Amdahl's fit",
@@ -206,7 +206,7 @@ def test_methods_labels_and_energy_stand_side_by_side():
     page = page_of("jacobi.h5", "leap.h5")
     for words in ["as it was", "A GPU", "2.00 J", "not measured", "GPU boards"]:
         assert words in page.sections["machines"]
-    assert "2.50 times as fast as as it was." in page.sections["summary"]
+    assert "2.50 times as fast as as it was on 4 workers." in page.sections["summary"]
 
 
 def test_weak_scaling_is_fitted_by_gustafsons_law():

@@ -7,9 +7,9 @@
 enum { RADIUS = 112 };
 
 /* The spokes after the five topics. On each, more is better. */
-enum { SPOKE_SPEED = TOPIC_COUNT, SPOKE_BUSY, SPOKE_MEMORY, SPOKE_ENERGY, SPOKE_LIMIT };
+enum { SPOKE_SPEED = TOPIC_COUNT, SPOKE_BUSY, SPOKE_ENERGY, SPOKE_LIMIT };
 
-static const char *const extra_titles[] = {"Speed", "Busy share", "Low memory", "Low energy"};
+static const char *const extra_titles[] = {"Speed", "Busy share", "Low energy"};
 
 typedef struct {
     int spokes[SPOKE_LIMIT], count;
@@ -19,8 +19,6 @@ typedef struct {
 static double value_on(const Scorecard *scorecard, int spoke) {
     const ScalingPoint *best = &scorecard->machine->best;
     const double extras[] = {1 / best->seconds_per_building, scorecard->machine->focus.parallel_efficiency,
-                             trial_counts_ceilings(best->trial) ? NAN
-                                                                : 1 / trial_memory(best->trial).all_ranks,
                              1 / best->energy.per_building};
     const double value = spoke < TOPIC_COUNT ? scorecard->scores[spoke].value : extras[spoke - TOPIC_COUNT];
     return isfinite(value) ? fmax(value, 0) : NAN;

@@ -84,7 +84,7 @@ static void add_speedup(Buffer *page, const Report *report) {
     draw_times(page, report);
     buffer_printf(page, "</div>\n");
     add_each_series(page, report, add_series_speedup, report->ranked->series->count > 1,
-                    "The tables of speedup");
+                    "More tables of speedup");
 }
 
 static void add_series_losses(Buffer *page, const Report *report, const RankedSeries *ranked) {
