@@ -67,15 +67,16 @@ static Roofline roofline_measure(const Study *study, const Trial *trial, Device 
         }
     }
     const Usage *usage = &trial->run->usage;
+    const double team = device == DEVICE_CPU ? team_size(trial) : 1;
     if (device == DEVICE_CPU)
-        solving *=
-            team_size(trial) * (usage->threads > usage->cpus ? (double)usage->cpus / usage->threads : 1);
+        solving *= team * (usage->threads > usage->cpus ? (double)usage->cpus / usage->threads : 1);
     /* An iteration towards the steady state is counted as one update, whatever it costs. */
     const double operations =
         trial->results->settings.method == METHOD_STEADY ? NAN : FLOPS_PER_UPDATE * updates;
     return (Roofline){
         .ceilings = kind ? best_ceilings(study, kind)
                          : (Ceilings){.flops = NAN, .cache_bandwidth = NAN, .bandwidth = NAN},
+        .per_worker = team,
         .flops = positive_or_nan(operations / solving),
         .sweep_intensity = (double)FLOPS_PER_UPDATE / BYTES_PER_CELL,
         .plan_intensity = positive_or_nan(operations / (BYTES_PER_CELL * cells)),

@@ -22,6 +22,7 @@ const char *score_grade(double value);
 /* What one core or GPU reached, and could have. */
 typedef struct {
     Ceilings ceilings;
+    double per_worker; /* of those cores or GPUs: 1, unless threads share each building */
     /* Per second of solving. It is a lower bound for leaps, and NaN for the steady state. */
     double flops;
     /* Operations per byte, counted and not measured: if every sweep reads and writes each cell, and if the

@@ -35,11 +35,12 @@ static void write_scores(const Report *report, const Machine *machine, Json *jso
     for (Topic topic = 0; topic < TOPIC_COUNT; topic++)
         json_number(json, topic_keys[topic], scorecard->scores[topic].value);
     json_close(json, '}');
+    const Roofline *roofline = &scorecard->roofline;
     json_open(json, "roofline", '{');
-    json_number(json, "flops", scorecard->roofline.flops);
-    json_number(json, "peak_flops", scorecard->roofline.ceilings.flops);
-    json_number(json, "cache_bandwidth", scorecard->roofline.ceilings.cache_bandwidth);
-    json_number(json, "bandwidth", scorecard->roofline.ceilings.bandwidth);
+    json_number(json, "flops", roofline->per_worker * roofline->flops);
+    json_number(json, "peak_flops", roofline->per_worker * roofline->ceilings.flops);
+    json_number(json, "cache_bandwidth", roofline->per_worker * roofline->ceilings.cache_bandwidth);
+    json_number(json, "bandwidth", roofline->per_worker * roofline->ceilings.bandwidth);
     json_close(json, '}');
 }
 

@@ -52,8 +52,9 @@ def test_kernels_are_judged_against_one_peak(age, own_peak):
 )
 def test_a_team_of_threads_is_judged_per_core(team):
     write_result("team.h5", in_blocks([0.25] * 48, 1), run=team, workers={"peak_flops": 64e9})
-    assert report("team.h5")["roofline"]["peak_flops"] == approx(16e9)
-    assert report("team.h5")["scores"]["core"] == approx(0.25)
+    assert report("team.h5")["roofline"]["peak_flops"] == approx(64e9), "the key is for one worker"
+    write_result("lone.h5", in_blocks(EVEN, 1), run={"label": "lone"}, workers={"peak_flops": 16e9})
+    assert [each["scores"]["core"] for each in report("team.h5", "lone.h5")["machines"]] == approx([0.25] * 2)
 
 
 @pytest.mark.parametrize("method", [LEAP, STEADY], ids=["leap", "steady"])
