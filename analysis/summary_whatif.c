@@ -9,6 +9,7 @@
 /* Building after building, which is the order in memory. The averages are sums until the end. */
 static void sum_scenarios(WhatifSummary *summary, const Results *results) {
     const Scenarios *scenarios = &results->settings.scenarios;
+    const double share = scenarios_least_percent(scenarios);
     for (const Row *row = results->rows; row < results->rows + results->row_count; row++) {
         const AnswerTable table = tables_find(row->answer.tables, &scenario_schema);
         if (table.count != summary->scenario_count)
@@ -20,8 +21,8 @@ static void sum_scenarios(WhatifSummary *summary, const Results *results) {
             ScenarioSummary *sum = &summary->scenarios[k];
             sum->average_mean_temp += answer.mean_temp;
             sum->average_std_temp += answer.std_temp;
-            sum->mostly_above += answer.pct_above >= scenarios->share;
-            sum->mostly_below += answer.pct_below >= scenarios->share;
+            sum->mostly_above += answer.pct_above >= share;
+            sum->mostly_below += answer.pct_below >= share;
         }
     }
     const double buildings = summary->buildings > 0 ? (double)summary->buildings : NAN;

@@ -10,7 +10,7 @@ import numpy as np
 import oracle
 import pytest
 import test_steady
-from program import PROGRAM, heatfarm, read_group
+from program import PROGRAM, heatfarm, heatfarm_json, read_group
 from test_room_numbers import check, mixed
 
 TOL = 1e-6
@@ -137,6 +137,12 @@ def cells_beside(*walls):
 def test_what_rooms_of_one_temperature_need(walls, options, needed):
     _, rows = whatif({"b": cells_beside(*walls)}, **options)
     assert [row["needed_warm_wall"] for row in rows] == [needed]
+
+
+@pytest.mark.parametrize("share", [29, 57, 58])
+def test_the_summary_counts_a_building_that_is_exactly_at_the_share(share):
+    whatif({"b": cells_beside(*[25] * share, *[5] * (100 - share))}, share=share)
+    assert heatfarm_json("summary", "out.h5")["scenarios"][0]["mostly_above"] == 1
 
 
 def test_a_wall_at_a_threshold_decides_a_whole_room():
