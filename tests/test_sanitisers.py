@@ -40,6 +40,7 @@ def test_a_whole_run_is_clean(sanitised, ranks, schedule):
     plans = StuckPlans(stuck=0)
     plans.mend()
     words = ["--threads", 2 if ranks else 4, "--schedule", schedule, "--save-fields", "fields"]
+    words += ["--plans", "messages"] * (schedule == "static")
     heatfarm(*RUN, *words, ranks=ranks, **sanitised)
     assert heatfarm("export", "r.h5").stdout == plans.table
 
@@ -75,10 +76,9 @@ def test_time_outs_and_their_cancellations_are_clean(sanitised):
     assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
 
 
-@pytest.mark.parametrize("transport", ["messages", "rdma"])
-def test_shipping_plans_and_cancelling_one_are_clean(sanitised, transport):
+def test_fetching_plans_and_cancelling_one_are_clean(sanitised):
     StuckPlans(stuck=1)
-    words = ["--plans", transport, "--dedicated-master", "--threads", 2, "--task-timeout", 1.5]
+    words = ["--plans", "rdma", "--dedicated-master", "--threads", 2, "--task-timeout", 1.5]
     heatfarm(*RUN, *words, ranks=2, code=3, **sanitised)
     assert read_group("r.h5")["status"] == ["solved", "failed"] + ["solved"] * (COUNT - 2)
 

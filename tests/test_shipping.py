@@ -1,8 +1,10 @@
 """Plans that rank 0 ships give the rows that they give when they are read directly."""
 
 import os
+import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +13,12 @@ import pytest
 from mpmd import launch_ranks
 from outputs import export, run
 from processes import ranks_of
-from program import PROGRAM, finish, heatfarm, read_group, start
+from program import PROGRAM, finish, heatfarm, read_group, start, wait_until
 from stuck import RUN, StuckPlans, wait_for_rows
 
 COUNT = 24
 TRANSPORTS = ["messages", "rdma"]
 OF_THE_PLAN = ["input_stamp", "input_location", "plan_hash", "magnitude", "status", "error"]
-MEGABYTE = 1 << 20
 
 
 def shipped(transport):
@@ -122,18 +123,36 @@ def test_a_signal_stops_a_rank_that_waits_for_its_plan(transport):
     plans.check_that_resuming_finishes(kept=5)
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
-def test_the_masters_memory_does_not_grow_with_the_plans_that_are_assigned(transport):
-    """48 workers are assigned 700 MB at once. The last plan is larger than the window."""
-    oracle.write_plans("plans", {"b0": dense_plan(0, 920), "large": dense_plan(1, 2000)})
-    names = [f"b{k}" for k in range(96)]
-    for name, part in ((name, part) for name in names[1:] for part in ("domain", "interior")):
-        os.link(f"plans/b0_{part}.npy", f"plans/{name}_{part}.npy")
-    Path("plans/building_ids.txt").write_text("\n".join([*names, "large"]))
-    line = f"run plans -o out.h5 --kernel reference --max-sweeps 0 --plans {transport} --threads "
-    launch(line + "1", line + "48")
-    workers = read_group("out.h5", "workers")
-    assert workers["peak_memory"][0] < 450 * MEGABYTE and sum(workers["buildings"][1:]) >= 48
+def peak_kilobytes(pid):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def test_the_masters_memory_does_not_grow_with_the_plans_that_are_assigned():
+    """48 workers are assigned 700 MB at once, and their rank is stopped for a while."""
+    oracle.write_plans("plans", {"b0": dense_plan(0, 920)})
+    for k, part in ((k, part) for k in range(1, 96) for part in ("domain", "interior")):
+        os.link(f"plans/b0_{part}.npy", f"plans/b{k}_{part}.npy")
+    os.unlink("plans/building_ids.txt")
+    words = ["run", "plans", "-o", "out.h5", "--kernel", "reference", "--max-sweeps", 0, "--threads", 48]
+    job = start(*words, *shipped("messages"), ranks=2)
+    wait_until(Path("out.h5.journal").exists)
+    pids = ranks_of(job)
+    os.kill(pids[1], signal.SIGSTOP)
+    earlier, peak = None, peak_kilobytes(pids[0])
+    while peak != earlier:
+        time.sleep(1)
+        earlier, peak = peak, peak_kilobytes(pids[0])
+    os.kill(pids[1], signal.SIGCONT)
+    finish(job)
+    assert peak < 450_000
+
+
+def test_a_plan_that_is_larger_than_the_window_arrives_too():
+    oracle.write_plans("plans", {"small": oracle.small_plan(0), "large": dense_plan(1, 2000)})
+    options = ["--kernel", "reference", "--max-sweeps", 0]
+    run(*options, out="lone.h5")
+    run(*options, *shipped("rdma"), ranks=2)
+    check_same_rows()
 
 
 def test_a_study_ships_the_plans_of_every_run():
