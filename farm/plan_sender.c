@@ -118,7 +118,6 @@ static bool start_read(PlanSender *sender, OutgoingPlan *plan) {
 
 static void end_read(PlanSender *sender, OutgoingPlan *plan) {
     refund(sender, plan->rank, plan->large ? LARGEST_CHARGE : 0);
-    list_remove(&sender->reading, &plan->link);
     plan_read_release(plan->read);
     plan->read = NULL;
 }
@@ -148,14 +147,17 @@ static int finish_reads(PlanSender *sender) {
         const ReadState state = plan_read_state(plan->read);
         if (state == READ_UNDER_WAY) {
             counted += plan->since > stalled_before || stalled++ >= MOST_STALLED;
-        } else if (state == READ_TOO_LARGE) {
-            end_read(sender, plan);
-            plan->large = true;
-            enqueue(sender, plan, list_prepend);
-        } else {
+            continue;
+        }
+        list_remove(&sender->reading, link);
+        if (state == READ_DONE) {
             send_plan(sender, plan);
             end_read(sender, plan);
             free(plan);
+        } else {
+            end_read(sender, plan);
+            plan->large = true;
+            enqueue(sender, plan, list_prepend);
         }
     }
     return counted;
@@ -208,18 +210,26 @@ bool plan_sender_add(PlanSender *sender, int rank, MessageHeader header, uint32_
 }
 
 static void drop_from(PlanSender *sender, List *list, int rank, TaskSelection tasks) {
-    for (Link *link = list->first, *next; link; link = next) {
-        next = link->next;
+    List all = *list;
+    *list = (List){0};
+    for (Link *link; (link = list_pop(&all));) {
         OutgoingPlan *plan = outgoing_of(link);
-        if (plan->rank == rank && protocol_selects(tasks, plan->header.worker, plan->task)) {
-            (plan->read ? end_read : dequeue)(sender, plan);
-            free(plan);
+        if (plan->rank != rank || !protocol_selects(tasks, plan->header.worker, plan->task)) {
+            list_append(list, link);
+            continue;
         }
+        if (plan->read)
+            end_read(sender, plan);
+        free(plan);
     }
 }
 
 void plan_sender_drop(PlanSender *sender, int rank, TaskSelection tasks) {
-    drop_from(sender, &sender->recipients[rank].queue, rank, tasks);
+    Recipient *recipient = &sender->recipients[rank];
+    const bool had_turn = recipient->queue.first;
+    drop_from(sender, &recipient->queue, rank, tasks);
+    if (had_turn && !recipient->queue.first)
+        list_remove(&sender->turns, &recipient->turn);
     drop_from(sender, &sender->reading, rank, tasks);
 }
 

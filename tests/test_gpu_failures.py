@@ -10,7 +10,8 @@ from program import heatfarm, read_group
 COUNT = 12
 RUN = ["run", "plans", "-o", "out.h5", "--max-sweeps", 50, "--batch", 1, "--streams", 1, "--threads", 1]
 TOLERANT = [*RUN, "--tolerate-failures"]
-SOUND, BREAKS, NEVER_OPENS = "SOUND=1", "EMULATED_GPU_LAUNCHES=5", "HEATFARM_CUDA_SHARED_KB=48"
+SOUND, NEVER_OPENS = "SOUND=1", "HEATFARM_CUDA_SHARED_KB=48"
+BREAKS, BREAKS_LATER = "EMULATED_GPU_LAUNCHES=1", "EMULATED_GPU_LAUNCHES=5"  # four per building
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +34,7 @@ def test_a_broken_gpu_is_retired_and_the_other_finishes_the_table(emulated, brok
     said = launch(emulated, [*TOLERANT, *options], *(BREAKS if rank == broken else SOUND for rank in (0, 1)))
     assert said.count("a GPU is retired") == 1 and f"rank {broken} on " in said and "launch failure" in said
     assert export() == export("cpu.h5")
-    assert read_group("out.h5", "workers")["buildings"][broken] <= 2
+    assert read_group("out.h5", "workers")["buildings"][broken] == 0
 
 
 def test_without_the_option_it_ends_the_job(emulated):
@@ -42,7 +43,7 @@ def test_without_the_option_it_ends_the_job(emulated):
 
 
 def test_the_last_gpu_ends_the_job_and_resuming_finishes_it(emulated):
-    said = launch(emulated, TOLERANT, BREAKS, BREAKS, code=1)
+    said = launch(emulated, TOLERANT, BREAKS_LATER, BREAKS_LATER, code=1)
     assert said.count("a GPU is retired") == 1 and said.count("launch failure") == 2
     heatfarm(*RUN, "--resume", program=emulated)
     assert export() == export("cpu.h5") and np.any(read_group("out.h5")["run"] == 0)

@@ -158,8 +158,9 @@ def test_a_plan_that_is_larger_than_the_window_arrives_too():
 def test_a_study_ships_the_plans_of_every_run():
     oracle.write_small_plans("plans", COUNT)
     words = ["scale", "plans", "-o", "study", "--workers", "1,2", "--repeats", 1, "--plans", "rdma"]
-    assert "all runs gave the same table" in heatfarm(*words, ranks=2).stderr
-    assert {read_group(path, "runs")["transport"][0] for path in Path("study").glob("*.h5")} == {"rdma"}
+    words += ["--method", "jacobi,leap"]  # each opens its workers anew
+    heatfarm(*words, ranks=2)
+    assert {read_group(path, "runs")["transport"][0] for path in Path("study").rglob("*.h5")} == {"rdma"}
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)

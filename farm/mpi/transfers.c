@@ -244,12 +244,15 @@ void transfers_finish(Comm *comm) {
         clock_sleep(comm_pause(clock_now() - began));
 }
 
-void transfers_free(Comm *comm) {
-    List *const queues[] = {&comm->incoming, &comm->collective, &comm->abandoned};
-    for (size_t k = 0; k < COUNT_OF(queues); k++) {
-        for (Link *link; (link = list_pop(queues[k]));) {
-            buffer_free(&transfer_of(link)->message.body);
-            free(transfer_of(link));
-        }
+static void free_queue(List *queue) {
+    for (Link *link; (link = list_pop(queue));) {
+        buffer_free(&transfer_of(link)->message.body);
+        free(transfer_of(link));
     }
+}
+
+void transfers_free(Comm *comm) {
+    free_queue(&comm->incoming);
+    free_queue(&comm->collective);
+    free_queue(&comm->abandoned);
 }
