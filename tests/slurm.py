@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from hosts import PATH, require_programs
-from processes import descendants, wait_for_exit
+from processes import descendants
 from program import DEADLINE, LOCAL_MPI, PROGRAM, ROOT, UNBOUND, finish
 
 NAMESPACES = ["--net", "--uts", "--mount", "--pid"]
@@ -127,29 +127,14 @@ def boot(users):
 
 
 @contextlib.contextmanager
-def locked(path, how):
-    with open(path, "a") as file:
-        fcntl.flock(file, how)
-        yield
-
-
-@contextlib.contextmanager
 def shared_cluster(folder):
     """The first user starts it. It ends once every user has let go of its lock, or has died."""
     require_programs("munged", "slurmctld", "slurmd", "sbatch", "unshare", "nsenter", "flock", "ip")
-    turn, users, init_file = (folder / f"slurm.{name}" for name in ("turn", "users", "init"))
-    badge = folder / f"slurm.user-{os.getpid()}"
-    with contextlib.ExitStack() as stack:
-        with locked(turn, fcntl.LOCK_EX):
-            stack.enter_context(locked(users, fcntl.LOCK_SH))
-            if not init_file.exists():
-                init_file.write_text(str(descendants(boot(users).pid)[0]))
-            init = int(init_file.read_text())
-            badge.touch()
-        yield Cluster(init)
-        with locked(turn, fcntl.LOCK_EX):
-            badge.unlink()
-            stack.close()
-            if not any(folder.glob("slurm.user-*")):
-                init_file.unlink()
-                wait_for_exit([init])
+    users = folder / "slurm.users"
+    with open(users, "a") as membership:
+        with open(folder / "slurm.turn", "a") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            fcntl.flock(membership, fcntl.LOCK_SH)
+            if not users.read_text():  # a cluster empties the file as it ends
+                users.write_text(str(descendants(boot(users).pid)[0]))
+        yield Cluster(int(users.read_text()))

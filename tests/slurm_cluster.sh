@@ -4,8 +4,8 @@
 #
 #   slurm_cluster.sh USERS UID GID
 #
-# It prints "ready", and stays for as long as anyone holds a shared lock on the file USERS. The daemons run
-# as UID and GID. Their state is in /run/slurm, which is in memory and which nobody outside can see.
+# It prints "ready", and stays for as long as anyone holds a shared lock on the file USERS, which it then
+# empties. The daemons run as UID and GID. Their state is in /run/slurm, in memory and unseen from outside.
 set -euo pipefail
 users=$1 uid=$2 gid=$3
 state=/run/slurm
@@ -93,4 +93,4 @@ until [ "$(sinfo --noheader --partition=main --format=%t)" = idle ]; do
 done
 echo ready
 exec >/dev/null 2>&1
-flock --exclusive "$users" true
+flock --exclusive "$users" truncate --size=0 "$users"
