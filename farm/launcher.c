@@ -44,22 +44,25 @@ static bool is_srun(const Launcher *launcher) {
            machine_setting(launcher->size, 0) == machine_setting("SLURM_STEP_NUM_TASKS", -1);
 }
 
-/* Whether the other tasks of the step that the variables describe do not run this command. */
-static bool is_outside_step(void) {
-    const Process task = process_find(machine_setting("SLURM_TASK_PID", 0));
-    if (process_command_has(task.pid, "/slurm_script") || process_command_has(task.parent, ".batch]"))
-        return true;
-    if (!getenv("SLURM_PTY_PORT") || machine_setting("SLURM_PROCID", 0) != 0 || task.pid == getpid())
+/* slurmstepd's title names its step. Where other users' processes are hidden, the script's name must do,
+ * although `srun "$0"` gives it to real tasks too. */
+static bool is_batch_script(const Process *task) {
+    return process_find(task->parent).pid ? process_command_has(task->parent, ".batch]")
+                                          : process_command_has(task->pid, "/slurm_script");
+}
+
+/* A step that is started from the shell inherits SLURM_PTY_PORT, but not the terminal. */
+static bool is_in_interactive_shell(const Process *task) {
+    if (!getenv("SLURM_PTY_PORT") || machine_setting("SLURM_PROCID", 0) != 0 || task->pid == getpid())
         return false;
-    if (!task.pid)
-        return true;
-    /* A step that is started from the shell inherits SLURM_PTY_PORT, but not the terminal. */
-    if (!task.has_terminal)
+    if (!task->pid) /* a container may hide it */
+        return !getenv("SLURM_TASK_PID") || process_find(getpid()).has_terminal;
+    if (!task->has_terminal)
         return false;
     /* An interactive shell gives each command a process group. A script under --pty does not, and runs in
      * every task, unless the node's other tasks have ended already. */
     const char *local_tasks = getenv("SLURM_GTIDS");
-    return getpgrp() != task.pid || (local_tasks && strchr(local_tasks, ',') && process_is_only_child(&task));
+    return getpgrp() != task->pid || (local_tasks && strchr(local_tasks, ',') && process_is_only_child(task));
 }
 
 static bool starts_ranks(const Process *process) {
@@ -71,28 +74,58 @@ static bool starts_ranks(const Process *process) {
     return false;
 }
 
+/* By the names of the shared memory that MPI sets up as it starts. Any other would not do: a wrapper that has
+ * merely loaded MPI's library may share memory for reasons of its own. */
+static bool has_started_mpi(pid_t pid) {
+    static const char *const segments[] = {"/pmix_dstor", "/pmix-gds-shmem", "/vader_segment", "/sm_segment",
+                                           "/mpich_sh",   "/shm/Intel_MPI_", "/ucx_shm"};
+    for (size_t k = 0; k < COUNT_OF(segments); k++)
+        if (process_maps_have(pid, segments[k]))
+            return true;
+    return false;
+}
+
 /* The nearest process between this one and its launcher that has an MPI library loaded and, if `started`,
- * also the shared memory that MPI sets up as it starts. Its `pid` is 0 if there is none. */
+ * has started it. Its `pid` is 0 if there is none. */
 static Process find_mpi_ancestor(bool started) {
     for (Process above = process_find(getppid()); above.pid && !starts_ranks(&above);
          above = process_find(above.parent))
-        if (process_maps_have(above.pid, "/libmpi") && (!started || process_maps_have(above.pid, " rw-s ")))
+        if (process_maps_have(above.pid, "/libmpi") && (!started || has_started_mpi(above.pid)))
             return above;
     return (Process){0};
 }
 
+static const Launcher *find_announced(void) {
+    for (const Launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++)
+        if (getenv(launcher->sign))
+            return launcher;
+    return NULL;
+}
+
+/* What this process is if it has only inherited the launcher's variables, or NULL if it is a rank. */
+static const char *role_if_not_rank(const Launcher *launcher) {
+    if (is_srun(launcher)) {
+        const Process task = process_find(machine_setting("SLURM_TASK_PID", 0));
+        if (is_batch_script(&task))
+            return "a command of a batch script";
+        if (is_in_interactive_shell(&task))
+            return "a command of an interactive shell";
+    }
+    return find_mpi_ancestor(true).pid ? "a child of an MPI program" : NULL;
+}
+
 static const Launcher *find_launcher(void) {
     const int forced = machine_setting("HEATFARM_MPI", -1);
-    if (forced == 0)
-        return NULL;
-    for (const Launcher *launcher = launchers; launcher < launchers + COUNT_OF(launchers); launcher++) {
-        if (!getenv(launcher->sign))
-            continue;
-        const bool only_inherited =
-            forced < 0 && ((is_srun(launcher) && is_outside_step()) || find_mpi_ancestor(true).pid);
-        return only_inherited ? NULL : launcher;
-    }
-    return NULL;
+    const Launcher *launcher = forced == 0 ? NULL : find_announced();
+    return launcher && forced < 0 && role_if_not_rank(launcher) ? NULL : launcher;
+}
+
+void launcher_explain_alone(void) {
+    const Launcher *launcher = getenv("HEATFARM_MPI") ? NULL : find_announced();
+    const char *role = launcher && machine_setting(launcher->size, 0) > 1 ? role_if_not_rank(launcher) : NULL;
+    if (role)
+        message("running alone, as %s. If all %d processes of the launch run this, set HEATFARM_MPI=1.", role,
+                machine_setting(launcher->size, 0));
 }
 
 bool launcher_present(void) {
@@ -146,7 +179,7 @@ static void *watch_start(void *argument) {
     return NULL;
 }
 
-/* With one rank on a node, MPI may have no shared memory to show that it has started. If it has, this
+/* An MPI may have no shared memory of a known name to show that it has started. If it has, this
  * process is about to be aborted in MPI's own words. LD_PRELOAD can put the library into any wrapper. */
 static void warn_of_mpi_ancestor(void) {
     if (getenv("HEATFARM_MPI") || getenv("LD_PRELOAD"))

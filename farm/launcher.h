@@ -13,6 +13,9 @@ bool launcher_present(void);
  * HEATFARM_MPI=0 makes each task of a launcher a farm of its own. */
 bool launcher_needs_mpi(void);
 
+/* If a launch of several ranks is announced but this process is taken for none of them, says why. */
+void launcher_explain_alone(void);
+
 /* This process's rank and the number of ranks, as the launcher announced them; else 0 and 1. */
 int launcher_rank(void);
 int launcher_size(void);

@@ -28,7 +28,7 @@ static void write_merge_directives(const ClusterJob *array, Buffer *text) {
         merge.queue = array->queue;
         merge.constraint = array->constraint;
         for (int k = 0; k < array->directives.count; k++)
-            if (!directive_has_option(array->directives.text[k], scheduler_of(array)->array.option))
+            if (!directive_is_of_arrays(array, array->directives.text[k]))
                 merge.directives.text[merge.directives.count++] = array->directives.text[k];
     }
     directives_write(&merge, text);

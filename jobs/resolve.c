@@ -87,7 +87,7 @@ static bool resolve_directive(const ClusterJob *job, const char **directive, Err
     if (*text != '-' || !isalpha((unsigned char)text[strspn(text, "-")]) || strlen(text) > DIRECTIVE_LIMIT)
         return fail(error, "--directive takes an option of %s of up to %d bytes, such as '%s', not '%s'.",
                     scheduler->submitter, DIRECTIVE_LIMIT, scheduler->sample_directive, *directive);
-    if (directive_has_option(text, scheduler->array.option) &&
+    if (directive_is_of_arrays(job, text) &&
         (strstr(text, scheduler->array.mark) != NULL) != (job->shards > 0))
         return fail(error, "--directive '%s' would make the job %s. Use --array and --name.", text,
                     job->shards ? "no array" : "an array whose elements all write one file");

@@ -4,9 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
-bool directive_has_option(const char *directive, const char *option) {
+/* Whether "--time=5", say, has the option "--time". What follows the option in `option` is ignored. */
+static bool directive_has_option(const char *directive, const char *option) {
     const size_t length = strcspn(option, "= ");
     return length == strcspn(directive, "= ") && strncmp(directive, option, length) == 0;
+}
+
+bool directive_is_of_arrays(const ClusterJob *job, const char *directive) {
+    const Scheduler *scheduler = scheduler_of(job);
+    const char *letter = scheduler->array.short_option; /* its value may follow without a space */
+    return directive_has_option(directive, scheduler->array.option) ||
+           (letter && strncmp(directive, letter, strlen(letter)) == 0);
 }
 
 bool directive_given(const ClusterJob *job, const char *option) {

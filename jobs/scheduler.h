@@ -7,8 +7,8 @@
 /* Writes one directive of the job, unless the user has given one of their own in its place. */
 void directive_add(const ClusterJob *job, Buffer *text, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Whether "--time=5", say, has the option "--time". What follows the option in `option` is ignored. */
-bool directive_has_option(const char *directive, const char *option);
+/* Whether it has the option that can make a job an array, in either spelling. */
+bool directive_is_of_arrays(const ClusterJob *job, const char *directive);
 
 /* Whether the user has given a directive with this option. */
 bool directive_given(const ClusterJob *job, const char *option);
@@ -37,7 +37,7 @@ typedef struct {
 
     /* The option that makes a job an array, if its value holds `mark`. */
     struct {
-        const char *option, *mark;
+        const char *option, *short_option, *mark;
     } array;
 
     /* In the shell of an array's element: the array's ID, this element's index, and the lowest index. */

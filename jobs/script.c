@@ -17,7 +17,8 @@ static void write_srun(Buffer *text) {
         text,
         "\n# Not every srun inherits --cpus-per-task. If a rank dies, the others must not wait for it.\n"
         "# The step takes the job's memory, not that of a job from which this one was submitted.\n"
-        "unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE\n"
+        "# It gets this shell's variables, even if the job has --export=NONE.\n"
+        "unset SLURM_MEM_PER_CPU SLURM_MEM_PER_GPU SLURM_MEM_PER_NODE SLURM_EXPORT_ENV\n"
         "launch=(srun --cpus-per-task=\"$threads\" --cpu-bind=cores --kill-on-bad-exit=1)\n");
 }
 
@@ -85,29 +86,30 @@ static void write_command(const ClusterJob *job, Buffer *text) {
     buffer_printf(text, " --threads \"$threads\"%s", job_is_farm(job) ? " --resume" : "");
 }
 
-static void write_status(const ClusterJob *job, Buffer *text) {
-    buffer_shell_word(text, job->program);
-    buffer_printf(text, " status");
+/* A study starts an unfinished run afresh, so only its whole runs count. Variants have subfolders. */
+static void write_study_progress(const ClusterJob *job, Buffer *text) {
+    buffer_printf(text,
+                  "\n# The runs completed so far. The job queues itself again only if it has added some.\n"
+                  "progress() {\n    for file in");
     shell_output(job, text);
-    buffer_printf(text, " --json 2>/dev/null");
+    buffer_printf(text, "/{,*/}*.h5; do\n       ");
+    shell_word(job->program, text);
+    buffer_printf(text, " status \"$file\" --json\n    done 2>/dev/null | grep -c '\"complete\"'\n}\n");
 }
 
-/* A study starts an unfinished run afresh, so only its whole runs count. Variants have subfolders. */
-static void write_progress(const ClusterJob *job, Buffer *text) {
+/* A count of solved rows would miss those that are solved again, for their rooms, fields or changed plans. */
+static void write_table_progress(const ClusterJob *job, Buffer *text) {
     buffer_printf(
-        text, "\n# The %s so far. The job queues itself again only if it has added some.\nprogress() {\n    ",
-        job->work == WORK_STUDY ? "runs completed" : "buildings solved");
-    if (job->work == WORK_STUDY) {
-        buffer_printf(text, "for file in");
-        shell_output(job, text);
-        buffer_printf(text, "/{,*/}*.h5; do\n       ");
-        shell_word(job->program, text);
-        buffer_printf(text, " status \"$file\" --json\n    done 2>/dev/null | grep -c '\"complete\"'\n");
-    } else {
-        write_status(job, text);
-        buffer_printf(text, " | awk '/\"done\"/ { done = $2 } END { print done + 0 }'\n");
-    }
-    buffer_printf(text, "}\nbefore=$(progress)\n");
+        text,
+        "\n# The latest run that solved a building. The job queues itself again only if that is its own.\n"
+        "progress() {\n   ");
+    shell_word(job->program, text);
+    buffer_printf(text, " export");
+    shell_output(job, text);
+    buffer_printf(text, " --all-columns --format json 2>/dev/null |\n"
+                        "        awk '$1 == \"\\\"run\\\":\" && $2 + 1 > latest { latest = $2 + 1 } END { "
+                        "print latest + 0 }'\n"
+                        "}\n");
 }
 
 /* USR1 is the one signal that srun and both families of mpirun all pass on to every rank. */
@@ -138,9 +140,11 @@ static void write_mpirun_code(const ClusterJob *job, Buffer *text) {
         return;
     buffer_printf(text, "\n# mpirun overlooks a rank that was killed, even the one that writes the result.\n"
                         "if [ $code = 0 ] && ! ");
-    write_status(job, text);
+    buffer_shell_word(text, job->program);
+    buffer_printf(text, " status");
+    shell_output(job, text);
     buffer_printf(text,
-                  " | grep -q '\"complete\"'; then\n"
+                  " --json 2>/dev/null | grep -q '\"complete\"'; then\n"
                   "    echo 'The run ended without its result. Submit the job again to finish it.' >&2\n"
                   "    code=1\n"
                   "fi\n");
@@ -168,8 +172,10 @@ static void write_requeue(const ClusterJob *job, Buffer *text) {
 }
 
 static void write_farm(const ClusterJob *job, Buffer *text) {
-    if (job->requeues)
-        write_progress(job, text);
+    if (job->requeues) {
+        (job->work == WORK_STUDY ? write_study_progress : write_table_progress)(job, text);
+        buffer_printf(text, "before=$(progress)\n");
+    }
     write_traps(job, text);
     write_command(job, text);
     buffer_printf(text, " &\n\n%swait $!\n",

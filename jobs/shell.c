@@ -34,12 +34,21 @@ void shell_output(const ClusterJob *job, Buffer *text) {
         shell_path(job->output, text);
 }
 
-/* Whether more can follow the line: it has no comment, and does not end in an operator. */
+/* Whether more can surely follow the line: it closes its quotes, has no comment or here-document, and does
+ * not end in an operator. Any other goes through eval, so that it cannot swallow the rest of the script. */
 static bool can_be_continued(const char *line) {
-    size_t length = strlen(line);
-    while (length > 0 && strchr(" \t", line[length - 1]))
-        length--;
-    return length > 0 && !strchr(line, '#') && !strchr(";&|\\", line[length - 1]);
+    if (strpbrk(line, "#\\`") || strstr(line, "<<"))
+        return false;
+    char quote = 0, last = ';';
+    for (const char *c = line; *c; c++) {
+        if (*c == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", *c))
+            quote = *c;
+        if (!strchr(" \t", *c))
+            last = *c;
+    }
+    return !quote && !strchr(";&|", last);
 }
 
 void shell_setup(const ClusterJob *job, Buffer *text) {

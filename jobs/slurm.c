@@ -81,7 +81,7 @@ const Scheduler scheduler_slurm = {
     .reply = "Submitted batch job ",
     .constraint = {.form = "features of nodes, such as 'skylake|icelake'", .marks = "._-+:=,&|*[]()!?"},
     .dependency = {.flag = "--dependency", .open = "afterany:", .close = ""},
-    .array = {.option = "--array", .mark = ""},
+    .array = {.option = "--array", .short_option = "-a", .mark = ""},
     .array_id = "$SLURM_ARRAY_JOB_ID",
     .array_index = "${SLURM_ARRAY_TASK_ID:?submit this script with sbatch}",
     .array_first = "${SLURM_ARRAY_TASK_MIN:-1}",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from oracle import small_plan
-from program import MPIRUN, PROGRAM, environment, finish, heatfarm, wait_until
+from program import MPIRUN, PROGRAM, ROOT, environment, finish, heatfarm, read_group, wait_until
 
 SLOWLY = ["--kernel", "reference", "--stop", "fixed", "--max-sweeps", "40000"]  # some 10 ms per small plan
 
@@ -81,6 +81,14 @@ def is_open_mpi():
     return "Open MPI" in version or "OpenRTE" in version
 
 
+def compiled(name, *flags):
+    """Builds tests/NAME.c with the compiler that belongs to the tests' mpirun."""
+    launcher = Path(shutil.which(MPIRUN[0]))
+    compiler = launcher.with_name(launcher.name.replace("mpirun", "mpicc").replace("mpiexec", "mpicc"))
+    subprocess.run([compiler, *flags, "-o", name, ROOT / f"tests/{name}.c"], check=True)
+    return Path(name).resolve()
+
+
 def directives(script):
     return re.findall(r"^#(?:SBATCH|BSUB) (.*)", script, re.MULTILINE)
 
@@ -140,6 +148,10 @@ def as_pipe(building):
     os.mkfifo(plan)
     yield
     aside.replace(plan)
+
+
+def ranks_of(path):
+    return list(read_group(path, "runs")["ranks"])
 
 
 def rows_done(path):

@@ -122,6 +122,22 @@ def test_a_job_that_made_no_progress_does_not_requeue(batch):
     assert requeued() == ["4242"]
 
 
+@pytest.mark.parametrize("more", [["--rooms"], ["--save-fields", "fields"]])
+def test_buildings_that_are_solved_again_count_as_progress(batch, more):
+    heatfarm(*RUN)
+    with as_pipe("b3"):
+        job = batch.start(script("--requeue 1", [*RUN, *more]))
+        wait_until(
+            lambda: (
+                job.poll() is not None
+                or '"run": 1'
+                in heatfarm("export", "results.h5", "--all-columns", "--format=json", code=None).stdout
+            )
+        )
+        stop(job, 0, signal.SIGURG)
+    assert requeued() == ["4242"]
+
+
 @pytest.mark.parametrize("signals", [[signal.SIGINT], [signal.SIGTERM], [signal.SIGTERM, signal.SIGURG]])
 def test_a_cancelled_job_does_not_requeue(batch, signals):
     with as_pipe("b3"):

@@ -2,15 +2,13 @@
 
 test_slurm.py has the cases that need srun."""
 
-import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
-from batch import as_pipe, rows_done, table, table_of_a_lone_run
+from batch import as_pipe, compiled, ranks_of, rows_done, table, table_of_a_lone_run
 from oracle import write_small_plans
-from program import MPIRUN, PROGRAM, ROOT, finish, heatfarm, read_group, start, wait_until
+from program import PROGRAM, finish, heatfarm, read_group, start, wait_until
 
 RUN = f"{PROGRAM} run plans --device cpu --threads 1"
 
@@ -24,21 +22,9 @@ def plans(in_scratch_folder):
     write_small_plans("plans", 4)
 
 
-def compiled(name, *flags):
-    """Builds tests/NAME.c with the compiler that belongs to the tests' mpirun."""
-    launcher = Path(shutil.which(MPIRUN[0]))
-    compiler = launcher.with_name(launcher.name.replace("mpirun", "mpicc").replace("mpiexec", "mpicc"))
-    subprocess.run([compiler, *flags, "-o", name, ROOT / f"tests/{name}.c"], check=True)
-    return Path(name).resolve()
-
-
 @pytest.fixture
 def mpi_task():
     return compiled("mpi_task")
-
-
-def ranks_of(path):
-    return list(read_group(path, "runs")["ranks"])
 
 
 @pytest.mark.parametrize("plugin", PLUGINS)

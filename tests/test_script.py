@@ -175,6 +175,7 @@ def test_the_warning_never_comes_at_the_start_of_a_short_job():
         ("slurm --directive=#BSUB RUN", "an option of sbatch"),
         (f"slurm --directive=--comment={'x' * 500} RUN", "up to 500 bytes"),
         ("slurm --directive --array=1-4 RUN", "Use --array"),
+        ("slurm --directive -a1-4 RUN", "Use --array"),
         ("lsf --array 2 --directive -J RUN", "no array"),
         ("lsf --constraint select[avx512] RUN", "what goes inside select[]"),
         ("slurm --tolerate-failures --launcher srun RUN", "leave --launcher out"),
@@ -437,6 +438,13 @@ def test_setup_lines_are_shell_and_keep_their_place_among_the_modules(batch, lin
 def test_a_setup_line_that_fails_ends_the_job(batch, line):
     text = script("lsf", command=["--setup", line, "--setup", "echo went on", *RUN]).stdout
     assert finish(batch.start(text), 1).stdout == ""
+
+
+@pytest.mark.parametrize("line", ["echo it's", 'echo "a', "echo `a", "cat <<END", "echo \\' it's"])
+def test_an_unfinished_setup_line_does_not_swallow_the_rest_of_the_script(batch, line):
+    command = ["--setup", line, "--", "run", ";touch hit;", "-o", "o"]
+    finish(batch.start(script("lsf", command=command).stdout), 1)
+    assert not Path("hit").exists()
 
 
 def test_conda_activate_gets_a_warning_unless_something_may_have_loaded_conda(batch):

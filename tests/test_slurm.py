@@ -2,13 +2,14 @@
 
 import pty
 import re
+import shlex
 from pathlib import Path
 
 import pytest
-from batch import as_pipe, is_open_mpi, rows_done, shrunk, table, table_of_a_lone_run
+from batch import as_pipe, compiled, is_open_mpi, ranks_of, rows_done, shrunk, table, table_of_a_lone_run
 from oracle import write_small_plans
 from program import ROOT, finish, heatfarm, read_group
-from slurm import shared_cluster
+from slurm import ENVIRONMENT, shared_cluster
 
 RUN = ["--", "run", "plans", "-o", "results.h5"]
 HELD = ["--directive", "--hold"]
@@ -138,6 +139,13 @@ def test_srun_gets_the_threads_of_an_edited_directive(cluster):
     assert len(hosts()) == 4
 
 
+def test_the_ranks_get_the_setup_of_a_job_that_inherits_no_variables(cluster):
+    setup = "export " + shlex.join(f"{name}={value}" for name, value in ENVIRONMENT.items())
+    [job] = cluster.submit("--ranks", 2, "--directive", "--export=NONE", "--setup", setup, *RUN)
+    job.finish()
+    assert ranks_of("results.h5") == [2]
+
+
 @pytest.mark.parametrize("choice", ["--constraint new", "--gpus 1 --gpu-type a100"])
 def test_the_job_goes_to_the_node_that_was_chosen(cluster, choice):
     [job] = cluster.submit(*choice.split(), *RUN, "--device", "cpu")
@@ -251,7 +259,20 @@ def test_a_job_requeues_no_more_often_than_it_was_allowed(cluster):
     assert "--requeue 1 is used up" in job.log()
 
 
-# Interactive shells
+# Which processes are ranks
+
+
+def test_the_tasks_of_a_batch_script_that_starts_itself_are_ranks(cluster):
+    Path("job.sh").write_text(
+        '#!/bin/sh\n[ "$1" = task ] || exec srun "$0" task\nheatfarm run plans -o results.h5 || exit\n'
+    )
+    cluster.sbatch("--ntasks=2", "job.sh").finish()
+    assert ranks_of("results.h5") == [2]
+
+
+def test_the_child_of_an_mpi_task_that_has_a_node_to_itself_runs_alone(cluster):
+    cluster.call("srun", "--nodes=2", compiled("mpi_task"), "heatfarm run plans -o $RANK.h5")
+    assert ranks_of("0.h5") == ranks_of("1.h5") == [1]
 
 
 def srun_on_terminal(cluster, *words, typed=""):
@@ -268,10 +289,6 @@ def type_into_shell(cluster, srun_options, lines):
     typed = f"unset HISTFILE; {{ {' && '.join(lines)}; }} > shell.log 2>&1; exit"
     done = srun_on_terminal(cluster, *srun_options, "bash", "--norc", typed=typed)
     assert done.returncode == 0, done.stderr + Path("shell.log").read_text()
-
-
-def ranks_of(path):
-    return list(read_group(path, "runs")["ranks"])
 
 
 @pytest.mark.parametrize("plugin", ["pmix", "pmi2", "none"])
@@ -296,6 +313,18 @@ def test_launchers_and_job_scripts_still_start_ranks_from_an_interactive_shell(c
     type_into_shell(cluster, ["--ntasks=3"], lines)
     cluster.jobs_in(Path("receipt").read_text())[0].finish()
     assert [ranks_of(f"{name}.h5") for name in ("step", "mpirun", "results")] == [[3], [2], [2]]
+
+
+def test_a_container_that_hides_the_task_is_alone_in_an_interactive_shell_but_not_under_srun(cluster):
+    """Only task 0 is in doubt, so only it is contained. Slurm's PMIx wants no more than that."""
+    contained = "unshare --map-current-user --pid --fork --mount-proc heatfarm run plans -o"
+    Path("task.sh").write_text(
+        f'[ "$SLURM_PROCID" = 0 ] && exec {contained} step.h5\nheatfarm run plans -o step.h5\n'
+    )
+    type_into_shell(
+        cluster, ["--ntasks=2", "--nodes=2"], [f"{contained} shell.h5", "srun --overlap sh task.sh"]
+    )
+    assert (ranks_of("shell.h5"), ranks_of("step.h5")) == ([1], [2])
 
 
 @pytest.mark.parametrize("command", ["heatfarm run plans -o results.h5", "sh job.sh"])

@@ -40,9 +40,10 @@ else
 fi
 export HEATFARM_MPI=1
 
-# The buildings solved so far. The job queues itself again only if it has added some.
+# The latest run that solved a building. The job queues itself again only if that is its own.
 progress() {
-    heatfarm status results.h5 --json 2>/dev/null | awk '/"done"/ { done = $2 } END { print done + 0 }'
+    heatfarm export results.h5 --all-columns --format json 2>/dev/null |
+        awk '$1 == "\"run\":" && $2 + 1 > latest { latest = $2 + 1 } END { print latest + 0 }'
 }
 before=$(progress)
 
