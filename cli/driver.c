@@ -122,7 +122,6 @@ static bool open_workers(Driver *driver) {
     if (!farm_start(driver->farm, &options->job, &options->resources, find_sample(driver)))
         return false;
     driver->startup = driver->prelude + clock_now() - since;
-    driver->measured = false;
     if (farm_rank(driver->farm) == 0) {
         int count;
         const WorkerInfo *workers = farm_workers(driver->farm, &count);
@@ -272,9 +271,7 @@ static void warn_of_walls(const Results *results) {
 
 /* Measuring takes time, memory and energy that are not the run's, so its own figures are taken first. */
 static void add_ceilings(Driver *driver, Output *output, int workers) {
-    if (!driver->measured)
-        farm_measure_ceilings(driver->farm);
-    driver->measured = true;
+    farm_measure_ceilings(driver->farm);
     int all;
     for (int k = 0; k < workers; k++)
         output_workers(output)[k].info.ceilings = farm_workers(driver->farm, &all)[k].ceilings;

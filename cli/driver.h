@@ -21,7 +21,6 @@ struct Driver {
     double prelude; /* seconds from then until the workers began to open */
     double startup; /* those, and the seconds that the present workers took to open */
     int32_t copies; /* see Run; the command may set it before a round */
-    bool measured;  /* the present workers' ceilings */
     bool begun;     /* a journal; before that, there is nothing of this launch to resume */
 };
 

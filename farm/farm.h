@@ -71,7 +71,7 @@ const int64_t *farm_peak_memory(const Farm *farm);
 Usage farm_usage(const Farm *farm, int workers);
 
 /* On rank 0, between rounds: sets the ceilings in farm_workers(). That takes time, memory and energy, so
- * take the round's own figures first. */
+ * take the round's own figures first. It also gives back the memory that CPU workers have kept. */
 void farm_measure_ceilings(Farm *farm);
 
 /* Collective. If a rank does not answer, MPI cannot be left in good order; this then does not return,

@@ -7,6 +7,7 @@
 #include "common/machine.h"
 #include "common/text.h"
 #include "worker/advice.h"
+#include "worker/heap.h"
 
 const char *const device_choice_names[] = {"auto", "cpu", "cuda", NULL};
 const char *const transport_names[] = {"auto", "shared", "messages", "rdma", NULL};
@@ -219,7 +220,7 @@ void worker_set_describe(WorkerSet *set, Buffer *infos) {
     }
 }
 
-void worker_set_measure(WorkerSet *set, Buffer *ceilings) {
+static void measure_ceilings(WorkerSet *set) {
     const bool on_cpu = set->cpu_threads > 0;
     Ceilings one = {0};
     for (int k = 0; k < set->count; k++) {
@@ -227,8 +228,32 @@ void worker_set_measure(WorkerSet *set, Buffer *ceilings) {
             one = worker_measure(set->workers[k]);
         const int cores = on_cpu ? assign_threads(set->cpu_threads, set->count, k) : 1;
         const Ceilings all = {cores * one.flops, cores * one.cache_bandwidth, cores * one.bandwidth};
-        buffer_append(ceilings, &all, sizeof all);
+        buffer_append(&set->ceilings, &all, sizeof all);
     }
+}
+
+/* A thread keeps memory for its next plan, which would count in a later round that leaves it idle. */
+static void renew_threads(WorkerSet *set) {
+    for (int k = 0; k < set->count; k++) {
+        const Kernel *kernel = kernel_named(worker_describe(set->workers[k]).kernel);
+        const int threads = assign_threads(set->cpu_threads, set->count, k);
+        Error keeps_the_old;
+        Worker *fresh = worker_open(set->job, kernel, 0, threads, &set->news, &keeps_the_old);
+        if (fresh) {
+            worker_close(set->workers[k]);
+            set->workers[k] = fresh;
+        }
+    }
+    heap_release(set->cpu_threads);
+}
+
+void worker_set_measure(WorkerSet *set, Buffer *ceilings) {
+    if (set->ceilings.size == 0)
+        measure_ceilings(set);
+    buffer_append(ceilings, set->ceilings.data, set->ceilings.size);
+    ceilings->failed |= set->ceilings.failed;
+    if (set->cpu_threads > 0)
+        renew_threads(set);
 }
 
 void worker_set_reset(WorkerSet *set) {
@@ -236,6 +261,7 @@ void worker_set_reset(WorkerSet *set) {
         worker_close(set->workers[k]);
     set->count = set->cpu_threads = 0;
     buffer_free(&set->warnings);
+    buffer_free(&set->ceilings);
     usage_meter_close(&set->meter);
 }
 

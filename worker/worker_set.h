@@ -54,6 +54,7 @@ typedef struct {
     int count;
     int cpu_threads; /* of all its CPU workers */
     UsageMeter meter;
+    Buffer ceilings; /* of the workers, once measured */
 } WorkerSet;
 
 void worker_set_init(WorkerSet *set);
@@ -68,7 +69,8 @@ bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, in
 /* Appends a WorkerInfo for each worker. */
 void worker_set_describe(WorkerSet *set, Buffer *infos);
 
-/* Appends the Ceilings of each worker. All must be idle. */
+/* Appends the Ceilings of each worker, which are measured once. Then CPU workers are replaced by fresh ones,
+ * so that the next round starts without the memory of the last. All must be idle. */
 void worker_set_measure(WorkerSet *set, Buffer *ceilings);
 
 /* Closes the workers, so that others can be opened. */
