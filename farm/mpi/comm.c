@@ -14,8 +14,10 @@ Comm *comm_open(Error *error) {
         return NULL;
     }
     *comm = (Comm){.ranks = 1, .uses_mpi = launcher_needs_mpi()};
-    if (!comm->uses_mpi)
+    if (!comm->uses_mpi) {
+        launcher_explain_alone();
         return comm;
+    }
     int threading;
     LauncherWatch watch;
     launcher_watch_start(&watch);
