@@ -12,12 +12,9 @@ enum {
     KEPT_CELLS = 1 << 22, /* memory beyond this is given back once a much smaller plan follows */
 };
 
-bool plan_allocate_grid(Plan *plan, Error *error) {
+/* For a plan that has no grid. */
+static bool allocate_cells(Plan *plan, Error *error) {
     const size_t cells = (size_t)plan->rows * (size_t)plan->cols;
-    if (cells <= plan->capacity && (plan->capacity <= KEPT_CELLS || cells >= plan->capacity / 4))
-        return true;
-    free(plan->field);
-    free(plan->interior);
     const size_t capacity = (cells + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE,
                  bytes = capacity * PLAN_BYTES_PER_CELL;
     plan->field = headroom_allows(bytes) ? aligned_alloc(CACHE_LINE, capacity * sizeof *plan->field) : NULL;
@@ -30,6 +27,15 @@ bool plan_allocate_grid(Plan *plan, Error *error) {
     return fail_with(error, ERROR_MEMORY,
                      "out of memory: %d x %d cells need %.0f MB. Ask for more memory, or use fewer threads.",
                      plan->rows, plan->cols, ceil((double)bytes / 1e6));
+}
+
+bool plan_allocate_grid(Plan *plan, Error *error) {
+    const size_t cells = (size_t)plan->rows * (size_t)plan->cols;
+    if (cells <= plan->capacity && (plan->capacity <= KEPT_CELLS || cells >= plan->capacity / 4))
+        return true;
+    free(plan->field);
+    free(plan->interior);
+    return allocate_cells(plan, error);
 }
 
 bool plan_resize(Plan *plan, int rows, int cols, Error *error) {
@@ -48,10 +54,8 @@ bool plan_add_rows(Plan *plan, int rows, Error *error) {
     const size_t cells = (size_t)plan->rows * (size_t)plan->cols, added = (size_t)rows * (size_t)plan->cols;
     if (cells + added > plan->capacity) {
         Plan larger = {.rows = plan->rows + rows, .cols = plan->cols};
-        if (!plan_allocate_grid(&larger, error)) {
-            plan_free(&larger);
+        if (!allocate_cells(&larger, error))
             return false;
-        }
         memcpy(larger.field, plan->field, cells * sizeof *plan->field);
         memcpy(larger.interior, plan->interior, cells);
         free(plan->field);

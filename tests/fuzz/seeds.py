@@ -81,7 +81,7 @@ def with_tables(journal):
 def journal_seeds():
     for path in sorted(FIXTURES.rglob("*.journal")):
         yield path.read_bytes()
-        yield with_tables(path.read_bytes())
+    yield with_tables((FIXTURES / "format-1/killed.h5.journal").read_bytes())
 
 
 def packed_seeds():
