@@ -29,8 +29,9 @@ def mpi_task():
 
 @pytest.mark.parametrize("plugin", PLUGINS)
 def test_with_the_variables_of_an_interactive_shell_a_run_is_alone(plugin):
-    heatfarm("run", "plans", "-o", "results.h5", env=SHELL | PLUGINS[plugin])
+    said = heatfarm("run", "plans", "-o", "results.h5", env=SHELL | PLUGINS[plugin]).stderr
     assert ranks_of("results.h5") == [1]
+    assert "running alone, as a command of an interactive shell. If all 3 processes" in said
 
 
 def test_mpirun_starts_ranks_whatever_slurms_variables_say():

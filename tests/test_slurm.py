@@ -316,7 +316,7 @@ def test_launchers_and_job_scripts_still_start_ranks_from_an_interactive_shell(c
 
 
 def test_a_container_that_hides_the_task_is_alone_in_an_interactive_shell_but_not_under_srun(cluster):
-    """Only task 0 is in doubt, so only it is contained. Slurm's PMIx wants no more than that."""
+    """Only task 0 is in doubt, so only it is contained."""
     contained = "unshare --map-current-user --pid --fork --mount-proc heatfarm run plans -o"
     Path("task.sh").write_text(
         f'[ "$SLURM_PROCID" = 0 ] && exec {contained} step.h5\nheatfarm run plans -o step.h5\n'
