@@ -92,6 +92,13 @@ def test_a_foreign_colour_or_a_patch_of_a_blend_is_named_until_the_key_has_it(co
     assert np.sum(read_image(image, {**COLOUR_KEY, colour: 12})[0] == 12) == pixels
 
 
+def test_a_thin_wall_in_a_blend_s_colour_does_not_vanish_unnoticed():
+    image = drawing()
+    ImageDraw.Draw(image).rectangle((20, 30, 29, 31), "#a0a0a0")
+    with pytest.warns(UserWarning, match=r"thin marks .* #a0a0a0 \(20 pixels, from row 30, column 20\)"):
+        assert_same_plan(read_image(image), expected(drawing()))
+
+
 def test_the_tolerance_says_how_near_a_colour_must_be():
     image = Image.new("RGB", (9, 9), (237, 28, 36))
     image.putpixel((4, 4), (255, 255, 255))
@@ -108,6 +115,8 @@ def test_white_paper_around_the_building_is_warned_of():
 def test_bad_input_is_refused_with_its_cause():
     drawing().save("whole.png")
     Path("cut.png").write_bytes(Path("whole.png").read_bytes()[:150])
+    with Image.open("cut.png") as image, pytest.raises(ValueError, match="the image cannot be read"):
+        read_image(image)
     Path("text.png").write_text("<svg/>")
     Image.new("RGB", (3, 3), "red").save("walls.png")
     causes = {"cut.png": "cannot be read", "text.png": "not a picture", "walls.png": "has no room"}

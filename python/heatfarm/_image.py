@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib.util
 import itertools
 from collections.abc import Mapping
@@ -45,11 +46,9 @@ def _read_pixels(drawing: StrPath | Image, name: str) -> NDArray[np.uint8]:
             upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
         return np.asarray(upright.convert("RGBA"))
 
-    if isinstance(drawing, Image.Image):
-        return convert(drawing)
-    with open_file(name) as file:
+    with contextlib.nullcontext(drawing) if isinstance(drawing, Image.Image) else open_file(name) as opened:
         try:
-            return convert(Image.open(file))
+            return convert(opened if isinstance(opened, Image.Image) else Image.open(opened))
         except UnidentifiedImageError:
             raise ValueError(f"{name} is not a picture that Pillow can read. Save it as a PNG.") from None
         except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as fault:
@@ -131,19 +130,23 @@ def _in_flat_area(codes: NDArray[np.uint32]) -> Mask:
     return flat
 
 
-def _refuse(name: str, codes: NDArray[np.uint32], unplaced: Mask) -> ValueError:
-    found, firsts, counts = np.unique(codes[unplaced], return_index=True, return_counts=True)
-    cells = np.flatnonzero(unplaced)[firsts]
+def _amid_one_colour(places: NDArray[np.intp], pure: Mask) -> Mask:
+    """The blends that are not on an edge between two of the key's colours."""
+    near = np.zeros(places.shape, np.int32)
+    for place in range(places.max() + 1):
+        near += _spread(pure & (places == place), BLEND_REACH)
+    return ~pure & (near < 2)
+
+
+def _name_colours(codes: NDArray[np.uint32], chosen: Mask) -> str:
+    found, firsts, counts = np.unique(codes[chosen], return_index=True, return_counts=True)
+    cells = np.flatnonzero(chosen)[firsts]
     named = [
         f"#{found[k]:06x} ({counts[k]:,} pixel{'s' * int(counts[k] > 1)}, from row "
         f"{cells[k] // codes.shape[1]}, column {cells[k] % codes.shape[1]})"
         for k in np.argsort(-counts, kind="stable")[:MOST_NAMED]
     ]
-    more = f", and {len(found) - MOST_NAMED:,} more" if len(found) > MOST_NAMED else ""
-    return ValueError(
-        f"{name} has colours that the key cannot place: {', '.join(named)}{more}. Paint them over, add them "
-        "to the key, or raise the tolerance."
-    )
+    return ", ".join(named) + (f", and {len(found) - MOST_NAMED:,} more" if len(found) > MOST_NAMED else "")
 
 
 def read_image(
@@ -186,11 +189,21 @@ def read_image(
     places[clear], pure[clear] = len(palette), True
     unplaced = (places < 0) | ~(pure | (_spread(pure, BLEND_REACH) & ~_in_flat_area(codes)))
     if unplaced.any():
-        raise _refuse(name, codes, np.isin(codes, codes[unplaced]))
+        named = _name_colours(codes, np.isin(codes, codes[unplaced]))
+        raise ValueError(
+            f"{name} has colours that the key cannot place: {named}. Paint them over, add them to the key, "
+            "or raise the tolerance."
+        )
 
     interior = np.array([meaning == ROOM for meaning in meanings])[places]
     if not interior.any():
         raise ValueError(f"{name} has no room: no pixel has a colour that the key calls {ROOM!r}.")
+    if not pure.all() and (faint := _amid_one_colour(places, pure)).any():
+        warn(
+            f"{name} has thin marks in colours that the key lacks: {_name_colours(codes, faint)}. They count "
+            "as the key's colour that they have most of. If they are walls, draw them thicker or add them to "
+            "the key."
+        )
     if interior[[0, -1]].all() and interior[:, [0, -1]].all():
         warn(
             f"the whole border of {name} has a room's colour, so what lies around the building is solved as "
