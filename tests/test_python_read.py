@@ -53,6 +53,14 @@ def test_the_first_release_s_file_opens_whole():
     assert_same_table(buildings[buildings.status == "solved"].iloc[:, :5], exported(FIXTURES / "finished.h5"))
 
 
+def test_the_second_format_s_file_opens_whole():
+    folder = FIXTURES.parent / "format-2"
+    results = heatfarm.read(folder / "finished.h5")
+    for name in ("rooms", "scenarios", "needed"):
+        assert_same_table(getattr(results, name), exported(folder / "finished.h5", "--table", name))
+    assert results.settings["above"] == 17 and "crc32_manifest" not in results.settings
+
+
 def test_a_shard_and_a_partial_file_are_warned_of():
     program.heatfarm("run", "plans", "-o", "part.h5", "--shard", "1/2")
     with pytest.warns(UserWarning, match="partial: it is shard 1 of 2"):
@@ -66,6 +74,8 @@ def test_a_journal_is_warned_of_and_the_advice_works():
     shutil.copy(FIXTURES / "killed.h5.journal", "killed.h5.journal")
     with pytest.raises(FileNotFoundError, match="only its journal.*heatfarm merge -o partial.h5 killed.h5"):
         heatfarm.read("killed.h5")
+    with pytest.raises(ValueError, match="is a journal.*heatfarm merge -o partial.h5 killed.h5'"):
+        heatfarm.read("killed.h5.journal")
     program.heatfarm("merge", "-o", "partial.h5", "killed.h5", code=4)
     with pytest.warns(UserWarning, match="pending"):
         assert "solved" in set(heatfarm.read("partial.h5").buildings.status)

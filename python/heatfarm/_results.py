@@ -87,6 +87,7 @@ def _settings(file: Any) -> dict[str, Any]:
     settings = {
         name: value.decode() if isinstance(value, bytes) else np.asarray(value).tolist()
         for name, value in file.attrs.items()
+        if name != "crc32_manifest"
     }
     if "whatif" in file:
         settings |= {name: file["whatif"][name][:].tolist() for name in file["whatif"]}
@@ -104,15 +105,19 @@ def _check_version(file: Any, path: str) -> None:
         )
 
 
+def _journal_advice(path: str) -> str:
+    return (
+        "Its run is still going, or was killed. Wait for it, finish it with --resume, or get the rows so far "
+        f"with 'heatfarm merge -o partial.h5 {shlex.quote(path)}'."
+    )
+
+
 def _check_journal(path: str) -> None:
     """The journal lies beside the file that a link leads to."""
     journal = f"{os.path.realpath(path)}.journal"
     if not os.path.exists(journal):
         return
-    advice = (
-        "Its run is still going, or was killed. Wait for it, finish it with --resume, or get the rows so far "
-        f"with 'heatfarm merge -o partial.h5 {shlex.quote(path)}'."
-    )
+    advice = _journal_advice(path)
     if not os.path.exists(path):
         raise MissingFileError(f"{path} has not been written yet: there is only its journal. {advice}")
     warn(f"a journal lies beside {path}, so the file holds an earlier result. {advice}")
@@ -143,6 +148,8 @@ def read(path: StrPath) -> Results:
     name = as_path(path, "path")
     _check_journal(name)
     if first_bytes(name) != HDF5_MAGIC:
+        if name.endswith(".journal"):
+            raise ValueError(f"{name} is a journal. {_journal_advice(name.removesuffix('.journal'))}")
         raise ValueError(f"{name} is not a result file. Name the HDF5 file that was given to -o.")
     with reading_hdf5(name) as file:
         _check_version(file, name)
