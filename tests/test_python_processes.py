@@ -67,6 +67,27 @@ def test_a_call_releases_the_gil_and_ends_on_ctrl_c(device, call):
     assert seconds < 10  # the work would take hours
 
 
+def test_ctrl_c_while_the_first_call_imports_pandas_does_not_spoil_the_next():
+    script = """
+        import signal, sys, threading
+        import heatfarm
+
+        class Interrupter:
+            def find_spec(self, name, *_):
+                if name == "pandas.core.frame":
+                    sys.meta_path.remove(self)
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.meta_path.insert(0, Interrupter())
+        try:
+            heatfarm.solve_many(heatfarm.generate(1), stop="fixed", max_sweeps=2**31 - 1, device="cpu")
+        except KeyboardInterrupt:
+            print(*heatfarm.solve_many(heatfarm.generate(1, size=32), device="cpu").status)
+    """
+    assert run_script(script).stdout == "solved\n"
+
+
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_it_works_under_multiprocessing_after_the_parent_has_used_it(method):
     heatfarm.save_plans("plans", heatfarm.generate(6, size=32))
@@ -180,6 +201,24 @@ def test_mpi4py_ranks_each_solve_a_shard():
             print([len(part) for part in parts], joined.equals(heatfarm.solve_many("plans.h5")))
     """
     assert run_script(script, ranks=2).stdout == "[4, 3] True\n"
+
+
+def test_a_thread_may_outlive_the_main_one_and_a_daemon_holds_up_no_exit():
+    script = """
+        import threading
+        import heatfarm
+
+        def late():
+            threading.main_thread().join()
+            print(*heatfarm.solve_many("plans", device="cpu").status)
+
+        heatfarm.save_plans("plans", heatfarm.generate(2, size=32))
+        endless = {"stop": "fixed", "max_sweeps": 2**31 - 1, "device": "cpu", "threads": 1, "progress": False}
+        plan = heatfarm.generate(1)["1"]
+        threading.Thread(target=heatfarm.solve, args=plan, kwargs=endless, daemon=True).start()
+        threading.Thread(target=late).start()
+    """
+    assert run_script(script).stdout == "solved solved\n"
 
 
 def test_memory_does_not_grow_with_the_plans_or_the_calls():

@@ -72,11 +72,19 @@ def test_the_options_and_the_tables_are_run_s(pack, device, options):
 def test_whatif_gives_the_program_s_tables(pack, device):
     options = {"warm_wall": "20:21:0.3,40", "cold_wall": "0,5", "outside": -5, "above": 17, "below": 9}
     options |= {"share": 80, "device": device}
-    program.heatfarm("whatif", pack, "-o", "out.h5", *oracle.options(options))
-    result = heatfarm.whatif(pack, **options)
-    assert_same_table(result.scenarios, exported("out.h5", "--table", "scenarios"))
-    assert_same_table(result.needed, exported("out.h5", "--table", "needed"))
-    assert repr(result) == "<WhatIf: 72 rows of scenarios, 12 rows of needed, 6 rows of buildings>"
+    program.heatfarm("whatif", pack, "-o", "out.h5", "--rooms", *oracle.options(options))
+    result = heatfarm.whatif(pack, rooms=True, **options)
+    for name in ("scenarios", "needed", "rooms"):
+        assert_same_table(getattr(result, name), exported("out.h5", "--table", name))
+    plain = heatfarm.whatif(pack, **options)
+    assert repr(plain) == "<WhatIf: 72 rows of scenarios, 12 rows of needed, 6 rows of buildings>"
+
+
+def test_a_range_has_the_program_s_temperatures_whatever_its_step(pack):
+    text = "0:1:0.3333333,20:30:4,7:7:1,8:9:1e9,-0.3:0.3:0.1"
+    program.heatfarm("whatif", pack, "-o", "out.h5", "--first", 1, "--warm-wall", text)
+    walls = heatfarm.whatif(pack, first=1, warm_wall=text).scenarios.warm_wall.tolist()
+    assert walls == heatfarm.read("out.h5").settings["warm_wall"]
 
 
 @pytest.mark.parametrize("walls", [range(20, 31, 5), np.linspace(20, 30, 3), (20, 25.0, 30), "20:30:5"])
@@ -94,6 +102,7 @@ def test_temperatures_may_be_listed_in_any_way(walls):
         ({"warm_wall": range(40), "outside": range(40)}, ValueError, "1600 scenarios"),
         ({"outside": np.nan}, ValueError, "outside"),
         ({"cold_wall": [None]}, TypeError, "cold_wall"),
+        ({"cold_wall": b"20"}, TypeError, "cold_wall"),
         ({"share": 101}, ValueError, "share"),
     ],
 )
@@ -150,8 +159,22 @@ def test_a_bad_plan_becomes_a_failed_row_and_is_warned_of():
     assert result.buildings.error.equals(table.error)
 
 
+@pytest.mark.parametrize("fault", [EOFError("cut short"), KeyError("domain"), RuntimeError("no reader")])
+def test_whatever_a_lazy_mapping_raises_fails_that_row_alone(fault):
+    class Failing(dict):
+        def __getitem__(self, building):
+            if building == "bad":
+                raise fault
+            return super().__getitem__(building)
+
+    with pytest.warns(UserWarning, match=f"2 of 3 .*{type(fault).__name__}: {fault}"):
+        table = heatfarm.solve_many(Failing(bad=None, good=PLAN), ids=["bad", "good", "absent"])
+    assert table.status.good == "solved" and "there is no plan 'absent'" in table.error.absent
+
+
 def test_no_plans_give_empty_tables_with_their_columns():
-    assert list(heatfarm.solve_many({}).columns) == COLUMNS
+    table = heatfarm.solve_many({})
+    assert list(table.columns) == COLUMNS and table.error.str.len().empty
     assert heatfarm.whatif({}).needed.shape == (0, 4) and heatfarm.solve_rooms({}).shape == (0, 20)
     with pytest.raises(TypeError, match="a path, or a mapping"):
         heatfarm.solve_many([PLAN])
@@ -167,6 +190,13 @@ def test_ids_choose_and_order_the_rows(pack):
     assert heatfarm.solve_many(pack, ids="chosen.csv").equals(everything.iloc[::-2])
     with pytest.raises(ValueError, match="shard"):
         heatfarm.solve_many(pack, shard=(0, 2))
+
+
+def test_ids_find_a_mapping_s_keys_as_they_are_or_by_their_text():
+    plans = {"1": PLAN, 2: PLAN, "3": PLAN, 3: PLAN}
+    assert list(heatfarm.solve_many(plans, ids=[1, "2", "3", 3, 2]).index) == ["1", 2, "3", 3]
+    with pytest.raises(TypeError, match="DataFrame, but must be a list"):
+        heatfarm.solve_many(plans, ids=heatfarm.solve_many(plans))
 
 
 def test_a_mapping_may_hand_out_one_array_again_and_again():
@@ -222,6 +252,7 @@ def test_threads_solve_at_once_and_each_gets_its_own_answer():
 def test_the_bar_shows_only_on_long_work_unless_it_is_asked_for(pack, capsys, monkeypatch):
     monkeypatch.setattr("heatfarm._progress.DELAY_SECONDS", program.DEADLINE)
     heatfarm.solve_many(pack)
+    heatfarm.solve_many(pack, progress=None)
     assert capsys.readouterr() == ("", "")
     heatfarm.solve_many(pack, progress=True)
     assert "6/6" in capsys.readouterr().err

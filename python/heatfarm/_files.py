@@ -6,6 +6,8 @@ import stat
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from . import _imports
+
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 
 
@@ -40,6 +42,7 @@ def first_bytes(path: str) -> bytes:
 @contextlib.contextmanager
 def reading_hdf5(path: str, **options: Any) -> Iterator[Any]:
     """An h5py.File. h5py reports damage as several kinds of error, which all become ValueError."""
+    _imports.load("h5py")
     import h5py
 
     try:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
-import importlib
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -12,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _ids, _options
+from . import _ids, _imports, _options
 from . import _library as library
 from ._arrays import PlanLike
 from ._files import as_path
@@ -36,14 +34,18 @@ Shard = str | tuple[int, int] | None
 
 
 def _listed(source: Source, ids: Ids) -> list[Any]:
+    """An ID that is no key of the source stands for the key with the same text, as 7 does for "7"."""
     if ids is None:
         return source.ids
+    keys, by_text = set(source.known), {str(building): building for building in source.known}
     if isinstance(ids, str | bytes | os.PathLike):
-        known = {str(building): building for building in source.known}
-        return [known.get(building, building) for building in _ids.read_file(as_path(ids, "ids"), known)]
-    if not isinstance(ids, Iterable):
-        raise TypeError(f"ids is {ids!r}, but must be a list of IDs, or the path of one.")
-    return list(dict.fromkeys(ids if isinstance(source, MappingSource) else map(str, ids)))
+        ids = _ids.read_file(as_path(ids, "ids"), by_text)
+    if not isinstance(ids, Iterable) or getattr(ids, "ndim", 1) != 1:
+        raise TypeError(
+            f"ids is of type {type(ids).__name__}, but must be a list of IDs, or the path of one."
+        )
+    listed = (building if building in keys else by_text.get(str(building), building) for building in ids)
+    return list(dict.fromkeys(listed if isinstance(source, MappingSource) else map(str, listed)))
 
 
 def _shard_slice(shard: Shard) -> slice:
@@ -56,10 +58,9 @@ def _shard_slice(shard: Shard) -> slice:
     return slice(int(found[1]) - 1, None, int(found[2]))
 
 
-@functools.cache
 def _import_pandas() -> None:
     """It is needed only for the result, so the time goes where we would wait: for CUDA, or for the solver."""
-    importlib.import_module("pandas")
+    _imports.load("pandas")
 
 
 def _run(
@@ -106,7 +107,7 @@ def _buildings(stream: Stream) -> pd.DataFrame:
     numbers["sweeps"] = np.zeros(count, np.int64)
     for name, column in numbers.items():
         column[answers["tag"]] = answers[name]
-    status, error = ["solved"] * count, [""] * count
+    status, error = np.full(count, "solved", object), np.full(count, "", object)
     for place, text in stream.errors.items():
         status[place], error[place] = "failed", text
     return pd.DataFrame(numbers | {"status": status, "error": error}, index=_index(stream))
@@ -180,13 +181,14 @@ class WhatIf:
     """A row for each solved building and scenario."""
     needed: pd.DataFrame
     """A row for each solved building, cold wall and outside: the lowest warm wall that is enough."""
+    rooms: pd.DataFrame
+    """With `rooms=True`, a row for each room, in the steady state of the plan as it is. Otherwise empty."""
     buildings: pd.DataFrame
     """A row for each building, as from `solve_many`. It says which have failed, and why."""
 
     def __repr__(self) -> str:
-        return (
-            f"<WhatIf: {', '.join(f'{len(table):,} rows of {name}' for name, table in vars(self).items())}>"
-        )
+        sizes = (f"{len(table):,} rows of {name}" for name, table in vars(self).items() if len(table))
+        return f"<WhatIf: {', '.join(sizes) or 'no rows'}>"
 
 
 def whatif(
@@ -198,6 +200,7 @@ def whatif(
     above: float = 18,
     below: float = 15,
     share: float = 50,
+    rooms: bool = False,
     ids: Ids = None,
     first: int | None = None,
     shard: Shard = None,
@@ -209,7 +212,8 @@ def whatif(
     `warm_wall`, `cold_wall` and `outside` are each a number, several, or text such as "20:30:2", and every
     combination is a scenario. `pct_above` and `pct_below` count the cells strictly beyond `above` and
     `below`. `needed_warm_wall` is the lowest at which `share` percent of the cells reach `above`: inf if
-    1000 °C is not enough, and -inf if any will do. The other options are as in `solve_many`.
+    1000 °C is not enough, and -inf if any will do. `rooms=True` adds the table of rooms. The other
+    options are as in `solve_many`.
 
     >>> result = whatif({"hall": ([[25, 0, 5]], [[0, 1, 0]])}, warm_wall=[35, 75])
     >>> result.scenarios.mean_temp.round(3).tolist()
@@ -228,6 +232,9 @@ def whatif(
         above=_options.real("above", above),
         below=_options.real("below", below),
         share=_options.real("share", share),
+        rooms=bool(rooms),
     )
-    stream = _run(plans, settings, (library.SCENARIOS, library.NEEDED), ids, first, shard, progress)
-    return WhatIf(_table(stream, library.SCENARIOS), _table(stream, library.NEEDED), _buildings(stream))
+    tables = (library.SCENARIOS, library.NEEDED, library.ROOMS)
+    stream = _run(plans, settings, tables, ids, first, shard, progress)
+    scenarios, needed, room_table = (_table(stream, which) for which in tables)
+    return WhatIf(scenarios, needed, room_table, _buildings(stream))

@@ -2,7 +2,6 @@
 
 import ctypes
 import decimal
-import difflib
 import itertools
 import math
 import numbers
@@ -20,6 +19,7 @@ Temperatures = float | Iterable[float] | str
 Progress = bool | Literal["auto", "bar", "lines", "none"]
 
 SCENARIO_LIMIT = 1000
+RANGE_SLACK = 1e-6  # what falls short of a range's end by only this share of a step is that end
 
 
 class DeviceOptions(TypedDict, total=False):
@@ -108,6 +108,8 @@ def check(function: str, options: Mapping[str, object], allowed: Any, **checked:
     """The user's `options`, of the TypedDict `allowed`, with the function's own. None means the default."""
     for name, value in options.items():
         if name not in allowed.__optional_keys__:
+            import difflib
+
             names = sorted(allowed.__optional_keys__)
             near = difflib.get_close_matches(name, names, n=1)
             advice = f"Did you mean {near[0]}?" if near else f"The solver's are {', '.join(names)}."
@@ -127,7 +129,8 @@ def _expand(name: str, text: str) -> Iterator[float]:
             low, high, step = map(decimal.Decimal, item.split(":"))
             if not (low <= high and step > 0):
                 raise ValueError
-            yield from (float(low + k * step) for k in range(math.ceil((high - low) / step)))
+            steps = math.ceil(float((high - low) / step) - RANGE_SLACK)
+            yield from (float(low + k * step) for k in range(max(steps, low < high)))
             yield float(high)
     except (ValueError, ArithmeticError):
         raise ValueError(f"{name} is {text!r}, but must be like '20,25,30' or, rising, '20:30:2'.") from None
@@ -137,7 +140,7 @@ def temperatures(name: str, values: Any) -> tuple[float, ...]:
     """One temperature, several, or a list as the program spells it."""
     if isinstance(values, str):
         values = _expand(name, values)
-    if not isinstance(values, Iterable) or getattr(values, "shape", None) == ():
+    if isinstance(values, bytes) or not isinstance(values, Iterable) or getattr(values, "shape", None) == ():
         return (real(name, values),)
     listed = tuple(real(f"a temperature in {name}", v) for v in itertools.islice(values, SCENARIO_LIMIT + 1))
     if not 1 <= len(listed) <= SCENARIO_LIMIT:

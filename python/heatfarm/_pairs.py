@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import collections
 import contextlib
 import os
 import pathlib
@@ -11,7 +10,6 @@ import threading
 import zipfile
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any
 
 import numpy as np
@@ -19,6 +17,7 @@ from numpy.typing import NDArray
 
 from . import _arrays as arrays
 from . import _ids
+from ._ahead import map_ahead
 from ._arrays import Plan
 from ._files import open_file
 from ._source import Source, explain
@@ -69,18 +68,7 @@ class PairSource(Source):
 
     def stream(self, ids: Sequence[str]) -> Generator[bytes | str, None, None]:
         """Reading, inflating and packing all release the GIL, so threads do them ahead."""
-        readers = min(len(os.sched_getaffinity(0)), MOST_READERS)
-        pool = ThreadPoolExecutor(readers, thread_name_prefix="heatfarm-read")
-        ahead: collections.deque[Future[bytes | str]] = collections.deque()
-        try:
-            for building in ids:
-                ahead.append(pool.submit(self.pack, building))
-                if len(ahead) > 2 * readers:
-                    yield ahead.popleft().result()
-            while ahead:
-                yield ahead.popleft().result()
-        finally:
-            pool.shutdown(wait=not ahead, cancel_futures=True)
+        return map_ahead(self.pack, ids, min(len(os.sched_getaffinity(0)), MOST_READERS))
 
 
 class Folder(PairSource):

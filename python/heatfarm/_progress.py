@@ -6,6 +6,7 @@ import time
 import warnings
 from typing import Any
 
+from . import _imports
 from ._options import Progress, choice
 
 MODES = ("auto", "bar", "lines", "none")
@@ -22,7 +23,7 @@ class Bar:
     """Counts up to `total` plans. Without a total it shows the time alone, and leaves no trace."""
 
     def __init__(self, progress: Progress, total: int | None) -> None:
-        self.mode = {True: "bar", False: "none"}[progress] if isinstance(progress, bool) else progress
+        self.mode = progress if isinstance(progress, str) else "bar" if progress else "none"
         choice(MODES, "progress", self.mode)
         self.total = total
         self.began = time.monotonic()
@@ -33,6 +34,7 @@ class Bar:
     def _open(self) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # that a notebook has no widgets, so the bar will be text
+            _imports.load("tqdm.auto")
             from tqdm.auto import tqdm
 
         look: dict[str, Any] = (

@@ -8,7 +8,7 @@ from . import _arrays as arrays
 from ._arrays import Plan, PlanLike
 
 # What makes a failed row of one plan. Anything else is no fault of the plan's, and ends the call.
-PLAN_FAULTS = (ValueError, TypeError, MemoryError, OSError, KeyError)
+PLAN_FAULTS = (ValueError, TypeError, MemoryError, OSError)
 
 
 def explain(fault: BaseException) -> str:
@@ -46,11 +46,16 @@ class Source(abc.ABC):
 class MappingSource(Source):
     def __init__(self, plans: Mapping[Any, PlanLike]) -> None:
         self.plans = plans
-        self.known = self.ids = list(plans)
+        self.known = dict.fromkeys(plans)
+        self.ids = list(self.known)
 
     def load(self, building: Any) -> Plan:
         try:
             pair = self.plans[building]
-        except KeyError:
-            raise ValueError(f"there is no plan {building!r}. Check the ID.") from None
+        except (ValueError, MemoryError):
+            raise
+        except Exception as fault:  # a lazy mapping's reader may raise anything for a damaged file
+            if isinstance(fault, KeyError) and building not in self.known:
+                raise ValueError(f"there is no plan {building!r}. Check the ID.") from None
+            raise ValueError(f"reading it raised {type(fault).__name__}: {fault}") from fault
         return arrays.from_pair(pair)
