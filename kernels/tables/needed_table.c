@@ -23,7 +23,7 @@ typedef struct {
 /* Quickselect: the least value at which the weights so far reach `rank`, which is from 1 to their sum. It
  * overwrites the items, and has no branch that depends on them. */
 static double select_value(WeightedValue *items, size_t count, int64_t rank) {
-    for (;;) {
+    while (count > 1) {
         const double pivot = items[random_mix(count) % count].value;
         int64_t below = 0, up_to = 0;
         for (size_t k = 0; k < count; k++) {
@@ -42,6 +42,7 @@ static double select_value(WeightedValue *items, size_t count, int64_t rank) {
         }
         count = kept;
     }
+    return items[0].value;
 }
 
 /* One combination of cold wall and outside. */
