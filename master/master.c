@@ -113,6 +113,7 @@ static bool begin_run(Master *master, const Source *source, Output *output, Run 
     const Path data_path = fingerprint_path(source->name);
     const double seconds = clock_now() - since;
     run.data_path = data_path.text;
+    run.data_form = source->is_pack ? "pack" : "files";
     run.start_time += seconds;
     run.startup_seconds += seconds;
     return output_begin(output, &run, master->workers, (size_t)master->worker_count, error);

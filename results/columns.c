@@ -87,6 +87,7 @@ static const Column run_columns[] = {
     {COLUMN("dram_joules", COLUMN_REAL, Run, usage.joules[ENERGY_DRAM]), .unit = "J", .optional = true},
     {COLUMN("transport", COLUMN_TEXT, Run, transport), .optional = true},
     {COLUMN("ranks_lost", COLUMN_INT32, Run, ranks_lost), .optional = true},
+    {COLUMN("data_form", COLUMN_TEXT, Run, data_form), .optional = true},
 };
 
 static const Column worker_columns[] = {

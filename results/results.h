@@ -26,6 +26,7 @@ typedef struct {
     Usage usage;           /* unknown if the run never ended */
     const char *transport; /* how plans reached the other ranks, or "" */
     int32_t ranks_lost;
+    const char *data_form; /* "pack", or "files" for a folder or a zip; "" in an older file */
 } Run;
 
 /* One worker in one run. */
