@@ -16,7 +16,7 @@ enum { ALL_THREE = (1 << SCENARIO_KINDS) - 1 };
 
 const double basis_filed[SCENARIO_KINDS] = {WARM_WALL, COLD_WALL, OUTSIDE};
 
-static bool touches(unsigned kinds, int kind) {
+static bool touches(unsigned kinds, unsigned kind) {
     return kinds >> kind & 1;
 }
 
@@ -114,8 +114,8 @@ bool basis_append(Basis *basis, Plan *plan, const CancelFlag *cancel, Error *err
         !find_walls(basis, plan, error))
         return false;
     int64_t rows = plan->rows;
-    for (int kind = 0; kind < SCENARIO_KINDS; kind++) {
-        const RowRange range = rows_of_layer(basis, (FixedKind)kind);
+    for (unsigned kind = 0; kind < SCENARIO_KINDS; kind++) {
+        const RowRange range = rows_of_layer(basis, kind);
         if (range.top >= range.bottom)
             continue;
         basis->layer[kind] = (rows + 1 - range.top) * plan->cols;
@@ -131,9 +131,8 @@ bool basis_append(Basis *basis, Plan *plan, const CancelFlag *cancel, Error *err
         return false;
     Plan own = *plan;
     own.rows = basis->rows;
-    for (int kind = 0; kind < SCENARIO_KINDS; kind++)
-        plan->cells +=
-            fill_layer(basis, (Layer){.plan = &own, .kind = (FixedKind)kind, .offset = basis->layer[kind]});
+    for (unsigned kind = 0; kind < SCENARIO_KINDS; kind++)
+        plan->cells += fill_layer(basis, (Layer){.plan = &own, .kind = kind, .offset = basis->layer[kind]});
     if (plan->cells > basis->cells)
         plan->magnitude = fmax(plan->magnitude, LAYER_WALL);
     return !cancel_is_set(cancel) || fail_cancelled(error);
@@ -154,7 +153,7 @@ void basis_free(Basis *basis) {
 int basis_coordinates(const Basis *basis, unsigned kinds, ptrdiff_t offsets[MOST_COORDINATES]) {
     int count = 0;
     offsets[count++] = 0;
-    for (int kind = 0; kind < SCENARIO_KINDS; kind++)
+    for (unsigned kind = 0; kind < SCENARIO_KINDS; kind++)
         if (touches(layers_of(kinds), kind))
             offsets[count++] = basis->layer[kind];
     return count;
@@ -194,14 +193,14 @@ Affine basis_share(unsigned kinds, FixedKind kind) {
 
 Affine basis_temperature(unsigned kinds, const double scenario[SCENARIO_KINDS]) {
     Affine temperature = {.slope = {1}};
-    for (int kind = 0; kind < SCENARIO_KINDS; kind++)
-        add_multiple(&temperature, scenario[kind] - basis_filed[kind], basis_share(kinds, (FixedKind)kind));
+    for (unsigned kind = 0; kind < SCENARIO_KINDS; kind++)
+        add_multiple(&temperature, scenario[kind] - basis_filed[kind], basis_share(kinds, kind));
     return temperature;
 }
 
 Bounds basis_wall_range(const RoomWalls *walls, const double scenario[SCENARIO_KINDS]) {
     Bounds range = walls->others;
-    for (int kind = 0; kind < SCENARIO_KINDS; kind++)
+    for (unsigned kind = 0; kind < SCENARIO_KINDS; kind++)
         if (touches(walls->kinds, kind)) {
             range.low = scenario[kind] < range.low ? scenario[kind] : range.low;
             range.high = scenario[kind] > range.high ? scenario[kind] : range.high;
