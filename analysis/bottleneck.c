@@ -12,11 +12,6 @@ static const double CPU_LOADING_SHARE = 0.5, GPU_LOADING_SHARE = 0.8;
 /* Both on the cautious side. */
 static const double GPU_START_SECONDS = 0.5, CORES_PER_GPU = 100, CLEAR_GAIN = 2;
 
-static int ascending(const void *this, const void *that) {
-    const double a = *(const double *)this, b = *(const double *)that;
-    return (a > b) - (a < b);
-}
-
 /* The most plans that the worker was loading at once; 0 for lack of memory. */
 static size_t count_loaders(const WorkerTrace *trace) {
     double *ends = calloc(trace->row_count, sizeof *ends);
@@ -24,7 +19,7 @@ static size_t count_loaders(const WorkerTrace *trace) {
         return 0;
     for (size_t k = 0; k < trace->row_count; k++)
         ends[k] = row_loading(trace->rows[k]).to;
-    qsort(ends, trace->row_count, sizeof *ends, ascending);
+    stats_sort(ends, trace->row_count);
     size_t most = 1;
     for (size_t k = 0, ended = 0; k < trace->row_count; k++) {
         while (ended < k && ends[ended] <= trace->rows[k]->started)

@@ -12,31 +12,23 @@ bool comparison_add(Comparison *comparison, const ComparisonEntry *entry, Error 
     return true;
 }
 
-static int by_time_per_building(const void *this, const void *that) {
-    const double a = ((const ComparisonEntry *)this)->machine->best.seconds_per_building,
-                 b = ((const ComparisonEntry *)that)->machine->best.seconds_per_building;
-    return (a > b) - (a < b);
+bool comparison_add_machine(Comparison *comparison, const Machine *machine, Error *error) {
+    const Trial *best = machine->best.trial;
+    const ComparisonEntry entry = {
+        .name = machine->name, .path = best->path, .results = best->results, .machine = machine};
+    return comparison_add(comparison, &entry, error);
 }
 
-bool comparison_add_study(Comparison *comparison, const Study *study, bool fastest_first, Error *error) {
+bool comparison_add_study(Comparison *comparison, const Study *study, Error *error) {
     const size_t first = comparison->count;
     for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         size_t place = first;
         while (place < comparison->count && !machine_has(comparison->entries[place].machine, trial))
             place++;
-        if (place < comparison->count)
-            continue;
-        const Machine *machine = study_machine_of(study, trial);
-        const ComparisonEntry entry = {.name = machine->name,
-                                       .path = machine->best.trial->path,
-                                       .results = machine->best.trial->results,
-                                       .machine = machine};
-        if (!comparison_add(comparison, &entry, error))
+        if (place == comparison->count &&
+            !comparison_add_machine(comparison, study_machine_of(study, trial), error))
             return false;
     }
-    if (fastest_first && comparison->count > first)
-        qsort(comparison->entries + first, comparison->count - first, sizeof(ComparisonEntry),
-              by_time_per_building);
     return true;
 }
 

@@ -29,9 +29,9 @@ typedef struct {
 
 bool comparison_add(Comparison *comparison, const ComparisonEntry *entry, Error *error);
 
-/* Adds each of the study's machines under its name: the fastest first, or else in the order of their files.
- */
-bool comparison_add_study(Comparison *comparison, const Study *study, bool fastest_first, Error *error);
+/* Adds a machine under its name; or each of a study's, in the order of their files. */
+bool comparison_add_machine(Comparison *comparison, const Machine *machine, Error *error);
+bool comparison_add_study(Comparison *comparison, const Study *study, Error *error);
 
 /* Once all are added. */
 bool comparison_measure(Comparison *comparison, Error *error);

@@ -68,7 +68,7 @@ static void state_assumptions(Forecast *forecast, const Machine *machine, const 
                               size_t recorded) {
     Buffer *list = &forecast->assumptions;
     text_list_add(list, "Each building takes as long as it did in %s, on %d worker%s (%s).", source->path,
-                  source->workers, text_plural((size_t)source->workers), machine_name(machine).text);
+                  source->workers, text_plural((size_t)source->workers), machine->name.text);
     text_list_add(list,
                   "Workers are alike, and share no core, cache or disk bandwidth. Messages take no time.");
     text_list_add(list, "Start-up is left out. It was %s in that run, and grows with the ranks.",

@@ -8,6 +8,10 @@ static int ascending(const void *this, const void *that) {
     return (a > b) - (a < b);
 }
 
+void stats_sort(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+}
+
 static double quantile(const double *sorted, size_t count, double share) {
     const double place = share * (double)(count - 1);
     const size_t below = (size_t)place, above = below + 1 < count ? below + 1 : below;
@@ -24,7 +28,7 @@ Spread stats_spread(double *values, size_t count) {
                         .most = NAN,
                         .mean = NAN,
                         .total = NAN};
-    qsort(values, count, sizeof *values, ascending);
+    stats_sort(values, count);
     long double total = 0;
     for (size_t k = 0; k < count; k++)
         total += values[k];

@@ -9,7 +9,8 @@ typedef struct {
     double mean, total;
 } Spread;
 
-/* Sorts `values`, of which none is NaN. */
+/* Both sort `values`, of which none is NaN. */
+void stats_sort(double *values, size_t count);
 Spread stats_spread(double *values, size_t count);
 
 /* The least of 1, 2 and 5 times a power of ten that is `least` or more. */

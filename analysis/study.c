@@ -237,11 +237,3 @@ void study_free(Study *study) {
     buffer_free(&study->warnings);
     *study = (Study){0};
 }
-
-const Machine *study_fastest(const Study *study) {
-    const Machine *fastest = study->machines;
-    for (const Machine *machine = fastest; machine < study->machines + study->machine_count; machine++)
-        if (machine->best.seconds_per_building < fastest->best.seconds_per_building)
-            fastest = machine;
-    return fastest;
-}

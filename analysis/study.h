@@ -89,9 +89,6 @@ bool machine_has(const Machine *machine, const Trial *trial);
 /* The machine that has one of the study's trials. */
 const Machine *study_machine_of(const Study *study, const Trial *trial);
 
-/* The machine whose `best` is best. */
-const Machine *study_fastest(const Study *study);
-
 /* The method's name, or "whatif". */
 const char *study_method(const Settings *settings);
 

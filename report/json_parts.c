@@ -1,5 +1,7 @@
 #include "report/json_parts.h"
 
+#include <math.h>
+
 #include "analysis/scores.h"
 #include "common/formats/text_list.h"
 
@@ -13,6 +15,13 @@ void spread_write_json(const Spread *spread, Json *json, const char *key) {
     json_number(json, "most", spread->most);
     json_number(json, "mean", spread->mean);
     json_close(json, '}');
+}
+
+void count_write_json(double count, Json *json, const char *key) {
+    if (count > 0)
+        json_integer(json, key, (int64_t)fmin(count, 1e18));
+    else
+        json_text(json, key, NULL);
 }
 
 void text_list_write_json(const Buffer *texts, Json *json, const char *key) {
@@ -51,14 +60,6 @@ static void write_point(const ScalingPoint *point, Json *json) {
     json_close(json, '}');
 }
 
-static void write_most_workers(const Series *series, double efficiency, Json *json, const char *key) {
-    const int workers = series_most_workers(series, efficiency);
-    if (workers > 0)
-        json_integer(json, key, workers);
-    else
-        json_text(json, key, NULL);
-}
-
 void machine_write_schedules(const Machine *machine, Json *json) {
     json_open(json, "schedules", '{');
     for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
@@ -66,8 +67,8 @@ void machine_write_schedules(const Machine *machine, Json *json) {
         json_number(json, "parallel_fraction", series->parallel_fraction);
         json_number(json, "speedup_limit", series->speedup_limit);
         json_number(json, "fit_error", series->fit_error);
-        write_most_workers(series, SCORE_GOOD, json, "workers_at_80_percent");
-        write_most_workers(series, SCORE_FAIR, json, "workers_at_60_percent");
+        count_write_json(series_most_workers(series, SCORE_GOOD), json, "workers_at_80_percent");
+        count_write_json(series_most_workers(series, SCORE_FAIR), json, "workers_at_60_percent");
         json_open(json, "points", '[');
         for (size_t k = 0; k < series->count; k++)
             write_point(&series->points[k], json);

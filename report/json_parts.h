@@ -8,6 +8,9 @@
 void spread_write_json(const Spread *spread, Json *json, const char *key);
 void text_list_write_json(const Buffer *texts, Json *json, const char *key);
 
+/* A whole number, or null for 0 and NaN, which mean "not measured". */
+void count_write_json(double count, Json *json, const char *key);
+
 /* The members `joules`, `joules_per_building` and `energy_covers`. */
 void energy_write_json(EnergyUse energy, Json *json);
 

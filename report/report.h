@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "analysis/comparison.h"
 #include "analysis/findings.h"
 #include "analysis/forecast.h"
 #include "analysis/scores.h"
@@ -22,6 +23,8 @@ typedef struct {
     Scorecard *scorecards; /* one for each machine, the fastest first */
     RankedSeries *ranked;  /* in the same order; of a machine's two, that of its focus comes first */
     size_t ranked_count;
+    Comparison machines; /* in the same order */
+    Buffer remarks;      /* on their table; a text list */
     Findings findings;
     Forecast forecast;
 } Report;

@@ -1,6 +1,4 @@
 /* The report for scripts. Its keys are a contract: docs/report.md lists them. */
-#include <math.h>
-
 #include "report/json_parts.h"
 #include "report/report.h"
 #include "report/study_variants.h"
@@ -110,11 +108,7 @@ static bool write_run(const Trial *trial, Json *json, Error *error) {
     json_number(json, "startup_seconds", run->startup_seconds);
     json_number(json, "seconds", run->seconds);
     json_number(json, "finishing_seconds", trial_finishing(trial));
-    const double peak = trial_memory(trial).largest_rank;
-    if (isnan(peak))
-        json_text(json, "peak_memory", NULL);
-    else
-        json_integer(json, "peak_memory", (int64_t)fmin(peak, 1e18));
+    count_write_json(trial_memory(trial).largest_rank, json, "peak_memory");
     spread_write_json(&times.load, json, "load_seconds");
     spread_write_json(&times.solve, json, "solve_seconds");
     spread_write_json(&times.latency, json, "latency_seconds");
@@ -135,8 +129,7 @@ bool report_print_json(const Report *report, FILE *out, Error *error) {
     write_forecast(&report->forecast, &json);
     write_work(report->study->machines->focus.trial->results, &json);
     write_machines(report, &json);
-    if (!study_write_variants(report->study, true, &json, "variants", error))
-        return false;
+    comparison_write_times(&report->machines, &json, "variants");
     json_open(&json, "runs", '[');
     for (size_t k = 0; k < report->study->trial_count; k++)
         if (!write_run(&report->study->trials[k], &json, error))

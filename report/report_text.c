@@ -21,11 +21,8 @@ static void print_summary(const Report *report, FILE *out) {
 static bool print_machines(const Report *report, FILE *out, Error *error) {
     fputs("\nMachines\n", out);
     terminal_paragraph(report_subject(report).text, "  ", out);
-    Buffer remarks = {0};
-    study_variants_remarks(report->study, true, &remarks);
-    const bool ok = text_table_print(study_variants_table(report->study, true), out, error);
-    print_list(&remarks, out);
-    buffer_free(&remarks);
+    const bool ok = text_table_print(comparison_times_table(&report->machines), out, error);
+    print_list(&report->remarks, out);
     return ok;
 }
 

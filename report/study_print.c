@@ -15,7 +15,7 @@ void study_warn(const Study *study) {
 
 static bool print_variants(const Study *study, FILE *out, Error *error) {
     Comparison comparison = {0};
-    const bool ok = comparison_add_study(&comparison, study, false, error) &&
+    const bool ok = comparison_add_study(&comparison, study, error) &&
                     comparison_measure(&comparison, error) && comparison_print_times(&comparison, out, error);
     comparison_free(&comparison);
     return ok;
@@ -41,10 +41,15 @@ bool study_print(const Study *study, FILE *out, Error *error) {
 }
 
 bool study_print_json(const Study *study, FILE *out, Error *error) {
-    Json json = {.out = out};
-    json_open(&json, NULL, '{');
-    study_write_json(study, &json);
-    const bool ok = study_write_variants(study, false, &json, "variants", error);
-    json_close(&json, '}');
+    Comparison variants = {0};
+    const bool ok = comparison_add_study(&variants, study, error);
+    if (ok) {
+        Json json = {.out = out};
+        json_open(&json, NULL, '{');
+        study_write_json(study, &json);
+        comparison_write_times(&variants, &json, "variants");
+        json_close(&json, '}');
+    }
+    comparison_free(&variants);
     return ok;
 }

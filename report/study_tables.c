@@ -6,8 +6,7 @@
 
 Sentence series_name(const Study *study, const Machine *machine, ScheduleKind schedule) {
     const char *name = schedule == SCHEDULE_STATIC ? "Static schedule" : "Dynamic schedule";
-    return study->machine_count > 1 ? sentence("%s: %s", name, machine_name(machine).text)
-                                    : sentence("%s", name);
+    return study->machine_count > 1 ? sentence("%s: %s", name, machine->name.text) : sentence("%s", name);
 }
 
 TextTable series_speedup_table(const Series *series) {

@@ -202,44 +202,9 @@ void comparison_write_times(const Comparison *comparison, Json *json, const char
         json_number(json, "speedup", figures.speedup);
         json_integer(json, "whole_list", entry->results->listing.source_length);
         json_number(json, "whole_list_seconds", figures.whole_list_seconds);
-        json_number(json, "peak_memory", figures.memory);
+        count_write_json(figures.memory, json, "peak_memory");
         energy_write_json(figures.point->energy, json);
         json_close(json, '}');
     }
     json_close(json, ']');
-}
-
-static bool compare_machines(Comparison *comparison, const Study *study, bool fastest_first, Error *error) {
-    *comparison = (Comparison){0};
-    return comparison_add_study(comparison, study, fastest_first, error) &&
-           comparison_measure(comparison, error);
-}
-
-TextTable study_variants_table(const Study *study, bool fastest_first) {
-    Comparison comparison;
-    Error no_memory;
-    const TextTable table = compare_machines(&comparison, study, fastest_first, &no_memory)
-                                ? comparison_times_table(&comparison)
-                                : (TextTable){.columns = "l", .cells.failed = true};
-    comparison_free(&comparison);
-    return table;
-}
-
-void study_variants_remarks(const Study *study, bool fastest_first, Buffer *remarks) {
-    Comparison comparison = {0};
-    Error no_memory;
-    if (comparison_add_study(&comparison, study, fastest_first, &no_memory))
-        comparison_times_remarks(&comparison, remarks);
-    else
-        remarks->failed = true;
-    comparison_free(&comparison);
-}
-
-bool study_write_variants(const Study *study, bool fastest_first, Json *json, const char *key, Error *error) {
-    Comparison comparison = {0};
-    const bool ok = comparison_add_study(&comparison, study, fastest_first, error);
-    if (ok)
-        comparison_write_times(&comparison, json, key);
-    comparison_free(&comparison);
-    return ok;
 }

@@ -13,9 +13,3 @@ void comparison_times_remarks(const Comparison *comparison, Buffer *remarks);
 
 /* An array with an object for each row. */
 void comparison_write_times(const Comparison *comparison, Json *json, const char *key);
-
-/* The same three for a study's machines, the fastest first or else in the order of their files. Speedups
- * and answers are against the first. A lack of memory marks the table or the remarks as failed. */
-TextTable study_variants_table(const Study *study, bool fastest_first);
-void study_variants_remarks(const Study *study, bool fastest_first, Buffer *remarks);
-bool study_write_variants(const Study *study, bool fastest_first, Json *json, const char *key, Error *error);

@@ -81,7 +81,7 @@ static ComparisonEntry entry_of_file(const Compared *one) {
 static bool add_folder(Comparison *comparison, const Compared *one, bool alone, Error *error) {
     const size_t first = comparison->count;
     const char *slash = one->path[strlen(one->path) - 1] == '/' ? "" : "/";
-    if (!comparison_add_study(comparison, &one->study, false, error))
+    if (!comparison_add_study(comparison, &one->study, error))
         return false;
     for (ComparisonEntry *entry = comparison->entries + first;
          entry < comparison->entries + comparison->count; entry++)

@@ -44,12 +44,8 @@ static const char *other_series(const Report *report) {
 
 static void add_machines(Buffer *page, const Report *report) {
     html_element(page, "p", report_subject(report).text);
-    html_table(page, study_variants_table(report->study, true));
-    Buffer remarks = {0};
-    study_variants_remarks(report->study, true, &remarks);
-    html_list(page, "note", &remarks);
-    page->failed |= remarks.failed;
-    buffer_free(&remarks);
+    html_table(page, comparison_times_table(&report->machines));
+    html_list(page, "note", &report->remarks);
 }
 
 static void add_findings(Buffer *page, const Report *report) {
