@@ -103,7 +103,7 @@ static void explain_disk(Finding *finding) {
     const Short share = quantity_percent(point->loading / point->busy);
     finding->cause = "Loading plans";
     *finding->advice = faster_input(point->trial);
-    if (point->loading / point->busy < finding->loss / 2) {
+    if (point->loading / point->busy < finding->loss - 1e-9) { /* see point_loss() */
         finding->figure = sentence("the loaders hardly rest");
         finding->evidence =
             sentence("The loaders hardly ever rested, so the GPU had fewer plans than it can take.");
@@ -293,6 +293,6 @@ size_t diagnose(const Study *study, const Machine *machine, const ScalingPoint *
         finding->headline = finding->kind == factor_names[FACTOR_NONE]
                                 ? sentence("The farm loses little time in %s.", run.text)
                                 : sentence("%s %s %s.", finding->cause,
-                                           finding == findings ? "limits" : "also holds back", run.text);
+                                           finding == findings ? "limits" : "holds back", run.text);
     return count;
 }

@@ -31,10 +31,14 @@ const Row *solved_rows_next(const SolvedRows *solved, const Row *row) {
     return NULL;
 }
 
+bool statistic_has_verdict(int statistic) {
+    return strcmp(statistic_column(statistic)->unit, "percent") == 0;
+}
+
 bool verdict_changes(int statistic, const Row *this, const Row *that) {
     const Column *column = statistic_column(statistic);
     const double its = column_real(column, this), other = column_real(column, that);
-    return strcmp(column->unit, "percent") == 0 && ((its >= 50 && other < 50) || (its < 50 && other >= 50));
+    return statistic_has_verdict(statistic) && ((its >= 50 && other < 50) || (its < 50 && other >= 50));
 }
 
 static Deviation find_deviation(int statistic, const SolvedRows *these, const SolvedRows *first,

@@ -18,6 +18,9 @@ const Row *solved_rows_next(const SolvedRows *solved, const Row *row);
 /* NULL if the building is not solved there. */
 const Row *solved_rows_get(const SolvedRows *solved, const char *id);
 
+/* Whether it is a percentage of the area. */
+bool statistic_has_verdict(int statistic);
+
 /* Whether a statistic gives the two rows different verdicts. A verdict is whether half or more of a building
  * is above 18 °C, or below 15 °C. */
 bool verdict_changes(int statistic, const Row *this, const Row *that);

@@ -57,12 +57,12 @@ Sentence faster_method(const Study *study, const Machine *machine) {
 }
 
 Sentence faster_input(const Trial *trial) {
-    const char *suffix = strrchr(trial->run->data, '.');
-    const bool packed = suffix && (strcmp(suffix, ".h5") == 0 || strcmp(suffix, ".hdf5") == 0);
-    if (trial->traces->worker->info.device == DEVICE_CUDA)
-        return packed
-                   ? sentence("Give each GPU more cores, and more loaders with --threads.")
-                   : sentence("Make a pack with 'heatfarm pack', or give each GPU more cores and --threads.");
-    return packed ? sentence("Put the pack on node-local scratch, or on a faster file system.")
-                  : sentence("Put the plans into one file with 'heatfarm pack', which loads much faster.");
+    const bool on_gpu = trial->traces->worker->info.device == DEVICE_CUDA;
+    const char *form = trial->run->data_form;
+    if (strcmp(form, "pack") == 0)
+        return on_gpu ? sentence("Give each GPU more cores, and more loaders with --threads.")
+                      : sentence("Put the plans on node-local scratch, or on a faster file system.");
+    return sentence("%s with 'heatfarm pack', %s.",
+                    *form ? "Put the plans into one file" : "Unless DATA is a pack, make one",
+                    on_gpu ? "or give each GPU more cores and --threads" : "which loads much faster");
 }

@@ -56,8 +56,9 @@ static void add_cause(FindingContext *context, const Finding *found) {
 
 static void find_causes(FindingContext *context, const Machine *machine, const ScalingPoint *point) {
     const WorkerInfo *best = context->best->info;
-    /* Then the comparison of the machines has said what the kernel costs. */
+    /* Then the comparison of the machines has said what the kernel costs, and more workers do not hide it. */
     const bool outrun = same_hardware(machine->info, best) &&
+                        machine->best.workers <= context->best->best.workers &&
                         strcmp(machine->info->kernel, best->kernel) != 0 && point->trial->whole;
     Finding found[DIAGNOSIS_LIMIT];
     const size_t count = diagnose(context->study, machine, point, found);
@@ -105,10 +106,12 @@ static void find_fastest_machine(const FindingContext *context, const Scorecard 
                            sentence("Of the %zu machines, %s finishes first.", whole, best->name.text)};
     finding.evidence = sentence("It is %s%s%s.", finding.figure.text, whole > 2 ? "; and " : "",
                                 whole > 2 ? gain_over(best, scorecards[whole - 1].machine).text : "");
+    const Sentence method = sentence(" --method %s", method_names[best->settings->method]),
+                   kernel = sentence(" --kernel %s", best->info->kernel);
+    /* Without it, leap and steady would run on the CPU. */
+    const char *device = best->info->device == DEVICE_CUDA ? " --device cuda" : "";
     if ((methods || kernels) && scenarios_count(&best->settings->scenarios) == 0)
-        *finding.advice = sentence("Use%s%s%s%s.", methods ? " --method " : "",
-                                   methods ? method_names[best->settings->method] : "",
-                                   kernels ? " --kernel " : "", kernels ? best->info->kernel : "");
+        *finding.advice = sentence("Use%s%s.", methods ? method.text : "", kernels ? kernel.text : device);
     if (sweeping && sweeping != best && *finding.advice->text)
         finding.advice[1] = sentence("To match a table from sweeps, the fastest is %s.", sweeping->name.text);
     add(context->findings, &finding);
@@ -184,9 +187,9 @@ static bool find_scaling_limit(const FindingContext *context, const Machine *mac
             sentence("%s %s schedule %s%s.", series->weak ? "Under weak scaling, the" : "The",
                      schedule_names[series->schedule], scaling.text, of_machine(context, machine).text),
         .evidence = sentence(
-            "%d workers solve %s times as many buildings per second as %d: an efficiency of %s.",
+            "%d workers solve %s times as many buildings per second as %d: an efficiency of %s%%.",
             top->workers, quantity_fixed(base->seconds_per_building / top->seconds_per_building, 2).text,
-            base->workers, quantity_percent(floor(100 * point_efficiency(top, base) + 1e-9) / 100).text)};
+            base->workers, quantity_fixed(floor(1000 * point_efficiency(top, base) + 1e-9) / 10, 1).text)};
     if (good < top->workers && !series->weak)
         *finding.advice =
             sentence("If core hours count for more than waiting time, give this much work %d worker%s.", good,
@@ -226,10 +229,13 @@ static void summarise(const FindingContext *context, const Finding *limit) {
                           ? ""
                           : sentence(", on %d workers", workers).text,
                       limit->figure.text));
-    for (const Finding *finding = limit; finding < findings->items + findings->count; finding++)
-        for (size_t k = 0; finding->cause && finding->point == limit->point && k < COUNT_OF(finding->advice);
-             k++)
+    for (const Finding *finding = limit; finding < findings->items + findings->count; finding++) {
+        /* More hardware is no remedy while something else is the limit. */
+        const bool helps = finding == limit || (finding->cause && finding->point == limit->point &&
+                                                strcmp(finding->kind, "none") != 0);
+        for (size_t k = 0; helps && k < COUNT_OF(finding->advice); k++)
             add_line(findings, "Change", finding->advice[k]);
+    }
 }
 
 Sentence finding_advice(const Finding *finding) {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/formats/quantity.h"
 #include "common/formats/text_list.h"
@@ -173,6 +174,20 @@ static void warn_of_files(Study *study) {
     }
 }
 
+static void warn_of_forms(Study *study) {
+    for (const Trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
+        const Trial *focus = study_machine_of(study, trial)->focus.trial;
+        const char *form = trial->run->data_form, *other = focus->run->data_form;
+        if (*form && *other && strcmp(form, other) != 0) {
+            text_list_add(&study->warnings,
+                          "Only one of %s and %s read a pack, but they count as one machine. Tell such runs "
+                          "apart with --label, or use 'heatfarm compare'.",
+                          focus->path, trial->path);
+            return;
+        }
+    }
+}
+
 static double range_of(const ScalingPoint *point) {
     return (point->slowest - point->fastest) / point->seconds;
 }
@@ -187,7 +202,7 @@ static Sentence describe_point(const Study *study, const ScalingPoint *point) {
 }
 
 static void warn_of_times(Study *study) {
-    const ScalingPoint *shortest = &study->machines->focus, *widest = shortest;
+    const ScalingPoint *shortest = &study->machines->focus, *widest = NULL;
     for (const Machine *machine = study->machines; machine < study->machines + study->machine_count;
          machine++) {
         shortest = machine->focus.seconds < shortest->seconds ? &machine->focus : shortest;
@@ -195,7 +210,9 @@ static void warn_of_times(Study *study) {
             for (const ScalingPoint *point = series->points; point < series->points + series->count;
                  point++) {
                 shortest = point->seconds < shortest->seconds ? point : shortest;
-                widest = range_of(point) > range_of(widest) ? point : widest;
+                if (point->seconds >= TRUSTED_SECONDS &&
+                    range_of(point) > (widest ? range_of(widest) : TRUSTED_RANGE))
+                    widest = point;
             }
         }
     }
@@ -204,7 +221,7 @@ static void warn_of_times(Study *study) {
                       "A run of %s (%s) is too short to trust. Use enough buildings for "
                       "every run to take a second or more.",
                       quantity_seconds(shortest->seconds).text, describe_point(study, shortest).text);
-    else if (range_of(widest) > TRUSTED_RANGE)
+    if (widest)
         text_list_add(&study->warnings,
                       "The repeats of one run (%s) differ by %s. Something else may have "
                       "been using the machine: ask for whole nodes, or use more --repeats.",
@@ -216,6 +233,7 @@ bool study_measure(Study *study, Error *error) {
         return false;
     study_name_machines(study);
     warn_of_files(study);
+    warn_of_forms(study);
     if (study->machine_count > 0)
         warn_of_times(study);
     return !study->warnings.failed || fail_memory(error);

@@ -100,6 +100,13 @@ static void add_buildings(Buffer *lines, const char *lead_in, const RowList *lis
     buffer_free(&ids);
 }
 
+static bool has_verdicts(const Difference *difference) {
+    for (int statistic = 0; statistic < STATISTICS; statistic++)
+        if (statistic_has_verdict(statistic) && !isnan(difference->deviations[statistic].largest))
+            return true;
+    return false;
+}
+
 static bool print_verdicts(const Comparison *comparison, FILE *out, Error *error) {
     fputs("\nVerdicts: whether half or more of a building is above 18 °C, or below 15 °C\n", out);
     Buffer lines = {0};
@@ -107,6 +114,10 @@ static bool print_verdicts(const Comparison *comparison, FILE *out, Error *error
         const ComparisonEntry *entry = &comparison->entries[k];
         add_buildings(&lines, sentence("%s gives another for", entry->name.text).text,
                       &entry->difference.changed);
+        if (!has_verdicts(&entry->difference))
+            text_list_add(&lines,
+                          "%s has no percentages in common with %s, so its verdicts are not compared.",
+                          entry->name.text, comparison->entries->name.text);
     }
     if (lines.size == 0)
         text_list_add(&lines, "No building changes verdict.");

@@ -40,7 +40,7 @@ static Sentence describe_answers(const Comparison *comparison, const ComparisonE
         return sentence("-");
     double degrees = NAN, points = NAN;
     for (int statistic = 0; statistic < STATISTICS; statistic++) {
-        double *largest = strcmp(statistic_column(statistic)->unit, "percent") == 0 ? &points : &degrees;
+        double *largest = statistic_has_verdict(statistic) ? &points : &degrees;
         *largest = fmax(*largest, difference->deviations[statistic].largest);
     }
     if (isnan(degrees) && isnan(points))

@@ -42,6 +42,11 @@ def with_comma(number):
     return number.replace(".", ",")
 
 
+def test_a_table_without_percentages_is_not_said_to_keep_the_verdicts():
+    text = said(made("a.h5"), saved(table([row[:3] for row in ROWS], HEADER[:3])))
+    assert "its verdicts are not compared" in text and "No building changes verdict" not in text
+
+
 def test_differences_verdicts_and_missing_buildings():
     made("a.h5", [*ROWS, ["only a", 1, 1, 1, 1]])
     changed = [["only b", 1, 1, 1, 1], ["17", 11.5, 0.001, 100, 0], ["10009", -1.25, 5.75, 50, 50], ROWS[0]]

@@ -119,17 +119,82 @@ def test_what_was_tried_and_lost_is_not_advised():
     assert "--method leap" not in text and "--kernel avx512" not in text
 
 
-@pytest.mark.parametrize(("data", "advised"), [("plans", True), ("plans.zip", True), ("plans.h5", False)])
-def test_a_pack_is_advised_unless_it_was_used(data, advised):
-    write_result("a.h5", in_blocks(EVEN, 4, load=0.6), run={"data": data})
-    assert ("heatfarm pack" in summary("a.h5")) == advised
+@pytest.mark.parametrize(
+    ("run", "advice"),
+    [
+        ({"data": "folder.h5", "data_form": "files"}, "Put the plans into one file with 'heatfarm pack'"),
+        ({"data": "plans", "data_form": "pack"}, "Put the plans on node-local scratch"),
+        ({"data": "plans.h5"}, "Unless DATA is a pack, make one"),
+    ],
+)
+def test_a_pack_is_advised_unless_it_was_used(run, advice):
+    write_result("a.h5", in_blocks(EVEN, 4, load=0.6), run=run)
+    assert advice in summary("a.h5")
     assert "--method" not in summary("a.h5"), "solving faster would gain little"
 
 
-def test_a_gpu_that_always_has_something_to_solve_can_still_lack_plans():
-    trace = [(k, 1, 1, k + 2) for k in range(48)]
+def test_a_run_records_whether_it_read_a_pack_and_the_two_are_no_silent_repeats():
+    heatfarm("generate", "folder.h5", "--count", 2, "--size", 48)
+    heatfarm("pack", "folder.h5", "-o", "plans.h5")
+    os.rename("plans.h5", "plans")
+    for data, form in [("folder.h5", "files"), ("plans", "pack")]:
+        heatfarm("run", data, "-o", f"{form}.h5", "--device", "cpu", "--threads", 1)
+        assert read_group(f"{form}.h5", "runs")["data_form"] == [form]
+    assert "read a pack, but they count as one machine" in text_of("files.h5", "pack.h5")
+    assert "read a pack" not in text_of("pack.h5")
+
+
+def test_the_winning_method_on_a_gpu_is_advised_with_its_device():
+    write_result("jacobi.h5", in_blocks(EVEN, 1), workers=GPU)
+    write_result("leap.h5", in_blocks([0.1] * 48, 1), attributes=LEAP, workers=GPU)
+    assert "Use --method leap --device cuda." in finding(report("jacobi.h5", "leap.h5"), "machines")
+
+
+def test_more_workers_do_not_hide_a_slow_kernel():
+    write_result("fast.h5", in_blocks(EVEN, 1), workers=NEW)
+    write_result("few.h5", in_blocks([17] * 48, 1), workers={"kernel": "reference"} | NEW)
+    write_result("many.h5", in_blocks([17] * 48, 16), workers={"kernel": "reference"} | NEW)
+    assert "kernel" not in causes(report("fast.h5", "few.h5")), "the comparison has said it"
+    assert "far slower" in finding(report("fast.h5", "many.h5"), "kernel")
+
+
+def test_more_workers_are_not_advised_against_a_long_start_up():
+    write_result("a.h5", in_blocks(EVEN, 4), run={"startup_seconds": 30.0, "process_seconds": 43.0})
+    assert "Limit: The time to start and finish" in summary("a.h5")
+    assert "add workers" not in summary("a.h5")
+
+
+@pytest.mark.parametrize(("efficiency", "shown"), [(0.908, "90.8%"), (0.7996, "79.9%")])
+def test_an_efficiency_is_rounded_neither_far_nor_across_a_grade(efficiency, shown):
+    assert shown in finding(report(write_times("study", {1: 48, 4: 12 / efficiency})), "scaling")
+
+
+def test_a_short_run_does_not_silence_the_caution_about_long_ones():
+    write_result("short.h5", in_blocks([0.01] * 48, 1), workers=GPU)
+    files = [write_result(f"{each}.h5", in_blocks([each] * 48, 1)) for each in (1, 2)]
+    said = text_of("short.h5", *files)
+    assert "too short to trust" in said and "differ by 67%" in said
+
+
+def test_an_unfinished_run_heads_neither_summary_nor_table():
+    write_result("whole.h5", in_blocks(EVEN, 1), run={"label": "whole"})
+    begun = {"status": ["solved"] + ["pending"] * 47, "run": [0] + [-1] * 47, "worker": [0] + [-1] * 47}
+    write_result("part.h5", in_blocks([0.001] * 48, 1), run={"label": "part"}, buildings=begun)
+    assessment = report("part.h5", "whole.h5", "--title", "two\nlines")
+    assert assessment["summary"][0].startswith("Best: whole")
+    assert [row["label"] for row in assessment["variants"]] == ["whole", "part"]
+    assert type(assessment["variants"][0]["peak_memory"]) is int
+    assert assessment["title"] == "two lines"
+
+
+@pytest.mark.parametrize("first_load", [1, 4])
+def test_a_gpu_that_always_has_something_to_solve_can_still_lack_plans(first_load):
+    trace = [(0, first_load, 1, first_load + 1)] + [
+        (first_load + k, 1, 1, first_load + k + 2) for k in range(47)
+    ]
     assessment = report(write_result("gpu.h5", [trace], workers=GPU))
-    assert assessment["scores"]["io"] > 0.95
+    assert assessment["scores"]["io"] > 0.9
+    assert "loaders hardly ever rested" in finding(assessment, "disk")
     assert assessment["limiting_factor"] == "disk"
     assert "heatfarm pack" in finding(assessment, "disk")
 
