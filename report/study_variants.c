@@ -124,9 +124,9 @@ static Sentence remark_on_memory(const ComparisonEntry *entry) {
     if (trial_counts_ceilings(trial))
         return sentence("the memory includes what measuring the ceilings took, as in all files of heatfarm "
                         "0.2.0 and before.");
-    /* Idle workers keep their buffers, and malloc() some of what earlier runs have freed. */
-    const bool of_scale = strstr(trial->run->command, " scale ") != NULL;
-    return sentence("%s", of_scale ? "the memory may include some that earlier runs of the study left." : "");
+    /* Unlike CPU workers, a GPU's are kept from run to run, with their buffers. */
+    const bool kept = entry->machine->info->device == DEVICE_CUDA && strstr(trial->run->command, " scale ");
+    return sentence("%s", kept ? "the memory may include some that earlier runs of the study left." : "");
 }
 
 /* One remark for all the rows of which the same is true. */

@@ -200,6 +200,16 @@ def test_measuring_the_ceilings_is_no_part_of_a_runs_own_figures():
         assert 0 < workers["peak_memory"][0] < plain + probe_bytes / 2
 
 
+def test_a_studys_run_does_not_count_the_memory_of_earlier_ones():
+    heatfarm("generate", "large", "--count", 12, "--size", 512)
+    work = ["large", "--device", "cpu", "--max-sweeps", 20]
+    heatfarm("run", *work, "-o", "one.h5", "--threads", 1)
+    heatfarm("scale", *work, "-o", "study", "--workers", "1,12", "--repeats", 1, "--schedule", "static")
+    paths = ["one.h5", "study/static-w1-r1.h5", "study/static-w12-r1.h5"]
+    plain, alone, all_twelve = (read_group(path, "workers")["peak_memory"][0] for path in paths)
+    assert alone - plain < (all_twelve - plain) / 3, "the warm-up had twelve workers"
+
+
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_each_run_of_a_study_records_whether_its_workers_shared_cores(ranks):
     one_cpu = {min(os.sched_getaffinity(0))}

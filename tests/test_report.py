@@ -308,3 +308,37 @@ def test_methods_stand_side_by_side_and_other_answers_are_flagged():
     assessment = report("jacobi.h5", "leap.h5", "steady.h5")
     assert assessment["summary"][1] == "Gain: It is 2.00 times as fast as leap, whose answers differ."
     assert "To match a table from sweeps, the fastest is leap." in finding(assessment, "machines")
+
+
+SCHEDULE = "parallel_fraction speedup_limit fit_error workers_at_80_percent workers_at_60_percent points"
+MACHINE = "limiting_factor scores roofline schedules"
+SPREAD = "least p10 median p90 p99 most mean"
+RELEASED_KEYS = {
+    "": f"{MACHINE} findings warnings forecast forecast_assumptions work machines runs",
+    "findings": "kind schedule workers headline evidence advice",
+    "schedules.static": SCHEDULE,
+    "schedules.dynamic": SCHEDULE,
+    "schedules.dynamic.points": "workers hosts repeats seconds fastest_seconds slowest_seconds "
+    "startup_seconds speedup karp_flatt load_balance communication_efficiency parallel_efficiency "
+    "computation_scaling global_efficiency",
+    "scores": "core intra_node inter_node gpu io",
+    "roofline": "flops peak_flops cache_bandwidth bandwidth",
+    "forecast": "schedule workers seconds whole_list_seconds",
+    "work": "buildings whole_list method stop tol max_sweeps check_every warm_wall cold_wall",
+    "machines": f"{MACHINE} device model kernel",
+    "runs": "file schedule kernel version build workers hosts buildings startup_seconds seconds "
+    "finishing_seconds peak_memory",
+    "runs.load_seconds": SPREAD,
+    "runs.solve_seconds": SPREAD,
+    "runs.latency_seconds": SPREAD,
+}
+
+
+def test_the_json_keeps_the_keys_of_version_0_2_0():
+    write_result("gpu.h5", in_blocks(EVEN, 1), workers=GPU)
+    assessment = report(write_times("study", {1: 48, 4: 12}), "gpu.h5", "--forecast", 8)
+    for path, keys in RELEASED_KEYS.items():
+        part = assessment
+        for key in filter(None, path.split(".")):
+            part = part[key][-1] if isinstance(part[key], list) else part[key]
+        assert set(keys.split()) <= set(part), path

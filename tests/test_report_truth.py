@@ -134,8 +134,9 @@ def test_a_pack_is_advised_unless_it_was_used(run, advice):
 
 
 def test_a_run_records_whether_it_read_a_pack_and_the_two_are_no_silent_repeats():
-    heatfarm("generate", "folder.h5", "--count", 2, "--size", 48)
-    heatfarm("pack", "folder.h5", "-o", "plans.h5")
+    heatfarm("generate", "plans", "--count", 2, "--size", 48)
+    heatfarm("pack", "plans", "-o", "plans.h5")
+    os.rename("plans", "folder.h5")
     os.rename("plans.h5", "plans")
     for data, form in [("folder.h5", "files"), ("plans", "pack")]:
         heatfarm("run", data, "-o", f"{form}.h5", "--device", "cpu", "--threads", 1)
