@@ -41,7 +41,8 @@ static void explain_imbalance(Finding *finding) {
                                     "--threads-per-building.",
                                     trial->row_count, text_plural(trial->row_count));
     } else if (trial->schedule == SCHEDULE_STATIC &&
-               (!dynamic || dynamic->load_balance > point->load_balance)) {
+               (!dynamic ||
+                (dynamic->load_balance > point->load_balance && dynamic->seconds < point->seconds))) {
         *finding->advice =
             sentence("Use --schedule dynamic, which gives the next building to a free worker.");
     } else {

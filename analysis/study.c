@@ -73,22 +73,25 @@ static ScalingPoint largest_part(const Study *study, const Machine *machine, con
     return point;
 }
 
-/* Where the repeats of the two overlap, neither is clearly faster. */
-static const ScalingPoint *better_of(const ScalingPoint *best, const ScalingPoint *point) {
-    if (!best || !point)
-        return best ? best : point;
-    const bool gains = point->seconds_per_building < (1 - WORTHWHILE_GAIN) * best->seconds_per_building &&
-                       point->slowest / point->copies < best->fastest / best->copies;
-    return gains ? point : best;
+/* Where the repeats of two points overlap, neither is clearly faster. */
+static bool is_outrun(const Machine *machine, const ScalingPoint *point) {
+    for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++)
+        for (const ScalingPoint *other = series->points; other < series->points + series->count; other++)
+            if (other->seconds_per_building < (1 - WORTHWHILE_GAIN) * point->seconds_per_building &&
+                other->slowest / other->copies < point->fastest / point->copies)
+                return true;
+    return false;
 }
 
 static ScalingPoint find_best(const Machine *machine) {
-    const ScalingPoint *best = NULL;
     for (int workers = 1; workers <= machine->focus.workers; workers++) {
-        best = better_of(best, series_at(&machine->series[SCHEDULE_DYNAMIC], workers));
-        best = better_of(best, series_at(&machine->series[SCHEDULE_STATIC], workers));
+        for (const Series *series = machine->series; series < machine->series + SCHEDULE_COUNT; series++) {
+            const ScalingPoint *point = series_at(series, workers);
+            if (point && !is_outrun(machine, point))
+                return *point;
+        }
     }
-    return best ? *best : machine->focus;
+    return machine->focus;
 }
 
 static bool add_machine(Study *study, const Trial *first, Error *error) {

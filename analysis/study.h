@@ -22,8 +22,8 @@ typedef struct {
     /* The run to describe in detail: the one with the most workers, dynamic before static. If no run is
      * whole, it is the one that finished the most buildings. */
     ScalingPoint focus;
-    /* The least time per building. More workers, or the static schedule, must gain 3%, and in every repeat.
-     */
+    /* The fewest workers, dynamic before static, whose time per building no other point beats by 3% and in
+     * every repeat. */
     ScalingPoint best;
 } Machine;
 

@@ -177,6 +177,22 @@ def test_a_short_run_does_not_silence_the_caution_about_long_ones():
     assert "too short to trust" in said and "differ by 67%" in said
 
 
+def test_the_best_run_is_not_slower_than_one_on_fewer_workers():
+    repeats = {("dynamic", 1): [136, 209], ("static", 1): [108, 140], ("dynamic", 4): [127, 132]}
+    for (schedule, workers), times in repeats.items():
+        for seconds in times:
+            traces = in_blocks([seconds * workers / 48] * 48, workers)
+            write_result(f"study/{seconds}.h5", traces, run={"schedule": schedule})
+    (row,) = report("study")["variants"]
+    assert (row["workers"], row["seconds"]) == (1, approx(124))
+
+
+def test_a_schedule_that_balanced_better_but_took_longer_is_not_advised():
+    write_result("static.h5", [one_after_another(EVEN[:n]) for n in (30, 18)], run={"schedule": "static"})
+    write_result("dynamic.h5", in_blocks([1.5] * 48, 2))
+    assert "--schedule dynamic" not in finding(report("static.h5", "dynamic.h5"), "imbalance")
+
+
 def test_an_unfinished_run_heads_neither_summary_nor_table():
     write_result("whole.h5", in_blocks(EVEN, 1), run={"label": "whole"})
     begun = {"status": ["solved"] + ["pending"] * 47, "run": [0] + [-1] * 47, "worker": [0] + [-1] * 47}
