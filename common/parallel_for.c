@@ -5,7 +5,7 @@
 
 #include "common/machine.h"
 
-/* The threads mostly wait for the file system, so even a rank that is bound to one core gains by several. */
+/* Threads often wait for the file system, so even a rank that is bound to one core gains by several. */
 enum { LEAST_THREADS = 4 };
 
 void parallel_run(size_t threads, void *(*run)(void *), void *argument) {

@@ -1,4 +1,4 @@
-/* A loop over many files, on several threads. */
+/* A loop over many files or columns, on several threads. */
 #pragma once
 
 #include <stddef.h>

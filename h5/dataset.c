@@ -34,7 +34,7 @@ static size_t most_chunk_rows(size_t row_bytes) {
 }
 
 /* Equal chunks, because the last one takes its full size in the file however little it holds. */
-size_t h5_chunk_rows(Hdf5Format format, size_t rows) {
+static size_t chunk_rows(Hdf5Format format, size_t rows) {
     const size_t most = most_chunk_rows(h5_row_bytes(format)), chunks = (rows + most - 1) / most;
     return chunks == 0 ? 0 : (rows + chunks - 1) / chunks;
 }
@@ -49,7 +49,7 @@ static hid_t create_layout(Hdf5Format format, size_t rows) {
     H5Pset_obj_track_times(layout, false);
     if (rows == 0)
         return layout;
-    H5Pset_chunk(layout, dimensions(format), (hsize_t[]){h5_chunk_rows(format, rows), format.columns});
+    H5Pset_chunk(layout, dimensions(format), (hsize_t[]){chunk_rows(format, rows), format.columns});
     if (is_compressed(format, rows))
         H5Pset_deflate(layout, 1);
     H5Pset_fletcher32(layout);
@@ -76,22 +76,37 @@ bool h5_dataset_write(Hdf5Object dataset, Hdf5Format format, size_t first, size_
     return ok;
 }
 
-/* The library would copy the chunk twice, and checksum it a word at a time. The file's types are those of
+/* The library would copy a chunk twice, and checksum it a word at a time. The file's types are those of
  * memory, so the bytes need no conversion. */
-bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first,
-                            Buffer *values) {
-    const size_t width = h5_row_bytes(format), step = h5_chunk_rows(format, rows), size = step * width;
-    if (step == rows || is_compressed(format, rows))
-        return h5_dataset_write(dataset, format, first, values->size / width, values->data);
-    const size_t padding = size - values->size;
-    uint8_t *end = buffer_extend(values, padding + sizeof(uint32_t));
+Hdf5Chunk h5_chunk_open(Hdf5Format format, size_t dataset_rows) {
+    Hdf5Chunk chunk = {.format = format, .rows = chunk_rows(format, dataset_rows)};
+    chunk.direct = chunk.rows < dataset_rows && !is_compressed(format, dataset_rows);
+    if (buffer_extend(&chunk.values, chunk.rows * h5_row_bytes(format) + sizeof(uint32_t)))
+        buffer_clear(&chunk.values);
+    return chunk;
+}
+
+void h5_chunk_seal(Hdf5Chunk *chunk) {
+    const size_t size = chunk->rows * h5_row_bytes(chunk->format), padding = size - chunk->values.size;
+    uint8_t *end = chunk->direct ? buffer_extend(&chunk->values, padding + sizeof(uint32_t)) : NULL;
     if (!end)
-        return false;
+        return;
     memset(end, 0, padding);
-    const uint32_t checksum = h5_fletcher32(values->data, size);
+    const uint32_t checksum = h5_fletcher32(chunk->values.data, size);
     for (size_t k = 0; k < sizeof checksum; k++)
         end[padding + k] = (uint8_t)(checksum >> 8 * k);
-    return H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, (hsize_t[]){first, 0}, values->size, values->data) >= 0;
+}
+
+bool h5_chunk_write(Hdf5Chunk *chunk, Hdf5Object dataset, size_t first) {
+    const Buffer values = chunk->values;
+    const bool ok =
+        !values.failed &&
+        (chunk->direct ? H5Dwrite_chunk(dataset.id, H5P_DEFAULT, 0, (hsize_t[]){first, 0}, values.size,
+                                        values.data) >= 0
+                       : h5_dataset_write(dataset, chunk->format, first,
+                                          values.size / h5_row_bytes(chunk->format), values.data));
+    buffer_clear(&chunk->values);
+    return ok;
 }
 
 Hdf5Object h5_dataset_open(Hdf5Object group, const char *name) {

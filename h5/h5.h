@@ -69,14 +69,24 @@ bool h5_attribute_read(Hdf5Object owner, const char *name, Hdf5Format format, Bu
 /* The bytes per row that h5_dataset_write() takes. */
 size_t h5_row_bytes(Hdf5Format format);
 
-/* The rows per chunk of a new dataset. */
-size_t h5_chunk_rows(Hdf5Format format, size_t rows);
-
 Hdf5Object h5_dataset_create(Hdf5Object group, const char *name, Hdf5Format format, size_t rows);
 bool h5_dataset_write(Hdf5Object dataset, Hdf5Format format, size_t first, size_t count, const void *values);
 
-/* The same for the chunk at `first` of a new dataset of `rows`, but faster. It may append to `values`. */
-bool h5_dataset_write_chunk(Hdf5Object dataset, Hdf5Format format, size_t rows, size_t first, Buffer *values);
+/* The quickest way to fill a new dataset, a chunk at a time: append the chunk's rows to `values`, seal it and
+ * write it. Sealing calls nothing of the library, so any threads may seal chunks at once. */
+typedef struct {
+    Hdf5Format format;
+    size_t rows;   /* in each; the dataset's last may have fewer */
+    bool direct;   /* it passes the library's filters by */
+    Buffer values; /* the caller frees it */
+} Hdf5Chunk;
+
+/* For a dataset of so many rows. Running out of memory, here or later, sets values.failed. */
+Hdf5Chunk h5_chunk_open(Hdf5Format format, size_t dataset_rows);
+void h5_chunk_seal(Hdf5Chunk *chunk);
+
+/* `first` is its first row in the dataset. Empties the chunk. */
+bool h5_chunk_write(Hdf5Chunk *chunk, Hdf5Object dataset, size_t first);
 
 Hdf5Object h5_dataset_open(Hdf5Object group, const char *name);
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/model/tables.h"
+#include "common/parallel_for.h"
 #include "results/columns.h"
 #include "results/file/checksums.h"
 #include "results/file/file.h"
@@ -22,15 +23,15 @@ typedef struct {
 /* A dataset that is being filled, one chunk after another. */
 typedef struct {
     const Column *column;
-    Hdf5Format format;
     Hdf5Object dataset;
-    size_t rows, chunk_rows;
+    RowIterator rows;        /* those that are still to be gathered */
     size_t written, waiting; /* rows in the file, and in `chunk` */
-    Buffer chunk;
+    Hdf5Chunk chunk;
     uint32_t crc;
 } ColumnWriter;
 
-enum { CACHED_ROWS = 256 };
+/* A table with fewer values is written sooner than threads can start. */
+enum { LEAST_SHARED_VALUES = 1 << 19 };
 
 static void expect(FileWriter *writer, bool ok) {
     if (!ok && !writer->failed) {
@@ -60,44 +61,47 @@ static ColumnWriter create_column(FileWriter *writer, const GroupWriter *group, 
     expect(writer, h5_is_valid(dataset));
     if (column->unit)
         write_attribute(writer, dataset, &units, column);
-    return (ColumnWriter){.column = column,
-                          .format = format,
-                          .dataset = dataset,
-                          .rows = rows.count,
-                          .chunk_rows = h5_chunk_rows(format, rows.count)};
+    return (ColumnWriter){
+        .column = column, .dataset = dataset, .rows = rows, .chunk = h5_chunk_open(format, rows.count)};
 }
 
-static void write_chunk(FileWriter *writer, ColumnWriter *out) {
-    out->crc = checksums_update(out->crc, out->format, out->chunk.data, out->waiting);
-    expect(writer, h5_dataset_write_chunk(out->dataset, out->format, out->rows, out->written, &out->chunk));
-    if (out->chunk_rows < out->rows)
-        h5_file_start_sync(writer->root.object);
-    buffer_clear(&out->chunk);
-    out->written += out->waiting;
-    out->waiting = 0;
-}
-
-static void add_rows(FileWriter *writer, ColumnWriter *out, RowSegment segment) {
-    RowIterator rows = layout_rows(&segment);
-    for (size_t left = segment.count; left > 0 && !writer->failed;) {
-        const RowSegment next = layout_next_rows(&rows, out->chunk_rows - out->waiting);
-        gather_values(&out->chunk, out->column, out->format, next);
-        expect(writer, !out->chunk.failed);
-        left -= next.count;
-        out->waiting += next.count;
-        if (!writer->failed && (out->waiting == out->chunk_rows || out->written + out->waiting == out->rows))
-            write_chunk(writer, out);
+/* Gathers and checksums a column's next chunk, if it has one. It works on a copy, since the writers of
+ * different threads share cache lines. */
+static void fill_chunk(void *context, size_t column, int thread) {
+    (void)thread;
+    ColumnWriter *outs = context, out = outs[column];
+    const size_t left = out.rows.count - out.written, wanted = left < out.chunk.rows ? left : out.chunk.rows;
+    for (out.waiting = 0; out.waiting < wanted;) {
+        const RowSegment next = layout_next_rows(&out.rows, wanted - out.waiting);
+        gather_values(&out.chunk.values, out.column, out.chunk.format, next);
+        out.waiting += next.count;
     }
+    if (out.waiting > 0 && !out.chunk.values.failed) {
+        out.crc = checksums_update(out.crc, out.chunk.format, out.chunk.values.data, out.waiting);
+        h5_chunk_seal(&out.chunk);
+    }
+    outs[column] = out;
+}
+
+/* Returns whether the column has more rows. */
+static bool write_chunk(FileWriter *writer, ColumnWriter *out) {
+    if (out->waiting == 0 || writer->failed)
+        return false;
+    expect(writer, h5_chunk_write(&out->chunk, out->dataset, out->written));
+    if (out->chunk.rows < out->rows.count)
+        h5_file_start_sync(writer->root.object);
+    out->written += out->waiting;
+    return out->written < out->rows.count;
 }
 
 static void close_column(FileWriter *writer, GroupWriter *group, ColumnWriter *out) {
     expect(writer, checksums_mark_dataset(out->dataset, out->crc));
     checksums_list(&group->manifest, out->column->name, out->crc);
     expect(writer, h5_close(out->dataset));
-    buffer_free(&out->chunk);
+    buffer_free(&out->chunk.values);
 }
 
-/* All the columns take a few rows at a time, so that each row comes from memory once. */
+/* Threads fill a chunk of each column, and this one, which alone calls HDF5, writes them. */
 static void write_columns(FileWriter *writer, GroupWriter *group, const Column *columns, size_t count,
                           RowIterator rows) {
     ColumnWriter *outs = writer->failed ? NULL : calloc(count, sizeof *outs);
@@ -106,11 +110,15 @@ static void write_columns(FileWriter *writer, GroupWriter *group, const Column *
         return;
     for (size_t k = 0; k < count; k++)
         outs[k] = create_column(writer, group, &columns[k], rows);
-    for (size_t left = rows.count; left > 0 && !writer->failed;) {
-        const RowSegment next = layout_next_rows(&rows, CACHED_ROWS);
+    for (bool more = true; more && !writer->failed;) {
+        if (rows.count * count >= LEAST_SHARED_VALUES)
+            parallel_for(count, fill_chunk, outs);
+        else
+            for (size_t k = 0; k < count; k++)
+                fill_chunk(outs, k, 0);
+        more = false;
         for (size_t k = 0; k < count; k++)
-            add_rows(writer, &outs[k], next);
-        left -= next.count;
+            more |= write_chunk(writer, &outs[k]);
     }
     for (size_t k = 0; k < count; k++)
         close_column(writer, group, &outs[k]);

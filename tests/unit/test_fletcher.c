@@ -8,16 +8,17 @@
 /* Of text, so that a chunk may have any number of bytes. */
 static void write_and_read(size_t width, size_t rows, int fill) {
     const Hdf5Format format = {.type = HDF5_TEXT, .text_bytes = width};
-    const size_t step = h5_chunk_rows(format, rows);
+    Hdf5Chunk chunk = h5_chunk_open(format, rows);
     Hdf5Object file = h5_file_create("chunks.h5"), dataset = h5_dataset_create(file, "text", format, rows);
-    Buffer values = {0};
-    for (size_t first = 0; first < rows; first += step) {
-        buffer_clear(&values);
-        CHECK(step < rows && buffer_extend(&values, width * (rows - first < step ? rows - first : step)));
-        for (size_t k = 0; k < values.size; k++)
-            values.data[k] = (char)(fill < 0 ? random_mix(first + k) : (uint64_t)fill);
-        CHECK(h5_dataset_write_chunk(dataset, format, rows, first, &values));
+    for (size_t first = 0; first < rows; first += chunk.rows) {
+        const size_t size = width * (rows - first < chunk.rows ? rows - first : chunk.rows);
+        CHECK(chunk.direct && buffer_extend(&chunk.values, size));
+        for (size_t k = 0; k < size; k++)
+            chunk.values.data[k] = (char)(fill < 0 ? random_mix(first + k) : (uint64_t)fill);
+        h5_chunk_seal(&chunk);
+        CHECK(h5_chunk_write(&chunk, dataset, first));
     }
+    Buffer values = chunk.values;
     CHECK(h5_close(dataset) && h5_close(file));
     file = h5_file_open("chunks.h5");
     dataset = h5_dataset_open(file, "text");
