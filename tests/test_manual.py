@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import heatfarm
+from program import ROOT, heatfarm
 
 
 def commands():
@@ -52,6 +52,11 @@ def test_man_page_renders_cleanly_with_every_command_and_option():
         assert flags(command) - {"--help"} <= set(re.findall(r"--[\w-]+", text)), command
     assert "25 °C" in shown.stdout
     assert "'make install'" in " ".join(shown.stdout.split())
+
+
+def test_man_page_has_the_documented_variables():
+    documented = set(re.findall(r"HEATFARM_\w+", (ROOT / "docs/commands.md").read_text()))
+    assert documented == set(re.findall(r"HEATFARM_\w+", heatfarm("manual", "man").stdout)) != set()
 
 
 def test_completion_offers_every_command_and_option():

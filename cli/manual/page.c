@@ -14,8 +14,19 @@ static const ManualEntry exit_codes[] = {
     {"0", "Done. Buildings that reached --max-sweeps count as solved, with a warning."},
     {"1", "The command could not run, or verify or compare --check failed."},
     {"2", "The command line is wrong."},
-    {"3", "run, whatif, scale or check finished, but some buildings failed."},
+    {"3", "run, whatif, scale, check, pack or unpack finished, but some buildings failed."},
     {"4", "Rows are pending, and --resume will finish them. This outranks 3."},
+    {0},
+};
+
+static const ManualEntry variables[] = {
+    {"CUDA_VISIBLE_DEVICES", "The GPUs that a rank may use."},
+    {"HEATFARM_CUDA_SHARED_KB", "Treats a GPU as having no more shared memory per block than this."},
+    {"HEATFARM_ENERGY", "With 0, no energy counter is read."},
+    {"HEATFARM_MPI",
+     "With 0, MPI is never started, and each process works alone. With 1, it is always started, even under "
+     "a launcher that is not recognised."},
+    {"HEATFARM_POWERCAP", "The folder of the processors' energy counters, in place of /sys/class/powercap."},
     {0},
 };
 
@@ -143,6 +154,7 @@ void manual_page(const Command *const *commands, FILE *out) {
     for (int k = 0; commands[k]; k++)
         print_command(commands, commands[k], out);
     print_entries("EXIT STATUS", exit_codes, out);
+    print_entries("ENVIRONMENT", variables, out);
     print_entries("FILES", files, out);
     fputs(".SH SEE ALSO\n"
           ".BR mpirun (1),\n"
