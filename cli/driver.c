@@ -308,7 +308,8 @@ void driver_say_resume(const Driver *driver, const char *lead_in) {
         return;
     Buffer line = {0};
     if (farm_ranks(driver->farm) > 1)
-        buffer_printf(&line, " %s %d", launcher_command(), farm_ranks(driver->farm));
+        buffer_printf(&line, " %s %d%s", launcher_command(), farm_ranks(driver->farm),
+                      farm_survives_deaths(driver->farm) ? " --with-ft ulfm" : "");
     bool flagged = false; /* after "--" a flag would be an operand */
     for (char **word = driver->argv; *word; word++) {
         if (!flagged && (strcmp(*word, "--overwrite") == 0 || strcmp(*word, "--resume") == 0))

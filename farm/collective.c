@@ -21,7 +21,7 @@ void collective_require_master(Comm *comm) {
         comm_all_sent(comm);
     message(
         "rank 0 has died, and the job cannot go on without it. Finished buildings are kept: start it again "
-        "with --resume.");
+        "with --resume. If a building may have killed it, add --dedicated-master.");
     comm_abort(comm, EXIT_FAILURE);
 }
 

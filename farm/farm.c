@@ -1,4 +1,5 @@
 /* A rank's life, from starting MPI to leaving it. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "common/message.h"
@@ -38,7 +39,14 @@ int64_t farm_cpu_threads(const Farm *farm) {
 }
 
 PlanTransport farm_transport(const Farm *farm) {
-    return !farm->master_loop.plans ? PLANS_SHARED : farm->window ? PLANS_RDMA : PLANS_MESSAGES;
+    for (int k = 0; k < farm->master_loop.worker_count; k++)
+        if (farm->master_loop.workers[k].shipped)
+            return farm->window ? PLANS_RDMA : PLANS_MESSAGES;
+    return PLANS_SHARED;
+}
+
+bool farm_survives_deaths(const Farm *farm) {
+    return comm_survives_deaths(farm->comm);
 }
 
 int farm_ranks_lost(const Farm *farm) {
@@ -82,6 +90,10 @@ void farm_measure_ceilings(Farm *farm) {
 static void end_service(Farm *farm, MessageKind kind, int code) {
     const int silent =
         farm->started && farm_rank(farm) == 0 ? master_loop_quit(&farm->master_loop, kind) : -1;
+    if (comm_broken(farm->comm) && farm_rank(farm) != 0 && farm_survives_deaths(farm)) {
+        message("rank %d ran out of memory.", farm_rank(farm));
+        raise(SIGKILL); /* an abort would end the others too */
+    }
     if (comm_broken(farm->comm) && farm_ranks(farm) > 1) {
         message("rank %d ran out of memory. Ask for more, and add --resume.", farm_rank(farm));
         comm_abort(farm->comm, EXIT_FAILURE);

@@ -52,6 +52,9 @@ PlanTransport farm_transport(const Farm *farm);
 /* On rank 0: how many ranks have died so far. */
 int farm_ranks_lost(const Farm *farm);
 
+/* Whether the job was launched to go on without a dead rank. */
+bool farm_survives_deaths(const Farm *farm);
+
 /* On the other ranks: works until rank 0 closes, or calls farm_stop(). After the latter it has closed its
  * workers too, and returns true. */
 bool farm_serve(Farm *farm);

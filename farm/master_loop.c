@@ -22,38 +22,51 @@ static void halt(MasterLoop *loop, const char *reason) {
     }
 }
 
-static void drop_plans(MasterLoop *loop, int rank, TaskSelection tasks) {
-    if (loop->plans)
-        plan_sender_drop(loop->plans, rank, tasks);
+static MessageHeader header_for(const MasterLoop *loop, int worker) {
+    return (MessageHeader){.round = loop->round,
+                           .worker = worker - loop->peers[loop->workers[worker].rank].first_worker};
 }
 
-static void send_tasks(MasterLoop *loop, int rank, MessageHeader header, const Order *order) {
+/* `task` may be EVERY_TASK. */
+static void drop_plans(MasterLoop *loop, int worker, uint32_t task) {
+    plan_sender_drop(loop->plans, loop->workers[worker].rank,
+                     (TaskSelection){header_for(loop, worker).worker, task});
+}
+
+static void send_tasks(MasterLoop *loop, const Order *order, bool with_plans) {
+    const int rank = loop->workers[order->worker].rank;
+    const MessageHeader header = header_for(loop, order->worker);
     Buffer body = protocol_begin(header);
     for (size_t k = 0; k < order->count; k++) {
         const char *id = master_id(loop->master, order->tasks[k]);
         buffer_append(&body, &order->tasks[k], sizeof *order->tasks);
         buffer_append(&body, id, strlen(id) + 1);
         Error error;
-        if (loop->workers[order->worker].shipped &&
-            !plan_sender_add(loop->plans, rank, header, order->tasks[k], id, &error))
+        if (with_plans && !plan_sender_add(loop->plans, rank, header, order->tasks[k], id, &error))
             halt(loop, error.message);
     }
-    comm_send(loop->own->comm, rank, MESSAGE_SOLVE, &body);
+    comm_send(loop->own->comm, rank, with_plans ? MESSAGE_SOLVE_SHIPPED : MESSAGE_SOLVE, &body);
 }
 
 static void send_order(void *context, const Order *order) {
     MasterLoop *loop = context;
     const int rank = loop->workers[order->worker].rank;
-    const MessageHeader header = {.round = loop->round,
-                                  .worker = order->worker - loop->peers[rank].first_worker};
+    const MessageHeader header = header_for(loop, order->worker);
     if (order->kind == ORDER_RECALL) {
         protocol_send(loop->own->comm, rank, MESSAGE_RECALL, header, &order->count, sizeof order->count);
     } else if (order->kind == ORDER_CANCEL) {
-        drop_plans(loop, rank, (TaskSelection){header.worker, EVERY_TASK});
+        drop_plans(loop, order->worker, EVERY_TASK);
         protocol_send(loop->own->comm, rank, MESSAGE_CANCEL, header, NULL, 0);
     } else {
-        send_tasks(loop, rank, header, order);
+        send_tasks(loop, order, loop->workers[order->worker].shipped);
     }
+}
+
+/* A node was taken to have the plans by one of them, and its copy may lack others. */
+static bool lacks_plan(const MasterLoop *loop, int worker, const Row *row) {
+    const WorkerInfo *info = &loop->workers[worker];
+    return row->status == STATUS_FAILED && row->input_stamp == 0 && info->rank != 0 && !info->shipped &&
+           loop->own->set->request->transport == PLANS_AUTO;
 }
 
 static void handle_rows(MasterLoop *loop, int worker, const char *at, size_t size) {
@@ -61,20 +74,22 @@ static void handle_rows(MasterLoop *loop, int worker, const char *at, size_t siz
         uint32_t task;
         Row row;
         at = row_unpack(at, &task, &row);
-        master_row(loop->master, worker, task, &row);
+        const bool ending = loop->peers[loop->workers[worker].rank].awaited;
+        if (!lacks_plan(loop, worker, &row))
+            master_row(loop->master, worker, task, &row);
+        else if (master_plan_missing(loop->master, worker, task, &row) && !ending)
+            send_tasks(loop, &(Order){.worker = worker, .count = 1, .tasks = &task}, true);
     }
 }
 
 static void handle_returned(MasterLoop *loop, int worker, const uint32_t *tasks, size_t count) {
-    const int rank = loop->workers[worker].rank;
     for (size_t k = 0; k < count; k++)
-        drop_plans(loop, rank, (TaskSelection){worker - loop->peers[rank].first_worker, tasks[k]});
+        drop_plans(loop, worker, tasks[k]);
     master_returned(loop->master, worker, tasks, count);
 }
 
 static void handle_retired(MasterLoop *loop, int worker, const char *reason) {
-    const int rank = loop->workers[worker].rank;
-    drop_plans(loop, rank, (TaskSelection){worker - loop->peers[rank].first_worker, EVERY_TASK});
+    drop_plans(loop, worker, EVERY_TASK);
     if (master_retired(loop->master, worker))
         message("warning: a GPU is retired, and the other workers take over its buildings: %s", reason);
     else
@@ -148,8 +163,7 @@ static void handle_death(MasterLoop *loop, int rank) {
     else
         message("warning: rank %d has died; the job goes on without it.", rank);
     handle_reply(loop, rank);
-    if (loop->plans)
-        plan_sender_forget(loop->plans, rank);
+    plan_sender_forget(loop->plans, rank);
     tell_master_of_death(loop, peer);
 }
 
@@ -166,7 +180,7 @@ static void poll_messages(MasterLoop *loop) {
 
 static void ship_plans(MasterLoop *loop) {
     Error error;
-    if (loop->plans && !plan_sender_poll(loop->plans, &error))
+    if (!plan_sender_poll(loop->plans, &error))
         halt(loop, error.message);
 }
 
@@ -223,15 +237,12 @@ bool master_loop_open(MasterLoop *loop, WorkerLoop *own, Buffer *infos, Window *
         return fail_memory(error);
     for (int rank = 0; rank < comm_ranks(own->comm); rank++)
         loop->peers[rank].first_worker = -1;
-    bool ships = false;
-    for (int k = loop->worker_count; k-- > 0;) {
+    for (int k = loop->worker_count; k-- > 0;)
         loop->peers[loop->workers[k].rank].first_worker = k;
-        ships |= loop->workers[k].shipped;
-    }
-    notice_deaths(loop);
-    if (ships)
-        loop->plans = plan_sender_open(own->comm, window, own->set->job->source, &own->set->news, error);
-    return !ships || loop->plans;
+    loop->plans = plan_sender_open(own->comm, window, own->set->job->source, &own->set->news, error);
+    if (loop->plans)
+        notice_deaths(loop);
+    return loop->plans != NULL;
 }
 
 RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
@@ -246,7 +257,7 @@ RoundEnd master_loop_run(MasterLoop *loop, Master *master, Error *error) {
         tell_master_of_death(loop, &loop->peers[rank]);
     const MasterState state = direct(loop);
     for (int rank = 0; rank < comm_ranks(loop->own->comm); rank++)
-        drop_plans(loop, rank, ALL_TASKS);
+        plan_sender_drop(loop->plans, rank, ALL_TASKS);
     ask_all(loop, MESSAGE_END);
     loop->master = NULL;
 

@@ -26,8 +26,8 @@ typedef struct {
     Peer *peers;          /* by rank */
     int awaited;          /* peers */
     int deaths;           /* of peers */
-    PlanSender *plans;    /* NULL if every rank reads its own */
-    Master *master;       /* during a round */
+    PlanSender *plans;
+    Master *master; /* during a round */
     int32_t round;
     bool halted, faulted;
     Error fault;

@@ -2,9 +2,9 @@
  *
  *     master                          each rank, rank 0 too
  *     BEGIN                 ------>   notes the time: the zero of its rows' timeline
- *     SOLVE task, ID, ...   ------>
- *     PLAN notice, bytes    ------>   if it does not read its own; with rdma it gets the bytes from the
- * window
+ *     SOLVE task, ID, ...   ------>   reads the plans itself
+ *     SOLVE_SHIPPED         ------>   the same, but a PLAN follows for each task
+ *     PLAN notice, bytes    ------>   with rdma, gets the bytes from the window
  *                           <------   RECEIPTS notice, ...
  *                           <------   ROWS, as they finish
  *     RECALL count          ------>
@@ -29,11 +29,12 @@
 #include "farm/mpi/comm.h"
 
 /* Raise it when anything that ranks exchange, here or while starting, changes its form or meaning. */
-enum { PROTOCOL_VERSION = 5 };
+enum { PROTOCOL_VERSION = 6 };
 
 typedef enum {
     MESSAGE_BEGIN,
     MESSAGE_SOLVE,
+    MESSAGE_SOLVE_SHIPPED,
     MESSAGE_PLAN,
     MESSAGE_RECALL,
     MESSAGE_CANCEL,

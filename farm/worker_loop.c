@@ -52,14 +52,16 @@ static bool send_rows(WorkerLoop *loop, int place) {
     return any;
 }
 
-static void submit(WorkerLoop *loop, int place, const char *at, size_t size) {
-    for (const char *end = at + size; at < end; at += strlen(at) + 1) {
+static void submit(WorkerLoop *loop, int place, const Message *message) {
+    const bool is_shipped = message->tag == MESSAGE_SOLVE_SHIPPED;
+    for (const char *at = protocol_payload(message), *end = at + protocol_payload_size(message); at < end;
+         at += strlen(at) + 1) {
         uint32_t task;
         memcpy(&task, at, sizeof task);
         at += sizeof task;
         Error error;
-        Source *shipped = loop->set->shipped ? plan_receiver_expect(&loop->plans, place, task, &error) : NULL;
-        if ((loop->set->shipped && !shipped) ||
+        Source *shipped = is_shipped ? plan_receiver_expect(&loop->plans, place, task, &error) : NULL;
+        if ((is_shipped && !shipped) ||
             !worker_submit(loop->set->workers[place], task, at, shipped, loop->zero, &error))
             halt(loop, locate_fault(loop, &error));
     }
@@ -108,7 +110,8 @@ static void handle_order(WorkerLoop *loop, Message *message) {
         loop->zero = clock_now();
         break;
     case MESSAGE_SOLVE:
-        submit(loop, header.worker, protocol_payload(message), protocol_payload_size(message));
+    case MESSAGE_SOLVE_SHIPPED:
+        submit(loop, header.worker, message);
         break;
     case MESSAGE_PLAN:
         plan_receiver_take(&loop->plans, message);

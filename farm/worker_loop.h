@@ -11,7 +11,7 @@ typedef struct {
     Comm *comm;
     WorkerSet *set;
     const atomic_bool *stop;
-    PlanReceiver plans; /* in use if the set's plans are shipped */
+    PlanReceiver plans;
 
     int32_t round;
     double zero;          /* of the round's timeline, on this node's clock */

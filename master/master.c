@@ -18,12 +18,15 @@ static const double SILENT_SECONDS = 5, SILENT_FACTOR = 3;
 static const double PROMPT_SECONDS = 1, ANSWER_SECONDS = 5;
 /* A longer gap between two calls means that the master itself was not running. */
 static const double SUSPENDED_SECONDS = 1;
+/* Ranks that die together are all known to be dead this long after one of them is. */
+static const double DEATHS_SECONDS = 1;
 enum { FAILURES_SHOWN = 10, SILENT_SHOWN = 3 };
 
 typedef struct {
     const char *id;
     size_t place; /* among the output's rows */
     bool solved;  /* by an earlier run, and wanted only for its field or its rooms */
+    bool resent;  /* with its plan, which the worker that now holds it did not find */
 } TaskBuilding;
 
 /* Times a worker's oldest task. */
@@ -46,8 +49,10 @@ struct Master {
     Progress progress;
     bool changed; /* a worker has reported, or was lost, since work was last assigned */
     bool spoiled; /* by a death, if it is timed */
+    bool said_resent;
     double now, last_loss;
-    double longest; /* that a building has taken */
+    double suspects_due; /* to be tried again; infinite if no death is recent */
+    double longest;      /* that a building has taken */
 };
 
 static bool list_buildings(Master *master, const Results *results) {
@@ -130,7 +135,8 @@ Master *master_open(const Policy *policy, Source *source, Output *output, const 
                        .workers = workers,
                        .worker_count = worker_count,
                        .changed = true,
-                       .last_loss = -INFINITY};
+                       .last_loss = -INFINITY,
+                       .suspects_due = INFINITY};
     if (begin_run(master, source, output, *run, error))
         master->recorder = recorder_open(output, error);
     if (!master->recorder) {
@@ -155,6 +161,10 @@ static void record(Master *master, int worker, uint32_t task, Row row) {
     }
     row.worker = worker;
     recorder_add(master->recorder, building->place, &row);
+    if (building->resent && row.status == STATUS_SOLVED && !master->said_resent) {
+        message("%s lacks some of the plans, so rank 0 sends those.", master->workers[worker].host);
+        master->said_resent = true;
+    }
     if (row.status != STATUS_FAILED)
         return;
     if (++master->progress.failed <= FAILURES_SHOWN)
@@ -169,6 +179,18 @@ void master_row(Master *master, int worker, uint32_t task, const Row *row) {
     master->changed = true;
     if (schedule_done(master->schedule, worker, task, seconds))
         record(master, worker, task, *row);
+}
+
+bool master_plan_missing(Master *master, int worker, uint32_t task, const Row *row) {
+    master->changed = true;
+    if (!schedule_repeat(master->schedule, worker, task))
+        return false;
+    TaskBuilding *building = &master->buildings[task];
+    const bool tried = building->resent;
+    building->resent = true;
+    if (tried)
+        master_row(master, worker, task, row);
+    return !tried;
 }
 
 void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count) {
@@ -223,6 +245,7 @@ void master_died(Master *master, int worker, double now) {
     if (worker >= master->worker_count) /* this run does without it */
         return;
     master->spoiled = master->policy.is_timed;
+    master->suspects_due = now + DEATHS_SECONDS;
     const uint32_t task = schedule_died(master->schedule, worker);
     for (int k = 0; k < master->worker_count; k++) {
         if (master->workers[k].rank != master->workers[worker].rank)
@@ -241,6 +264,8 @@ static void assign_tasks(Master *master, SendOrder *send, void *context) {
         assigned = false;
         for (int worker = 0; worker < master->worker_count; worker++) {
             const size_t count = schedule_take(master->schedule, worker, tasks);
+            for (size_t k = 0; k < count; k++)
+                master->buildings[tasks[k]].resent = false;
             if (count > 0)
                 send(context,
                      &(Order){.kind = ORDER_SOLVE, .worker = worker, .count = count, .tasks = tasks});
@@ -336,6 +361,11 @@ static bool is_deserted(const Master *master) {
 
 MasterState master_direct(Master *master, double now, SendOrder *send, void *context) {
     advance_clock(master, now);
+    if (now >= master->suspects_due) {
+        master->suspects_due = INFINITY;
+        master->changed = true;
+        schedule_release_suspects(master->schedule);
+    }
     if (master->changed) {
         master->changed = false;
         assign_tasks(master, send, context);

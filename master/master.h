@@ -53,6 +53,10 @@ void master_row(Master *master, int worker, uint32_t task, const Row *row);
 void master_returned(Master *master, int worker, const uint32_t *tasks, size_t count);
 void master_cancelled(Master *master, int worker, double now);
 
+/* Takes the place of master_row() if the worker has not found the plan, and could be sent it. Returns whether
+ * to send it now, with the task. The row counts only if that has been tried. */
+bool master_plan_missing(Master *master, int worker, uint32_t task, const Row *row);
+
 /* The worker is broken, and reports no more. Returns whether any other is left. */
 bool master_retired(Master *master, int worker);
 

@@ -55,7 +55,7 @@ struct Schedule {
     int present, idle, recalling; /* counts of workers */
     int present_elsewhere;        /* than on rank 0 */
     uint64_t present_width;
-    bool any_death;
+    bool any_death, suspects_released;
 };
 
 static const TaskList EMPTY = {.first = NO_TASK, .last = NO_TASK};
@@ -217,7 +217,8 @@ static bool master_may_try(const Schedule *schedule, uint32_t suspect) {
 static uint32_t suspect_for(const Schedule *schedule, const WorkerShare *worker) {
     const uint32_t suspect = schedule->suspects.first;
     uint32_t last;
-    return suspect != NO_TASK && schedule->pool.count == 0 && rank_load(schedule, worker, &last) == 0 &&
+    return suspect != NO_TASK && schedule->suspects_released && schedule->pool.count == 0 &&
+                   rank_load(schedule, worker, &last) == 0 &&
                    (!worker->beside_master || master_may_try(schedule, suspect))
                ? suspect
                : NO_TASK;
@@ -306,6 +307,16 @@ bool schedule_done(Schedule *schedule, int worker_number, uint32_t task, double 
     return finish(schedule, task);
 }
 
+bool schedule_repeat(Schedule *schedule, int worker_number, uint32_t task) {
+    WorkerShare *worker = &schedule->workers[worker_number];
+    if (schedule->tasks[task].list != &worker->held)
+        return false;
+    count_worker(schedule, worker, -1);
+    move_task(schedule, task, &worker->held, BACK);
+    count_worker(schedule, worker, +1);
+    return !schedule->tasks[task].done;
+}
+
 int schedule_recall(Schedule *schedule, size_t *count) {
     if (schedule->kind == SCHEDULE_STATIC || schedule->pool.count > 0 ||
         schedule->idle <= schedule->recalling)
@@ -367,6 +378,7 @@ uint32_t schedule_died(Schedule *schedule, int worker_number) {
     const WorkerShare *member = &schedule->workers[worker_number];
     const uint32_t suspect = suspect_on_rank(schedule, member);
     schedule->any_death = true;
+    schedule->suspects_released = false;
     for (int k = member->rank_begin; k < member->rank_end; k++) {
         for (uint32_t at = schedule->workers[k].held.first; at != NO_TASK; at = schedule->tasks[at].next)
             schedule->tasks[at].deaths++;
@@ -375,6 +387,10 @@ uint32_t schedule_died(Schedule *schedule, int worker_number) {
     return suspect != NO_TASK && schedule->tasks[suspect].deaths == FATAL_DEATHS && finish(schedule, suspect)
                ? suspect
                : NO_TASK;
+}
+
+void schedule_release_suspects(Schedule *schedule) {
+    schedule->suspects_released = true;
 }
 
 uint32_t schedule_back(Schedule *schedule, int worker_number, bool awake) {

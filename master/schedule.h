@@ -42,6 +42,10 @@ void schedule_sizes(Schedule *schedule, const int64_t *cells);
 /* A row arrived, which took `seconds`. False if it is a late duplicate. */
 bool schedule_done(Schedule *schedule, int worker, uint32_t task, double seconds);
 
+/* The worker starts that task again, after its others. False if it no longer holds it, or the task is done.
+ */
+bool schedule_repeat(Schedule *schedule, int worker, uint32_t task);
+
 /* A worker to ask for `count` unstarted tasks back, or -1. Its answer, even an empty one, goes to
  * schedule_returned(), with the last-queued task first. */
 int schedule_recall(Schedule *schedule, size_t *count);
@@ -63,9 +67,13 @@ void schedule_retire(Schedule *schedule, int worker);
  * and becomes a suspect: it is tried again at the end, as the only task of a rank. Returns the suspect if
  * this makes two ranks that died with it alone, and counts it as done. Otherwise returns NO_TASK.
  *
+ * Other ranks may have died with this one, unnoticed so far. A suspect would be blamed for each that it was
+ * sent to, so none goes out until schedule_release_suspects().
+ *
  * Rank 0 must not die. It gets a suspect only when no other rank is left, and never one that has already been
  * alone on a rank that died. */
 uint32_t schedule_died(Schedule *schedule, int worker);
+void schedule_release_suspects(Schedule *schedule);
 
 /* A task that waits, and that rank 0 will never get; or NO_TASK. */
 uint32_t schedule_withheld(const Schedule *schedule);

@@ -90,6 +90,22 @@ def test_a_rank_that_cannot_see_the_plans_gets_messages_unless_they_are_to_be_sh
     assert list(read_group("out.h5", "workers")["buildings"]) == [COUNT]
 
 
+@pytest.mark.parametrize("schedule", ["static", "dynamic"])
+def test_a_rank_that_has_only_some_of_the_plans_is_sent_the_others(schedule):
+    write_mixed_plans()
+    shutil.copytree("plans", "copy")
+    for k in range(10, COUNT):
+        os.unlink(f"copy/b{k}_interior.npy")
+    run(out="lone.h5", code=3)
+    line = f"run {{}} -o out.h5 --device cpu --schedule {schedule} --dedicated-master --overwrite"
+    assert launch(line.format("plans"), line.format("copy"), code=3).count("lacks some of the plans") == 1
+    assert export(code=None) == export("lone.h5", code=None)
+    assert read_group("out.h5")["error"][3] == read_group("lone.h5")["error"][3]
+    line += " --plans shared"
+    assert "lacks some" not in launch(line.format("plans"), line.format("copy"), code=3)
+    assert read_group("out.h5")["status"][10:COUNT] == ["failed"] * (COUNT - 10)
+
+
 def test_a_rank_that_is_sent_its_plans_ignores_its_own_copy():
     oracle.write_small_plans("plans", COUNT)
     Path("stale.h5").write_text("no pack")

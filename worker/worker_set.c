@@ -46,8 +46,7 @@ static bool find_plans(WorkerSet *set, const char *sample) {
         return can_save_fields(set);
     WARN(set,
          "%s cannot see the plans in %s, so it solves nothing and the other nodes do its share. Put the "
-         "plans on a "
-         "file system that every node mounts%s.",
+         "plans on a file system that every node mounts%s.",
          set->host, set->job->source->name, master_has_plans ? ", or leave out --plans shared" : "");
     return false;
 }
@@ -197,8 +196,7 @@ bool worker_set_open(WorkerSet *set, const Inventory *inventories, int count, in
     if (set->job->fields && set->shipped && !set->beside_master)
         WARN(set,
              "%s gets its plans from rank 0, but saves their fields itself, in %s. Unless that folder is "
-             "shared, "
-             "collect them from there.",
+             "shared, collect them from there.",
              set->host, fingerprint_path(set->job->fields).text);
     usage_meter_open(&set->meter, inventories, count, place, &assignment);
     if (assignment.node_gpus > 0 ? open_gpus(set, inventory, &assignment, error)

@@ -45,8 +45,7 @@ const Option farm_options[] = {
     {"dedicated-master", NULL, "Rank 0 solves nothing", option_switch, AT(resources.dedicated_master)},
     {"plans", NULL,
      "How plans reach the other ranks: each reads its own, or rank 0 sends them, or they are fetched from "
-     "its "
-     "memory. With auto, a node that cannot read them gets messages",
+     "its memory. With auto, a node that cannot read them gets messages",
      option_choice, AT(resources.transport), transport_names},
     {"resume", NULL, "Keep what an earlier run finished, and do the rest", option_switch, AT(resume)},
     {"overwrite", NULL, "Start again, in place of an earlier result", option_switch, AT(overwrite)},

@@ -1,9 +1,11 @@
 """Ranks die under Open MPI 5, and the job goes on. `make test-ulfm` builds the program and runs these."""
 
 import contextlib
+import io
 import os
 import random
 import re
+import resource
 import signal
 import subprocess
 import time
@@ -107,6 +109,36 @@ def test_rank_0_is_not_given_a_plan_that_has_killed_twice(start):
     plans.check_that_resuming_finishes(kept=COUNT - 1)
 
 
+def test_ranks_that_die_together_count_as_one_death_against_a_building(start):
+    """The idle ones are stopped first, so that they are as good as dead before rank 0 knows it."""
+    plans = StuckPlans(stuck=COUNT - 1)
+    job = start(*RUN, "--schedule", "static", ranks=4)
+    wait_for_rows(COUNT - 1)
+    pids = ranks_of(job, PROGRAM)
+    for rank in (1, 2):
+        os.kill(pids[rank], signal.SIGSTOP)
+    plans.mend()
+    for rank in (3, 1, 2):
+        os.kill(pids[rank], signal.SIGKILL)
+        time.sleep(0.1)
+    assert named_dead(finish(job).stderr) == [1, 2, 3] and table() == plans.table
+
+
+@pytest.mark.parametrize("transport", ["shared", "messages"])
+def test_rooms_and_scenarios_are_whole_after_a_death(start, transport):
+    plans = StuckPlans(stuck=COUNT - 2)
+    options = ["my plans", "--rooms", "--warm-wall", "20,30", "--device", "cpu", "--threads", 1]
+    job = start("whatif", *options, "-o", "r.h5", "--schedule", "static", "--plans", transport, ranks=3)
+    with reader_of(job, plans.pipe):
+        plans.mend()
+        kill(ranks_of(job, PROGRAM)[2])
+        assert named_dead(finish(job).stderr) == [2]
+    heatfarm("whatif", *options, "-o", "lone.h5")
+    for name in ("buildings", "rooms", "scenarios", "needed"):
+        ours, lone = (heatfarm("export", path, "--table", name).stdout for path in ("r.h5", "lone.h5"))
+        assert ours == lone and ours.count("\n") > COUNT
+
+
 def test_rank_0_finishes_alone_when_all_others_die_while_their_plans_are_being_read(start):
     plans = StuckPlans(stuck=COUNT - 2)
     job = start(*RUN, "--schedule", "static", "--plans", "messages", ranks=3)
@@ -136,12 +168,31 @@ def test_ranks_die_while_large_plans_are_on_their_way_to_them(start):
     assert len(set(read_group("r.h5")["mean_temp"])) == 1
 
 
+def test_a_rank_that_has_no_memory_to_receive_a_plan_dies_alone(start):
+    plans = StuckPlans(stuck=COUNT - 1)
+    np.save(f"my plans/b{COUNT - 1}_interior.npy", np.eye(3000, dtype=bool))
+    domain = io.BytesIO()
+    np.save(domain, np.random.default_rng(1).uniform(5, 25, (3000, 3000)))
+    options = ["--kernel", "reference", "--max-sweeps", 0, "--schedule", "static", "--plans", "messages"]
+    job = start(*RUN, *options, ranks=2)
+    wait_for_rows(COUNT - 1)
+    resource.prlimit(ranks_of(job, PROGRAM)[1], resource.RLIMIT_AS, (1, 1))
+    with open(plans.pipe, "wb") as pipe:
+        plans.contents = domain.getvalue()
+        plans.mend()
+        pipe.write(plans.contents)
+    said = finish(job).stderr
+    assert "rank 1 ran out of memory" in said and named_dead(said) == [1]
+    assert read_group("r.h5")["status"] == ["solved"] * COUNT
+
+
 def test_a_run_without_any_worker_left_is_published_for_resuming(start):
     plans = StuckPlans(stuck=5)
     job = start(*RUN, "--dedicated-master", ranks=2)
     wait_for_rows(5)
     kill(ranks_of(job, PROGRAM)[1])
-    assert "no worker answers any more" in finish(job, 4).stderr
+    said = finish(job, 4).stderr
+    assert "no worker answers any more" in said and "mpirun -np 2 --with-ft ulfm " in said
     plans.check_that_resuming_finishes(kept=5)
 
 

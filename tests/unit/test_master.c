@@ -304,8 +304,10 @@ static void a_building_fails_once_two_more_ranks_have_died_with_it_alone(void) {
     CHECK_ORDERS(&job, "0: b0, 1: b1");
     report_solved(&job, 0, 0);
     report_death(&job, 1);
+    advance(&job, 1);
     CHECK_ORDERS(&job, "2: b1");
     report_death(&job, 2);
+    advance(&job, 1);
     CHECK_ORDERS(&job, "3: b1");
     advance(&job, 1);
     CHECK(job.state == MASTER_WORKING);
@@ -314,6 +316,38 @@ static void a_building_fails_once_two_more_ranks_have_died_with_it_alone(void) {
     CHECK(job.state == MASTER_FINISHED && row->status == STATUS_FAILED &&
           strstr(row->error, "three ranks died"));
     CHECK(row->worker == 3 && row->solve_seconds == 1);
+    release(&job);
+}
+
+static void a_building_waits_for_a_second_without_deaths_before_it_is_tried_again(void) {
+    MasterFixture job = {.workers = 4, .buildings = 2, .policy.schedule = SCHEDULE_STATIC};
+    begin(&job);
+    CHECK_ORDERS(&job, "0: b0, 1: b1");
+    for (int worker = 1; worker <= 2; worker++) {
+        report_death(&job, worker);
+        advance(&job, 1 - TICK);
+    }
+    CHECK_ORDERS(&job, "");
+    advance(&job, TICK);
+    CHECK_ORDERS(&job, "3: b1");
+    end(&job);
+}
+
+static void a_plan_is_missing_only_if_its_worker_was_sent_it_in_vain(void) {
+    MasterFixture job = {.workers = 2, .buildings = 2, .policy.task_timeout = 2};
+    Row row = row_pending("", 0);
+    row.status = STATUS_FAILED;
+    row.error = "no such file";
+    begin(&job);
+    report_solved(&job, 1, 1);
+    CHECK(master_plan_missing(job.master, 0, 0, &row));
+    advance(&job, 2 + 2 * TICK);
+    CHECK_ORDERS(&job, "0: b0, 1: b1, 0: cancel, 1: b0");
+    CHECK(!master_plan_missing(job.master, 0, 0, &row)); /* it no longer holds it */
+    CHECK(master_plan_missing(job.master, 1, 0, &row));
+    CHECK(times_said("failed") == 0);
+    CHECK(!master_plan_missing(job.master, 1, 0, &row));
+    CHECK(recorded_rows(&job)[0].status == STATUS_FAILED);
     release(&job);
 }
 
@@ -425,6 +459,8 @@ int main(void) {
     RUN(time_that_the_master_was_suspended_counts_against_nobody);
     RUN(a_run_is_deserted_once_no_worker_has_answered_for_5_s_or_a_longer_time_out);
     RUN(a_building_fails_once_two_more_ranks_have_died_with_it_alone);
+    RUN(a_building_waits_for_a_second_without_deaths_before_it_is_tried_again);
+    RUN(a_plan_is_missing_only_if_its_worker_was_sent_it_in_vain);
     RUN(a_dead_or_retired_worker_is_neither_silent_nor_overdue);
     RUN(one_worker_that_comes_back_finishes_the_run);
     RUN(a_queued_building_is_recalled_for_an_idle_worker);

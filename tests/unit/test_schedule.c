@@ -184,6 +184,8 @@ static void notice_death(Simulation *simulation, int worker) {
     if (failed != NO_TASK)
         simulation->failed[failed]++;
     assign_tasks(simulation);
+    schedule_release_suspects(simulation->schedule);
+    assign_tasks(simulation);
 }
 
 static void retire(Simulation *simulation, int worker) {
