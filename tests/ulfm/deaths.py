@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import random
 import re
@@ -217,7 +218,7 @@ def test_a_death_while_starting(start, victim):
 @pytest.mark.parametrize(("victim", "tolerant"), [(0, True), (1, False)])
 def test_the_masters_death_or_any_in_a_plain_launch_needs_resuming(start, victim, tolerant):
     plans = StuckPlans(stuck=COUNT - 1)
-    job = start(*RUN, ranks=3, tolerant=tolerant)
+    job = start(*RUN, "--schedule", "static", ranks=6, tolerant=tolerant)
     wait_for_rows(COUNT - 1)
     pids = ranks_of(job, PROGRAM)
     kill(pids[victim])
@@ -225,6 +226,28 @@ def test_the_masters_death_or_any_in_a_plain_launch_needs_resuming(start, victim
     assert done.returncode != 0 and done.stderr.count("rank 0 has died") == tolerant
     wait_for_exit(pids.values())
     plans.check_that_resuming_finishes(kept=COUNT - 1)
+
+
+@pytest.mark.parametrize(("ranks", "code"), [(2, 0), (5, 0), (2, 4), (5, 4)])
+def test_a_rank_that_has_stopped_does_not_keep_the_job_alive(start, ranks, code):
+    plans = StuckPlans(stuck=0)
+    job = start(*RUN, "--schedule", "static", ranks=ranks)
+    with reader_of(job, plans.pipe) as (_, pipe):
+        wait_for_rows(COUNT - math.ceil(COUNT / ranks))
+        pids = ranks_of(job, PROGRAM)
+        os.kill(pids[1], signal.SIGSTOP)
+        if code == 0:
+            pipe.write(plans.contents)
+        else:
+            os.kill(pids[0], signal.SIGUSR1)
+            wait_until(Path("r.h5").exists)
+    assert "rank 1 does not answer" in finish(job, code).stderr
+    wait_for_exit(pids.values())
+
+
+def test_a_mistake_on_one_command_line_ends_the_job(start):
+    job = start(*RUN, ":", "-np", 1, PROGRAM, *RUN, "--no-such-option", ranks=4)
+    assert "on rank 4: " in finish(job, 2).stderr
 
 
 def test_ranks_die_on_a_node_that_is_sent_its_plans_over_tcp():
