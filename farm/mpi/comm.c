@@ -140,6 +140,8 @@ void comm_join(Comm *comm) {
     const size_t size = (size_t)comm->ranks * sizeof *comm->dead;
     comm->dead = memset(extend_or_abort(comm, &dead, size), false, size);
     comm->survives_deaths = deaths_tolerate();
+    if (comm->survives_deaths)
+        runtime_count_exits_as_deaths();
 }
 
 const int *comm_node_ranks(const Comm *comm, int *count) {

@@ -33,3 +33,10 @@ bool deaths_check(Comm *comm, int outcome, int peer);
 
 /* Asks MPI who has died. */
 void deaths_poll(Comm *comm);
+
+/* Where the job outlives its ranks, MPI hears of one that a signal has killed, but not of one that has exited
+ * with a failure code, as a wrapper script does whose child was killed. This passes those on to it. */
+void runtime_count_exits_as_deaths(void);
+
+/* There, too, MPI_Abort() ends only its caller. This has the launcher kill all others, even stopped ones. */
+bool runtime_kill_others(const Comm *comm);

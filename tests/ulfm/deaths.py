@@ -33,8 +33,8 @@ def start():
     """Starts jobs, and ends any that a failed test leaves behind."""
     jobs = []
 
-    def start_job(*words, ranks, tolerant=True):
-        line = [MPIRUN, *["--with-ft", "ulfm"] * tolerant, "-np", ranks, PROGRAM, *words]
+    def start_job(*words, ranks, tolerant=True, wrapper=()):
+        line = [MPIRUN, *["--with-ft", "ulfm"] * tolerant, "-np", ranks, *wrapper, PROGRAM, *words]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         jobs.append(subprocess.Popen(map(str, line), env=environment(UNBOUND), encoding="utf-8", **streams))
         return jobs[-1]
@@ -245,12 +245,22 @@ def test_a_rank_that_has_stopped_does_not_keep_the_job_alive(start, ranks, code)
     wait_for_exit(pids.values())
 
 
+def test_a_death_is_noticed_through_a_wrapper_script(start):
+    plans = StuckPlans(stuck=COUNT - 1)
+    job = start(*RUN, "--schedule", "static", ranks=4, wrapper=["sh", "-c", '"$@"; exit $?', "sh"])
+    with reader_of(job, plans.pipe) as (pid, _):
+        plans.mend()
+        kill(pid)
+    assert named_dead(finish(job, 128 + signal.SIGKILL).stderr) == [3] and table() == plans.table
+
+
 def test_a_mistake_on_one_command_line_ends_the_job(start):
     job = start(*RUN, ":", "-np", 1, PROGRAM, *RUN, "--no-such-option", ranks=4)
     assert "on rank 4: " in finish(job, 2).stderr
 
 
-def test_ranks_die_on_a_node_that_is_sent_its_plans_over_tcp():
+@pytest.mark.parametrize("master_too", [False, True])
+def test_ranks_die_on_a_node_that_is_sent_its_plans_over_tcp(master_too):
     oracle.write_small_plans("shared/plans", test_nodes.BUILDINGS)
     with contextlib.ExitStack() as stack:
         cluster = test_nodes.Cluster(stack)
@@ -259,8 +269,13 @@ def test_ranks_die_on_a_node_that_is_sent_its_plans_over_tcp():
         job = cluster.start(*line, "--schedule", "static", env=UNBOUND)
         wait_until(Path("results.h5.journal").exists)
         pids = ranks_of(job, PROGRAM)
-        kill(pids[4], pids[5])
-        assert named_dead(finish(job).stderr) == [4, 5]
+        kill(pids[4], pids[5], *[pids[0]] * master_too)
+        if master_too:
+            assert finish(job, 1).stderr.count("rank 0 has died") == 1
+            wait_for_exit(pids.values())
+            heatfarm(*test_nodes.RUN, *SLOWLY, "--resume")
+        else:
+            assert named_dead(finish(job).stderr) == [4, 5]
     test_nodes.check_table()
 
 
