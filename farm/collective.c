@@ -6,6 +6,9 @@
 #include "common/clock.h"
 #include "common/message.h"
 
+/* An abort ends every rank within this time, but not all at once. */
+static const double ENDING_SECONDS = 2;
+
 static int first_survivor(const Comm *comm) {
     int rank = 0;
     while (comm_is_dead(comm, rank))
@@ -17,8 +20,11 @@ static int first_survivor(const Comm *comm) {
 void collective_require_master(Comm *comm) {
     if (!comm_is_dead(comm, 0))
         return;
+    const bool is_first = first_survivor(comm) == comm_rank(comm);
     for (; first_survivor(comm) != comm_rank(comm); clock_sleep(COMM_LONGEST_PAUSE))
         comm_all_sent(comm);
+    if (!is_first)
+        clock_sleep(ENDING_SECONDS);
     message(
         "rank 0 has died, and the job cannot go on without it. Finished buildings are kept: start it again "
         "with --resume. If a building may have killed it, add --dedicated-master.");
