@@ -4,6 +4,7 @@ import collections
 import graphlib
 import re
 import subprocess
+from pathlib import Path
 
 from program import BUILD, DEADLINE, ROOT
 
