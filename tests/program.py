@@ -4,7 +4,9 @@ import ctypes
 import functools
 import json
 import os
+import re
 import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -16,6 +18,7 @@ BUILD = Path(os.environ.get("HEATFARM_BUILD", ROOT / "build"))
 PROGRAM = Path(os.environ.get("HEATFARM_PROGRAM", BUILD / "heatfarm"))
 MPIRUN = shlex.split(os.environ.get("MPIRUN", "mpirun"))
 DEADLINE = float(os.environ.get("HEATFARM_DEADLINE", "300"))  # seconds; only there to catch a hang
+LAUNCHER_SECONDS = 15  # for mpirun to exit, once it has said that it ends a job
 
 # Any rank count on any machine, as any user, and nothing but loopback.
 LOCAL_MPI = {
@@ -51,13 +54,39 @@ def start(*arguments, ranks=None, program=PROGRAM, env=None, **options):
     return subprocess.Popen(line, env=env, encoding="utf-8", **{**streams, **options})
 
 
+def announced_code(stderr):
+    """The exit code with which Open MPI 4's mpirun has said that it ends a job, or None."""
+    found = re.search(
+        r"MPI_ABORT was invoked .*\s+with errorcode (\d+)|mpirun noticed .* on signal (\d+)", stderr
+    )
+    return found and (int(found[1]) if found[1] else 128 + int(found[2]))
+
+
+def wait_for_output(process):
+    """After killing a job's ranks, Open MPI 4's mpirun now and then crashes or deadlocks in its own clean-up,
+    more often on a busy machine. The code that it had announced then stands for its own."""
+    deadline, overdue, killed = time.monotonic() + DEADLINE, False, False
+    while True:
+        try:
+            out, err = process.communicate(timeout=min(LAUNCHER_SECONDS, DEADLINE))
+            break
+        except subprocess.TimeoutExpired as late:
+            if time.monotonic() >= deadline:
+                process.terminate()
+                raise
+            if overdue:
+                process.kill()
+                killed = True
+            overdue = announced_code((late.stderr or b"").decode(errors="replace")) is not None
+    crashed = killed or process.returncode in (-signal.SIGSEGV, -signal.SIGABRT)
+    if crashed and announced_code(err or "") is not None:
+        process.returncode = announced_code(err)
+    return out, err
+
+
 def finish(process, code=0):
     """Waits for the process and checks its exit code, unless `code` is None."""
-    try:
-        out, err = process.communicate(timeout=DEADLINE)
-    except subprocess.TimeoutExpired:
-        process.terminate()
-        raise
+    out, err = wait_for_output(process)
     assert code is None or process.returncode == code, f"exit {process.returncode}, not {code}:\n{err}"
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
