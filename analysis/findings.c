@@ -110,7 +110,7 @@ static void find_fastest_machine(const FindingContext *context, const Scorecard 
                    kernel = sentence(" --kernel %s", best->info->kernel);
     /* Without it, leap and steady would run on the CPU. */
     const char *device = best->info->device == DEVICE_CUDA ? " --device cuda" : "";
-    if ((methods || kernels) && scenarios_count(&best->settings->scenarios) == 0)
+    if ((methods || kernels) && !settings_is_whatif(best->settings))
         *finding.advice = sentence("Use%s%s.", methods ? method.text : "", kernels ? kernel.text : device);
     if (sweeping && sweeping != best && *finding.advice->text)
         finding.advice[1] = sentence("To match a table from sweeps, the fastest is %s.", sweeping->name.text);

@@ -5,7 +5,7 @@
 #include "common/files.h"
 
 const char *study_method(const Settings *settings) {
-    return scenarios_count(&settings->scenarios) > 0 ? "whatif" : method_names[settings->method];
+    return settings_is_whatif(settings) ? "whatif" : method_names[settings->method];
 }
 
 Sentence machine_name(const Machine *machine) {

@@ -207,8 +207,7 @@ static bool charge(PoolThread *thread, Request *request) {
     if (!request->measured) {
         const Solver *solver = pool->solver;
         const size_t bytes_per_cell =
-            PLAN_BYTES_PER_CELL +
-            (scenarios_count(&pool->settings.scenarios) > 0 ? BASIS_BYTES_PER_CELL : 0) +
+            PLAN_BYTES_PER_CELL + (settings_is_whatif(&pool->settings) ? BASIS_BYTES_PER_CELL : 0) +
             (request->problem.retried ? solver->retry_bytes_per_cell : solver->bytes_per_cell);
         begin_blocking(thread);
         const size_t bytes = bytes_per_cell * (size_t)request->type->grid_cells(request);

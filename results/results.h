@@ -77,7 +77,7 @@ typedef struct {
 Counts results_count(const Results *results);
 
 static inline bool results_is_whatif(const Results *results) {
-    return scenarios_count(&results->settings.scenarios) > 0;
+    return settings_is_whatif(&results->settings);
 }
 
 /* Whether the row carries the table of rooms. A result may have both kinds of solved row, so no file records

@@ -65,8 +65,8 @@ static void compare_scenarios(Error *list, const Scenarios *these, const Scenari
 }
 
 bool settings_agree(const Settings *these, const Settings *those, Error *error) {
-    const bool whatif = scenarios_count(&these->scenarios) > 0;
-    if (whatif != (scenarios_count(&those->scenarios) > 0))
+    const bool whatif = settings_is_whatif(these);
+    if (whatif != settings_is_whatif(those))
         return fail(error, "the command %s, not %s", whatif ? "whatif" : "run", whatif ? "run" : "whatif");
     Error list = {""};
     compare(&list, "method", method_names[these->method], method_names[those->method]);

@@ -33,6 +33,10 @@ typedef struct {
 /* The defaults, of which the tolerance depends on the method and the rule. */
 Settings settings_default(Method method, StopRule stop);
 
+static inline bool settings_is_whatif(const Settings *settings) {
+    return scenarios_count(&settings->scenarios) > 0;
+}
+
 static inline bool settings_change_walls(const Settings *settings) {
     return settings->warm_wall != WARM_WALL || settings->cold_wall != COLD_WALL;
 }

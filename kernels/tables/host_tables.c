@@ -6,20 +6,16 @@
 #include "kernels/tables/room_table.h"
 #include "kernels/tables/scenario_table.h"
 
-static bool has_scenarios(const Settings *settings) {
-    return scenarios_count(&settings->scenarios) > 0;
-}
-
 Settings host_tables_solver_settings(const Settings *settings) {
     Settings own = *settings;
     own.tol = basis_tolerance(&settings->scenarios, settings->tol);
-    own.rooms &= !has_scenarios(settings);
+    own.rooms &= !settings_is_whatif(settings);
     return own;
 }
 
 bool host_tables_prepare(Basis *basis, Problem *problem, const Settings *settings, Error *error) {
     buffer_clear(&problem->tables);
-    if (!has_scenarios(settings))
+    if (!settings_is_whatif(settings))
         return true;
     problem->wants_field = true;
     return basis_append(basis, problem->plan, &problem->cancel, error);
@@ -42,7 +38,7 @@ bool host_tables_complete(const Basis *basis, Problem *problem, const Settings *
     const bool lacks_rooms =
         settings->rooms && !tables_find(tables_view(&problem->tables), &room_schema).rows;
     const bool ok =
-        (!has_scenarios(settings) || add_scenarios(basis, problem, &settings->scenarios, error)) &&
+        (!settings_is_whatif(settings) || add_scenarios(basis, problem, &settings->scenarios, error)) &&
         (!lacks_rooms || room_table_make(&problem->tables, problem->plan, &problem->cancel, error));
     problem->answer.tables = tables_view(&problem->tables);
     return ok;
